@@ -19,6 +19,8 @@ export interface ClusterNodeProps extends Ordered {
   readonly mac: string;
   /** The disk that is wiped and installed to. @default - /dev/sda, or the lasting name of scsi0 beside data disks */
   readonly installDisk?: string;
+  /** Raise it to wipe and rebuild the node, data disks included. @default 1 */
+  readonly generation?: number;
   /** @default - a physical machine, which someone powers on */
   readonly vm?: VmPlacement & VmHardware & { readonly bootIso?: string };
   /** For a physical machine: what to tell the operator to start it from. @default "the network" */
@@ -51,6 +53,7 @@ export class ClusterNode extends Construct implements ITerraformDependable {
       ip: ["address", ip],
       mac: ["mac", mac],
       installDisk: ["disk", installDisk],
+      generation: ["count", props.generation],
     });
     this.name = name;
     this.fqdn = `${name}.${installation.domain}`;
@@ -60,7 +63,9 @@ export class ClusterNode extends Construct implements ITerraformDependable {
     this.installDisk = installDisk;
     this.present = installation.presenceOf(role);
 
-    const common = { ...installation.membership(), name: this.fqdn, role };
+    // A state without the attribute holds the first generation, and must show no change.
+    const generation = props.generation === 1 ? undefined : props.generation;
+    const common = { ...installation.membership(), name: this.fqdn, role, generation };
     // The deadline matters only to a machine that has yet to boot.
     const meta = { present: this.present, ignoreChanges: ["boot_deadline"] };
     const admitted = (): Config<typeof resources.admission.attributes> => ({

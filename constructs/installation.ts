@@ -45,8 +45,12 @@ export interface OkdInstallationProps extends Ordered {
   /** Raise it to start over with new certificates and fresh VMs. @default 1 */
   readonly attempt?: number;
   readonly timeouts?: InstallTimeouts;
-  /** Lets a plan destroy the control plane of an installed cluster. @default false */
-  readonly allowDestroy?: boolean;
+  /**
+   * Lets a plan destroy the control plane of an installed cluster: this one's if true, or that of the cluster with
+   * this full name, such as `prod.example.com`.
+   * @default false
+   */
+  readonly allowDestroy?: boolean | string;
 }
 
 type Access = Config<typeof resources.memberAttributes> & { boot_deadline: IResolvable };
@@ -80,6 +84,7 @@ export class OkdInstallation extends Construct {
   ) {
     super(scope, id);
     const { installConfig, apiAddress, timeouts = {} } = props;
+    const namedCluster = typeof props.allowDestroy === "string" ? props.allowDestroy : undefined;
     this.identity = identityOf(this, props);
     this.domain = this.identity.domain as string;
     checkProps(this, {
@@ -87,12 +92,15 @@ export class OkdInstallation extends Construct {
       ingressAddress: ["address", props.ingressAddress],
       "the cluster's domain": ["domain", this.domain],
       ntpServers: ["domain", props.ntpServers],
+      allowDestroy: ["domain", namedCluster],
     });
     ({ apiUrl: this.apiUrl, consoleUrl: this.consoleUrl } = urlsOf(this.domain));
     this.ntpServers = props.ntpServers ?? [];
 
     this.key = SiteProvider.of(this).configure("clusters", terraformName(this), () => ({
-      allow_destroy: props.allowDestroy ?? false,
+      domain: this.domain,
+      allow_destroy: this.isUnlocked,
+      allow_destroy_named: namedCluster,
       nodes: Object.values(this.nodes.toRecord()).map(({ fqdn }) => fqdn),
       minutes: {
         config_server: timeouts.configServerMinutes ?? 40,
@@ -179,7 +187,12 @@ export class OkdInstallation extends Construct {
 
   /** @internal What every resource of a node or of the wait starts from. */
   membership(): Access & { allow_destroy: boolean } {
-    return { ...this.access(), allow_destroy: this.props.allowDestroy ?? false };
+    return { ...this.access(), allow_destroy: this.isUnlocked };
+  }
+
+  private get isUnlocked(): boolean {
+    const { allowDestroy = false } = this.props;
+    return typeof allowDestroy === "string" ? allowDestroy === this.domain : allowDestroy;
   }
 
   private access(): Access {

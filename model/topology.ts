@@ -33,6 +33,7 @@ export interface Node extends Machine {
   readonly role: Role;
   readonly firmware: Firmware;
   readonly installDisk: string;
+  readonly generation: number;
   /** As written. */
   readonly settings: NodeSettings;
 }
@@ -102,6 +103,7 @@ export function deriveTopology(site: Site): Topology {
     settings,
     firmware: settings.firmware ?? (settings.bareMetal ? "uefi" : (site.proxmox?.firmware ?? "bios")),
     installDisk: settings.installDisk ?? systemDiskOf(settings),
+    generation: settings.generation ?? 1,
   });
   const pool = (role: Role, key: "controlPlane" | "workers"): Node[] =>
     Object.entries(site[key].nodes)

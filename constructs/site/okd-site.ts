@@ -228,6 +228,7 @@ export class OkdSite extends Construct {
       ip,
       mac,
       installDisk,
+      generation: node.generation,
       vm: vm && {
         ...vm,
         ...placementOf(this.topology, vm, this.provider),

@@ -80,6 +80,8 @@ export const nodeAttributes = {
   ...memberAttributes,
   name: required(string, replaces),
   role: required(string, replaces),
+  /** Absent for the first. A higher one replaces the node. */
+  generation: optional(number),
   /** As last applied. It counts when the whole cluster has left the configuration. */
   allow_destroy: required(bool),
   boot_deadline: required(string),

@@ -32,7 +32,12 @@ export const providerAttributes = {
   clusters: optional(
     map(
       object({
+        /** NAME.BASEDOMAIN */
+        domain: required(string),
+        /** Unlocks this cluster alone. */
         allow_destroy: required(bool),
+        /** The full name of a cluster that is unlocked, which may be one that the stack no longer declares. */
+        allow_destroy_named: optional(string),
         nodes: required(list(string)),
         minutes: required(
           object({

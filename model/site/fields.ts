@@ -98,6 +98,17 @@ export const domain = matching(
   cleanName,
 );
 
+const NOT_A_CONSENT = "Give true, false, or a cluster's full name, such as prod.example.com";
+
+/** A flag, or a cluster's full name. That has a dot, which tells it from a mistyped flag. */
+export const flagOrCluster = z.preprocess(
+  (value: boolean | string) => (typeof value === "string" ? (WORDS.get(cleanName(value)) ?? cleanName(value)) : value),
+  z.union(
+    [z.boolean(), z.string().refine((name) => name.includes(".") && DOMAIN_PATTERN.test(name), { abort: true })],
+    NOT_A_CONSENT,
+  ),
+);
+
 /** Digits and dots that are no address would be looked up as a name, or read as octal. */
 const isHost = (value: string): boolean => (/(^|\.)\d+$/.test(value) ? isIpv4(value) : DOMAIN_PATTERN.test(value));
 

@@ -34,6 +34,10 @@ const nodeDetails = z.strictObject({
     .oneOf("bios", "uefi")
     .optional()
     .describe("How the machine boots. Default: proxmox.firmware for a VM, uefi for bare metal."),
+  generation: field
+    .whole(1, 1_000_000)
+    .optional()
+    .describe("Raise it to wipe and rebuild the node, data disks included. Default: 1."),
 });
 
 /** A node: its address alone, or its details. */
@@ -213,7 +217,11 @@ export const siteSchema = z.strictObject({
     .describe("Raise it to start over with new certificates and fresh VMs."),
   timeouts: timeouts.prefault({}).describe("Time limits."),
   skipChecks: field.listOf(field.identifier).default([]).describe("Rules to switch off, by name."),
-  allowDestroy: field.flag.default(false).describe("Lets a plan destroy the control plane of an installed cluster."),
+  allowDestroy: field.flagOrCluster
+    .default(false)
+    .describe(
+      "Lets a plan destroy an installed control plane: this cluster's if true, or that of the cluster with this full name.",
+    ),
 });
 
 /** A site as it is written. */

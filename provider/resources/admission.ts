@@ -5,7 +5,7 @@ import { admission } from "../../model/resources/install";
 import { depart, noteReplacement } from "../departure";
 import { guard, requireUnexpired } from "../guard";
 import { requireVmIsNotLeft } from "../lost-vm";
-import type { Planned, Resource } from "../protocol/types";
+import { type Planned, type Resource, UNKNOWN } from "../protocol/types";
 import type { Session } from "../session";
 
 type Admission = State<typeof admission.attributes>;
@@ -33,6 +33,8 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
   declaration: admission,
   async plan(change, context) {
     const { prior, planned, replace } = change;
+    if (prior && planned.generation !== UNKNOWN && (planned.generation ?? 1) > (prior.generation ?? 1))
+      replace.add("generation");
     if (!prior || replace.size === 0) return;
     noteReplacement(change, context);
     if (prior.role !== "master") return;
