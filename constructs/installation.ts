@@ -4,7 +4,7 @@ import type { Config } from "../model/attributes";
 import { type ImageKind } from "../model/render/boot";
 import { valueAt } from "../model/render/install-config";
 import * as resources from "../model/resources/install";
-import { type Role, urlsOf } from "../model/topology";
+import { type Role, type Scheduling, urlsOf } from "../model/topology";
 import { type Ordered, terraformName } from "./bindings/resource";
 import { SiteProvider, type SiteResource, siteResource } from "./bindings/site-provider";
 import { ClusterNode, type ClusterNodeProps } from "./cluster-node";
@@ -75,6 +75,7 @@ export class OkdInstallation extends Construct {
   readonly nodes = new Entries<ClusterNode>();
   /** @internal The whole site as JSON, when there is one: it lets a time-out say why. */
   describeSite?: () => string;
+  private scheduling: Scheduling;
   private waiting?: SiteResource<typeof resources.cluster>;
 
   constructor(
@@ -111,19 +112,20 @@ export class OkdInstallation extends Construct {
       },
       site: this.describeSite?.(),
     }));
-    const values = {
+    this.scheduling = { mastersSchedulable: props.mastersSchedulable ?? true, isOnlyForInstall: false };
+    const values = (): Config<typeof resources.installation.attributes> => ({
       identity: this.identity,
       release: props.release,
       install_config: encode(installConfig),
       pull_secret_file: props.pullSecretFile,
       manifests_dir: props.manifestsDir,
       ntp_servers: this.ntpServers,
-      masters_schedulable: props.mastersSchedulable ?? true,
+      masters_schedulable: this.scheduling.mastersSchedulable,
       api_address: apiAddress,
       ingress_address: props.ingressAddress,
       egress: egressValues(props.egress),
-    };
-    this.resource = siteResource(this, resources.installation, () => values, { dependsOn: props.dependsOn });
+    });
+    this.resource = siteResource(this, resources.installation, values, { dependsOn: props.dependsOn });
     this.bootstrapping = this.resource.output("bootstrapping");
   }
 
@@ -175,14 +177,20 @@ export class OkdInstallation extends Construct {
     };
   }
 
-  /** The admin kubeconfig, once the cluster is ready. Sensitive, in other stacks too. */
+  /** The admin kubeconfig, which also trusts the routers, once the cluster is ready. Sensitive, in other stacks too. */
   get kubeconfig(): string {
-    return Token.asString(Fn.sensitive(this.cluster().output("kubeconfig")));
+    return Token.asString(Fn.sensitive(this.cluster().output("admin_kubeconfig")));
   }
 
   /** Sensitive, in other stacks too. */
   get kubeadminPassword(): string {
     return Token.asString(Fn.sensitive(this.cluster().output("kubeadmin_password")));
+  }
+
+  /** @internal A site's default depends on its workers, which may be added after the installation is made. */
+  schedule(scheduling: Scheduling): void {
+    this.scheduling = scheduling;
+    this.resource.lifecycle = scheduling.isOnlyForInstall ? { ignoreChanges: ["masters_schedulable"] } : undefined;
   }
 
   /** @internal What every resource of a node or of the wait starts from. */

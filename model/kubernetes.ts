@@ -46,6 +46,7 @@ export const PATHS = {
   nodes: "/api/v1/nodes",
   csrs: "/apis/certificates.k8s.io/v1/certificatesigningrequests",
   bootstrap: "/api/v1/namespaces/kube-system/configmaps/bootstrap",
+  routerAuthority: "/api/v1/namespaces/openshift-config-managed/configmaps/default-ingress-cert",
   etcd: "/apis/operator.openshift.io/v1/etcds/cluster",
   version: "/apis/config.openshift.io/v1/clusterversions/version",
   operators: "/apis/config.openshift.io/v1/clusteroperators",
@@ -72,7 +73,15 @@ export function isPending(csr: Csr): boolean {
   return !csr.status?.conditions?.length;
 }
 
-/** What `openshift-install wait-for install-complete` waits for. */
+const STABLE_MS = 30_000;
+
+/** What `openshift-install wait-for install-complete` asks of each operator at the very end. */
+export function isStable(operator: KubeObject, now: Date): boolean {
+  const { status, lastTransitionTime = "" } = conditionOf(operator, "Progressing") ?? {};
+  return status === "False" && now.getTime() - Date.parse(lastTransitionTime) > STABLE_MS;
+}
+
+/** What `openshift-install wait-for install-complete` asks of the cluster version. */
 export function isInstalled(version: KubeObject | undefined): boolean {
   return holds(version, "Available") && !holds(version, "Failing") && !holds(version, "Progressing");
 }

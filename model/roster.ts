@@ -23,6 +23,10 @@ export class Roster {
     for (const claim of claimsOf(worker)) this.claims.add(claim);
   }
 
+  get size(): number {
+    return this.workers.length;
+  }
+
   fits(worker: Node): boolean {
     return this.workers.length < this.room && !claimsOf(worker).some((claim) => this.claims.has(claim));
   }

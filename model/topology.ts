@@ -80,10 +80,7 @@ export function identityOf(fqdn: string): { mac: string; vmId: number } {
 
 export function deriveTopology(site: Site): Topology {
   const domain = `${site.name}.${site.baseDomain}`;
-  // On this platform the installer pins the router to a single control-plane node, workers or not.
   const isSingleMaster = Object.keys(site.controlPlane.nodes).length === 1;
-  const mastersSchedulable =
-    site.controlPlane.schedulable ?? (isSingleMaster || Object.keys(site.workers.nodes).length === 0);
 
   const machine = (name: string, path: string, settings: NodeSettings, size: Size): Machine & { vm: Vm } => {
     const fqdn = `${name}.${domain}`;
@@ -121,7 +118,7 @@ export function deriveTopology(site: Site): Topology {
     apiVip: site.network.apiVip,
     ingressVip: site.network.ingressVip ?? site.network.apiVip,
     dnsServers: site.network.dnsServers?.length ? site.network.dnsServers : [site.network.gateway],
-    mastersSchedulable,
+    mastersSchedulable: schedulingFor(site, workers.length).mastersSchedulable,
     nodes,
     masters,
     workers,
@@ -129,6 +126,24 @@ export function deriveTopology(site: Site): Topology {
     bootUrl: url ?? `http://${ip}`,
     chainloads,
     tftpServer: chainloads ? (tftpServer ?? ip) : undefined,
+  };
+}
+
+export interface Scheduling {
+  readonly mastersSchedulable: boolean;
+  /** The value is a default for a new cluster, and an installed one stays as it is. */
+  readonly isOnlyForInstall: boolean;
+}
+
+/**
+ * OKD's monitoring needs two nodes that run ordinary pods, and the installer pins the router to a single control-plane
+ * node. A cluster with one worker may also be an installed one that has lost the others.
+ */
+export function schedulingFor({ controlPlane }: Site, workerCount: number): Scheduling {
+  const isSingleMaster = Object.keys(controlPlane.nodes).length === 1;
+  return {
+    mastersSchedulable: controlPlane.schedulable ?? (isSingleMaster || workerCount < 2),
+    isOnlyForInstall: controlPlane.schedulable === undefined && !isSingleMaster && workerCount === 1,
   };
 }
 

@@ -27,10 +27,10 @@ test("a second run removes the scripts of machines that have left, and nothing o
   write("out/boot/hosts/mine.ipxe", "#!ipxe\n");
   run("render --out out");
   expect(list("out/boot/hosts")).toHaveLength(7);
-  write("site.yaml", siteWith({ "workers.nodes.worker-1": undefined }));
+  write("site.yaml", siteWith({ "workers.nodes.worker-1": undefined, "workers.cores": 1 }));
   expect(run("render --out out --no-bootstrap")).toMatchObject({
     status: 0,
-    stderr: expect.stringContaining("one-router-node"),
+    stderr: expect.stringContaining("node-size"),
   });
   expect(list("out/boot/hosts")).toHaveLength(5);
   expect(list("out/boot/hosts")).toContain("mine.ipxe");

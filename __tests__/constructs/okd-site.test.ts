@@ -86,6 +86,15 @@ describe("addWorker", () => {
     expect(added).toEqual(synthesized((stack) => new OkdSite(stack, "site", listed)));
   });
 
+  test("a second worker ends the default for one", () => {
+    const small = sample();
+    delete small.workers.nodes["worker-1"];
+
+    const added = synthesized((stack) => new OkdSite(stack, "site", small).addWorker("worker-1", "192.168.50.22"));
+
+    expect(added).toEqual(synthesized((stack) => new OkdSite(stack, "site", sample())));
+  });
+
   test("a refused worker leaves the site as it was", () => {
     const stack = synthesized((scope) => {
       const site = new OkdSite(scope, "site", sample());

@@ -73,7 +73,7 @@ function expectationsOf(site: Draft) {
     }));
   const [masters, workers] = [pool("master", site.controlPlane.nodes), pool("worker", site.workers.nodes)];
   const control = [...pool("bootstrap", { bootstrap: site.bootstrap }), ...masters];
-  const schedulable = site.controlPlane.schedulable ?? (masters.length === 1 || workers.length === 0);
+  const schedulable = site.controlPlane.schedulable ?? (masters.length === 1 || workers.length < 2);
   const routers = schedulable ? [...masters, ...workers] : workers;
   const { apiVip, ingressVip = apiVip } = site.network;
   const listener = (vip: string, port: number, members: Draft[]) => [

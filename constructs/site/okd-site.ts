@@ -10,7 +10,7 @@ import { CHECKED, type Checked, checkSite } from "../../model/site/check";
 import { cleanName } from "../../model/site/fields";
 import type { NodeProps, SiteProps } from "../../model/site/schema";
 import { IPXE_ISO_URL } from "../../model/sources";
-import { type Node, type Topology, deriveTopology, staticNetworkOf } from "../../model/topology";
+import { type Node, type Topology, deriveTopology, schedulingFor, staticNetworkOf } from "../../model/topology";
 import type { IProvider, Ordered } from "../bindings/resource";
 import { type SiteResource, siteResource } from "../bindings/site-provider";
 import { BootIso } from "../boot-iso";
@@ -69,7 +69,7 @@ export class OkdSite extends Construct {
     this.written = written;
     this.topology = checked ? this.accept(checked) : this.judge(written);
     this.roster = new Roster(this.topology);
-    const { site, apiVip, ingressVip, mastersSchedulable } = this.topology;
+    const { site, apiVip, ingressVip } = this.topology;
 
     const installConfig = installConfigOf(this.topology);
     const install = {
@@ -78,7 +78,6 @@ export class OkdSite extends Construct {
       apiAddress: apiVip,
       ingressAddress: site.loadBalancer === "external" ? ingressVip : undefined,
       ntpServers: site.network.ntpServers,
-      mastersSchedulable,
       egress: this.egress,
       attempt: site.installAttempt,
     };
@@ -91,6 +90,7 @@ export class OkdSite extends Construct {
       dependsOn,
     });
     this.installation = new OkdInstallation(this, "cluster", { ...install, dependsOn: [surroundings] });
+    this.installation.schedule(schedulingFor(site, this.roster.size));
     this.installation.describeSite = () => JSON.stringify(this.described());
 
     this.services = new SiteServices(this, this.topology, this.installation, [surroundings]);
@@ -131,6 +131,7 @@ export class OkdSite extends Construct {
       );
     }
     this.roster.add(node);
+    this.installation.schedule(schedulingFor(topology.site, this.roster.size));
     return this.addNode(node);
   }
 

@@ -2,7 +2,7 @@ import type { ITerraformDependable } from "cdktf";
 import type { Construct } from "constructs";
 import { DISPATCHER } from "../../model/render/boot";
 import { type Pool, dnsEntriesOf, passRulesOf, poolsOf } from "../../model/services";
-import { type Node, type Topology, needsChainloading, usesOpnsense } from "../../model/topology";
+import { type Node, type Topology, needsChainloading, schedulingFor, usesOpnsense } from "../../model/topology";
 import { DhcpSubnet } from "../dhcp";
 import { DnsZone } from "../dns";
 import { FirewallRule, FirewallRules } from "../firewall";
@@ -81,13 +81,15 @@ export class SiteServices {
   }
 
   private balance(scope: Construct, onInterface: string, options: (part: string) => OpnsenseOptions): Haproxy {
-    const { domain, apiVip, ingressVip } = this.topology;
+    const { site, domain, apiVip, ingressVip, workers } = this.topology;
     const vip = (id: string, ip: string): VirtualIp =>
       new VirtualIp(scope, id, { ...options(id), interface: onInterface, ip });
     const api = vip("api-vip", apiVip);
     const ingress = ingressVip === apiVip ? api : vip("ingress-vip", ingressVip);
     const haproxy = new Haproxy(scope, "haproxy", { ...options("haproxy"), namePrefix: `${domain}-` });
-    for (const pool of poolsOf(this.topology)) {
+    const { mastersSchedulable, isOnlyForInstall } = schedulingFor(site, workers.length);
+    // Where the site leaves it open, the installation decides whether the control plane is in the ingress pools.
+    for (const pool of poolsOf({ ...this.topology, mastersSchedulable: mastersSchedulable && !isOnlyForInstall })) {
       const { name, port, balance, check, idleTimeout, onlyFrom } = pool;
       const backend = new HaproxyBackend(haproxy, name, { haproxy, port, balance, healthCheck: check, idleTimeout });
       new HaproxyFrontend(backend, "frontend", {

@@ -5,7 +5,7 @@ import { createSecureContext } from "node:tls";
 import type { Clock } from "../clock";
 import type { Recorder } from "../events";
 import { type Answer, type Listener, NOT_FOUND, type Web, handOver, webListener } from "../network/listeners";
-import { issueServer } from "../pki";
+import { createAuthority, issueServer } from "../pki";
 import type { Intercept } from "../request-hook";
 import { kubernetesApi } from "./api";
 import { type CsrRecord, Csrs } from "./csrs";
@@ -15,7 +15,7 @@ import { reportOperators } from "./operators";
 import type { Payload } from "./payload";
 import { Store } from "./store";
 
-export type HoldStage = "bootstrap" | "etcd-member-removal" | "operators";
+export type HoldStage = "bootstrap" | "etcd-member-removal" | "operators" | "last-rollout";
 /**
  * `signer`: approved requests are never issued. `etcd`: its members time out. `named-certificate`: the API's public
  * name has a certificate from another authority.
@@ -52,6 +52,7 @@ export class Installation {
   private readonly since = new Map<string, number>();
   private listeners: Partial<Record<number, Listener>> = {};
   private reported = "";
+  private routerChain = "";
 
   constructor(
     readonly payload: Payload,
@@ -72,7 +73,10 @@ export class Installation {
       [`api.${domain}`, `api-int.${domain}`],
       payload.identity("kube-apiserver-lb-signer"),
     );
-    const router = await issueServer([`*.apps.${domain}`], payload.identity("root-ca"));
+    // The ingress operator makes an authority of its own, which the installer's kubeconfig does not know.
+    const ingressAuthority = await createAuthority("ingress-operator");
+    const router = await issueServer([`*.apps.${domain}`], ingressAuthority);
+    this.routerChain = router.cert + ingressAuthority.cert;
     const ca = payload.identity("admin-kubeconfig-signer").cert;
     const isNamed = (name: string): boolean =>
       name === `api.${domain}` && this.controls.defects.has("named-certificate");
@@ -192,13 +196,21 @@ export class Installation {
     const situation = {
       controlPlaneUp: this.bootstrapComplete,
       settled: this.bootstrapComplete && this.waited("operators") && !held.has("operators"),
+      lastRolloutDone: wasInstalled && !held.has("last-rollout"),
       hasRouters: kubelets.some((member) => this.runsRouter(member)),
+      monitoringFits: this.nodes.schedulableCount >= Math.min(this.payload.installConfig.controlPlane.replicas, 2),
       routesWork: kubelets[0]?.reaches(`console-openshift-console.apps.${domain}`, 443)?.endsWith(domain) ?? false,
       etcdDegraded: defects.has("etcd") && kubelets.length > 0,
       overdue: this.waited("install", OVERDUE_MS),
     };
     if (this.reported === JSON.stringify(situation)) return;
     this.reported = JSON.stringify(situation);
+    if (situation.settled) {
+      this.store.put("configmaps", {
+        metadata: { name: "default-ingress-cert", namespace: "openshift-config-managed" },
+        data: { "ca-bundle.crt": this.routerChain },
+      });
+    }
     reportOperators(this.store, this.payload, situation);
     if (this.installed && !wasInstalled) this.around.record("install-complete", domain);
   }

@@ -110,6 +110,11 @@ export class Nodes {
       .map(({ spec }) => spec.nodeName);
   }
 
+  /** How many nodes take ordinary pods. */
+  get schedulableCount(): number {
+    return this.store.list("nodes").filter(takesPods).length;
+  }
+
   reconcile(isAlive: (node: string) => boolean): void {
     for (const node of this.store.list("nodes")) this.report(node, isAlive(node.metadata.name));
     for (const { metadata, spec } of this.store.list("pods")) {

@@ -7,7 +7,11 @@ export interface Situation {
   readonly controlPlaneUp: boolean;
   /** Whether the operators that come after the control plane have had their time. */
   readonly settled: boolean;
+  /** The API servers roll out one more revision after the cluster version is available. */
+  readonly lastRolloutDone: boolean;
   readonly hasRouters: boolean;
+  /** Beside several control-plane nodes, the monitoring webhook wants two nodes that take ordinary pods. */
+  readonly monitoringFits: boolean;
   /** Whether a name under *.apps leads to a router on port 443. */
   readonly routesWork: boolean;
   readonly etcdDegraded: boolean;
@@ -22,10 +26,12 @@ interface Trouble {
 }
 
 const MANIFESTS = 900;
+/** The lab does in a moment what takes a cluster minutes, so an operator that has finished has been quiet this long. */
+const QUIET_MS = 60_000;
 const STARTING: Trouble = { reason: "Deploying", message: "Waiting for the first rollout" };
 
 function troublesOf(situation: Situation, domain: string): Record<string, Trouble | undefined> {
-  const { controlPlaneUp, settled, hasRouters, routesWork, etcdDegraded, overdue } = situation;
+  const { controlPlaneUp, settled, hasRouters, monitoringFits, routesWork, etcdDegraded, overdue } = situation;
   const early = controlPlaneUp ? undefined : STARTING;
   const late = settled ? undefined : STARTING;
   const unless = (fine: boolean, reason: string, message: string): Trouble | undefined =>
@@ -54,7 +60,13 @@ function troublesOf(situation: Situation, domain: string): Record<string, Troubl
     "kube-controller-manager": early,
     "kube-scheduler": early,
     "machine-config": early,
-    monitoring: late,
+    monitoring:
+      late ??
+      unless(
+        monitoringFits,
+        "UpdatingPrometheusOperatorFailed",
+        "waiting for DeploymentRollout of openshift-monitoring/prometheus-operator-admission-webhook: got 1 unavailable replicas",
+      ),
     network: early,
     "openshift-apiserver": afterEtcd("APIServices_Error", "apiservices are not available") ?? late,
   };
@@ -64,14 +76,17 @@ export function reportOperators(store: Store, payload: Payload, situation: Situa
   const { release, releaseImage, domain } = payload;
   const troubles = Object.entries(troublesOf(situation, domain));
   for (const [name, trouble] of troubles) {
+    const isRolling = name === "kube-apiserver" && !situation.lastRolloutDone;
+    const work =
+      trouble ?? (isRolling ? { reason: "NodeInstaller", message: "1 node is at an older revision" } : undefined);
     const conditions = [
       condition("Available", !trouble, trouble?.reason, trouble?.message),
-      condition("Progressing", trouble !== undefined, trouble?.reason, trouble?.message),
+      condition("Progressing", work !== undefined, work?.reason, work?.message),
       trouble?.degraded ? condition("Degraded", true, trouble.reason, trouble.message) : condition("Degraded", false),
     ];
     const old = store.get("clusteroperators", name)?.status.conditions;
     const versions = trouble ? [] : [{ name: "operator", version: release }];
-    const status = { conditions: store.dated(conditions, old), versions };
+    const status = { conditions: store.dated(conditions, old, work ? 0 : QUIET_MS), versions };
     store.put("clusteroperators", { metadata: { name }, spec: {}, status });
   }
 

@@ -54,11 +54,12 @@ export class Store {
     this.announce({ resource, type: "DELETED", object: { ...old, metadata } });
   }
 
-  /** Dates each condition by when its status last changed. */
-  dated(conditions: readonly Condition[], old: readonly Condition[] = []): Condition[] {
+  /** Dates each condition by when its status last changed. A change that is new here happened `agoMs` ago. */
+  dated(conditions: readonly Condition[], old: readonly Condition[] = [], agoMs = 0): Condition[] {
+    const changedAt = timestamp(new Date(this.clock.now().getTime() - agoMs));
     return conditions.map((entry) => {
       const same = old.find(({ type, status }) => type === entry.type && status === entry.status);
-      return { ...entry, lastTransitionTime: same?.lastTransitionTime ?? this.now() };
+      return { ...entry, lastTransitionTime: same?.lastTransitionTime ?? changedAt };
     });
   }
 

@@ -130,7 +130,7 @@ export const configServer = {
 /** Waits until the cluster is installed and its nodes are Ready. */
 export const cluster = {
   type: "okdsite_cluster",
-  version: 1,
+  version: 2,
   attributes: {
     ...memberAttributes,
     allow_destroy: required(bool),
@@ -138,5 +138,7 @@ export const cluster = {
     kubeadmin_password: required(string, secret),
     /** By node name. A physical machine has no start that Terraform knows of. */
     nodes: required(map(object({ ip: required(string), started_at: required(string), bare_metal: optional(bool) }))),
+    /** The installer's kubeconfig with the routers' authority, which `oc login` needs. */
+    admin_kubeconfig: computed(string, secret),
   },
 };

@@ -68,7 +68,7 @@ export const OFFLINE_RULES = {
   "vm-id-duplicate": error("Two VMs share an id."),
   "control-plane-count": either("The control plane has no node. An even number of nodes is a warning."),
   "no-router-node": error("There is no node on which the routers may run."),
-  "one-router-node": warning("Only one node can run the routers and monitoring, which need two."),
+  "one-router-node": overridable("Only one node can run the routers and monitoring, which need two."),
   "node-size": warning("A VM is smaller than OKD's minimum for its role."),
   "install-disk": error("`installDisk` is a partition, or is not the system disk of a VM."),
   "bare-metal": error("A physical machine lacks its `mac` or its `installDisk`."),

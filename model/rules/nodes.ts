@@ -109,11 +109,11 @@ function* countRules({ masters, workers, mastersSchedulable }: Topology): Genera
       "Leave it out, or use three control-plane nodes.",
     );
   } else if (workers.length === 1) {
-    yield warning(
+    yield error(
       "one-router-node",
-      "workers.nodes",
-      "has one node. OKD spreads its routers and its monitoring over two, and an install waits for both.",
-      fix,
+      "controlPlane.schedulable",
+      "is false and there is one worker. OKD spreads its monitoring over two nodes, so the install would never finish.",
+      "Add a second worker, or leave controlPlane.schedulable out. An installed cluster then keeps its setting.",
     );
   }
 }

@@ -196,7 +196,7 @@ export const siteSchema = z.strictObject({
       ...sizes("4, or 8 for a single node", "16384", "120"),
       schedulable: field.flag
         .optional()
-        .describe("Runs ordinary pods too. Default: true without workers, or with a single node."),
+        .describe("Runs ordinary pods too. Default: true with fewer than two workers, or with a single node."),
     })
     .describe("The control-plane nodes, and their default sizes."),
   workers: z

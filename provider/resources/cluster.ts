@@ -2,11 +2,20 @@ import { isDeepStrictEqual } from "node:util";
 import { Approver } from "../../clients/kubernetes/approver";
 import type { KubernetesClient } from "../../clients/kubernetes/client";
 import { bootstrapOf } from "../../clients/kubernetes/progress";
+import { routerAuthority, withAuthority } from "../../clients/kubernetes/router-authority";
 import { poll } from "../../clients/retry";
 import type { State } from "../../model/attributes";
 import type { ExpectedNode } from "../../model/csr";
 import { SiteError, causeOf } from "../../model/errors";
-import { type KubeNode, type KubeObject, PATHS, conditionOf, holds, isInstalled } from "../../model/kubernetes";
+import {
+  type KubeNode,
+  type KubeObject,
+  PATHS,
+  conditionOf,
+  holds,
+  isInstalled,
+  isStable,
+} from "../../model/kubernetes";
 import { cluster } from "../../model/resources/install";
 import { failedWait } from "../diagnosis";
 import { guard, requireUnexpired } from "../guard";
@@ -42,6 +51,16 @@ function expectedNodes(
   return new Map(entries);
 }
 
+/** What an install still lacks once its nodes are Ready, or undefined. */
+async function missingFromInstall(client: KubernetesClient): Promise<string | undefined> {
+  const version = await client.find<KubeObject>(PATHS.version);
+  if (!isInstalled(version))
+    return `the cluster version is not available (${conditionOf(version, "Progressing")?.message ?? "no status yet"})`;
+  const operators = await client.list<KubeObject>(PATHS.operators);
+  const unstable = operators.filter((each) => !isStable(each, new Date())).map(({ metadata }) => metadata.name);
+  return unstable.length > 0 ? `these operators are not stable yet: ${unstable.join(", ")}` : undefined;
+}
+
 /** What is still missing, or undefined. */
 async function missingFrom(
   client: KubernetesClient,
@@ -66,10 +85,7 @@ async function missingFrom(
     });
     if (lacks.length > 0)
       return lacks.length > 5 ? `${lacks.slice(0, 5).join(", ")}, and ${lacks.length - 5} more` : lacks.join(", ");
-    const version = isInstall ? await client.find<KubeObject>(PATHS.version) : undefined;
-    return !isInstall || isInstalled(version)
-      ? undefined
-      : `the cluster version is not available (${conditionOf(version, "Progressing")?.message ?? "no status yet"})`;
+    return isInstall ? await missingFromInstall(client) : undefined;
   } catch (error) {
     if (error instanceof SiteError) throw error;
     return `the API fails (${causeOf(error)})`;
@@ -98,6 +114,7 @@ async function waitFor(
     throw await failedWait(state, context, { missing, minutes: minutes[key], limit: `${key}Minutes`, notes });
   }
 
+  let authority: string | undefined;
   const stop = new AbortController();
   const watching = approver.watch(stop.signal);
   try {
@@ -113,6 +130,12 @@ async function waitFor(
       });
     }
     await phase("ready", () => missingFrom(client, approver, awaited, isInstall));
+    if (isInstall) {
+      await phase("ready", async () => {
+        authority = await routerAuthority(client).catch(() => undefined);
+        return authority ? undefined : "the cluster has not published its routers' authority";
+      });
+    }
   } finally {
     stop.abort();
     await watching;
@@ -123,12 +146,14 @@ async function waitFor(
       `${refusals.length} certificate request${refusals.length === 1 ? " was" : "s were"} left pending`,
       refusals.join("\n"),
     );
-  return state;
+  return authority ? { ...state, admin_kubeconfig: withAuthority(state.kubeconfig, authority) } : state;
 }
 
 /** Exists once the cluster is installed. A failed wait stores nothing, so the next deploy simply waits again. */
 export const clusterResource: Resource<typeof cluster.attributes, Session> = {
   declaration: cluster,
+  // Hooks run again when the kubeconfig changes, so an installed cluster's stays as it was.
+  upgrades: { 1: (stored) => ({ ...stored, admin_kubeconfig: stored.kubeconfig }) },
   planDelete: (state, { provider }) => guard(state, "destroy the cluster and its control plane", provider, "Keep it"),
   create: (planned, context) => waitFor(planned, Object.keys(planned.nodes), true, context),
   update(planned, prior, context) {

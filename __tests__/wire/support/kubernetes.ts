@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { stringify } from "yaml";
 import type { Payload } from "../../../lab/cluster/payload";
-import { type Identity, issue, longLived } from "../../../lab/pki";
+import { type Identity, createAuthority, issue, longLived } from "../../../lab/pki";
 import { PATHS } from "../../../model/kubernetes";
 import type { Draft } from "../../support/sites";
 import { scratch } from "./host";
@@ -128,6 +128,12 @@ export class Kubernetes {
   }
 
   async completeInstall(): Promise<void> {
+    const namespace = "openshift-config-managed";
+    await this.call("POST", "/api/v1/namespaces", { metadata: { name: namespace } });
+    await this.call("POST", `/api/v1/namespaces/${namespace}/configmaps`, {
+      metadata: { name: "default-ingress-cert" },
+      data: { "ca-bundle.crt": (await createAuthority("ingress-operator")).cert },
+    });
     await this.report(PATHS.version, { Available: "True", Progressing: "False", Failing: "False" });
   }
 
