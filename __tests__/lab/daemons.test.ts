@@ -55,6 +55,7 @@ describe("Dnsmasq", () => {
     const options = ["dhcp-option=tag:okd,option:router,10.0.0.254", "dhcp-option=3,10.0.0.253"];
     const dnsmasq = await started(new Dnsmasq(), "domain=okd.test", fixed, host, ...options);
     expect(dnsmasq.offer(client)).toEqual({
+      broadcast: "10.0.0.255",
       ip: "10.0.0.20",
       router: "10.0.0.254",
       dnsServers: ["10.0.0.1"],

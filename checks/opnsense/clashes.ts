@@ -1,10 +1,12 @@
 /** Objects of others on the firewall that are in the site's way. */
+import { rowsOf } from "../../clients/opnsense/tables";
 import type { Rival } from "../../model/opnsense/design";
 import { markOn } from "../../model/opnsense/ownership";
+import { TABLES } from "../../model/opnsense/tables";
 import { type Check, type Problem, fault, refusal } from "../check";
 import type { Survey } from "../survey";
 import { balancer, subnet, vip, zone } from "./designs";
-import { balances, interfaces, leases, resolves } from "./questions";
+import { balances, firewall, interfaces, leases, resolves } from "./questions";
 
 function clash(path: string, { table, row, conflict, matches, remedy }: Rival): Problem {
   const owner = markOn(table, row)?.owner;
@@ -55,13 +57,15 @@ export const clashingVip: Check = {
     const { apiVip, ingressVip } = survey.topology;
     for (const ip of new Set([apiVip, ingressVip])) {
       const path = ip === apiVip ? "network.apiVip" : "network.ingressVip";
-      const [{ conflicts }, all] = await Promise.all([vip(survey, ip), survey.ask(interfaces)]);
+      const [{ conflicts }, all, saved] = await Promise.all([
+        vip(survey, ip),
+        survey.ask(interfaces),
+        rowsOf(await survey.ask(firewall), TABLES.vip),
+      ]);
       yield* conflicts.map((rival) => clash(path, rival));
       // On an interface without an address of its own, the first alias is listed in its place.
-      const own = all.find(
-        ({ primary, addresses }) =>
-          primary?.startsWith(`${ip}/`) && !(addresses.length === 1 && primary.endsWith("/32")),
-      );
+      if (saved.some((row) => row.subnet === ip)) continue;
+      const own = all.find(({ primary }) => primary?.startsWith(`${ip}/`));
       if (own) yield fault(path, `${ip} is the firewall's own address on ${own.identifier}.`, "Choose a free address.");
     }
   },

@@ -1,8 +1,17 @@
 import { AccessError } from "../../clients/credentials";
 import { requireAccess } from "../../clients/opnsense/access";
-import { DAEMON_NAMES, type Daemon, requireSupportedRelease, statusOf } from "../../clients/opnsense/system";
+import {
+  DAEMON_NAMES,
+  type Daemon,
+  type Interface,
+  requireSupportedRelease,
+  statusOf,
+} from "../../clients/opnsense/system";
+import { rowsOf } from "../../clients/opnsense/tables";
 import { SiteError } from "../../model/errors";
 import { contains, rangeOf } from "../../model/ipv4";
+import { TABLES } from "../../model/opnsense/tables";
+import { listNetworks } from "../../model/opnsense/vip-prefix";
 import type { OPNSENSE_RULES } from "../../model/rules/live-catalog";
 import { passRulesOf } from "../../model/services";
 import { accessCheck } from "../access";
@@ -88,12 +97,13 @@ const interfaceNetwork: Check = {
     const all = await survey.ask(interfaces);
     const found = all.find(({ identifier }) => identifier === settingsOf(survey).interface);
     if (!found) throw new NotYet();
-    // A /32 is an alias, such as one of the site's own.
-    const isInside = (address: string): boolean =>
-      !address.endsWith("/32") && contains(cidr, address.split("/")[0] ?? "");
-    const inside = found.addresses.filter(isInside);
+    // Only a site with virtual IPs has the privilege to list them.
+    const vips = balances(survey.topology) ? await rowsOf(await survey.ask(firewall), TABLES.vip) : [];
+    const listInside = ({ addresses }: Interface): string[] =>
+      listNetworks(addresses, vips).filter((address) => contains(cidr, address.split("/")[0] ?? ""));
+    const inside = listInside(found);
     if (inside.some((address) => rangeOf(address).prefix === rangeOf(cidr).prefix)) return;
-    const right = all.find((other) => other !== found && other.addresses.some(isInside));
+    const right = all.find((other) => other !== found && listInside(other).length > 0);
     yield faultIf(
       inside.length === 0,
       "opnsense.interface",

@@ -18,10 +18,12 @@ export const DAEMON_NAMES: Readonly<Record<Daemon, string>> = {
 export interface Interface {
   readonly identifier: string;
   readonly description: string;
-  /** Its own address, with the prefix length. */
+  /** Its first address, with the prefix length. That is an alias when the interface has no address of its own. */
   readonly primary?: string;
   /** With their prefix lengths, applied VIPs included. */
   readonly addresses: string[];
+  /** The addresses that it shares with another firewall through CARP, IPv6 included. */
+  readonly carpAddresses: string[];
 }
 
 interface Information {
@@ -67,13 +69,15 @@ export async function isSwitchedOn(client: OpnsenseClient, daemon: Exclude<Daemo
 }
 
 export async function interfacesOf(client: OpnsenseClient): Promise<Interface[]> {
-  type Found = { identifier?: string; description?: string; addr4?: string; ipv4?: { ipaddr: string }[] };
+  type Address = { ipaddr: string; vhid?: string };
+  type Found = { identifier?: string; description?: string; addr4?: string; ipv4?: Address[]; ipv6?: Address[] };
   const { rows } = await client.read<{ rows: Found[] }>("interfaces/overview/interfaces_info");
-  return rows.flatMap(({ identifier, description = "", addr4, ipv4 = [] }) =>
-    identifier
-      ? [{ identifier, description, primary: addr4 || undefined, addresses: ipv4.map(({ ipaddr }) => ipaddr) }]
-      : [],
-  );
+  return rows.flatMap(({ identifier, description = "", addr4, ipv4 = [], ipv6 = [] }) => {
+    if (!identifier) return [];
+    const addresses = ipv4.map(({ ipaddr }) => ipaddr);
+    const carpAddresses = [...ipv4, ...ipv6].filter(({ vhid }) => vhid).map(({ ipaddr }) => ipaddr);
+    return [{ identifier, description, primary: addr4 || undefined, addresses, carpAddresses }];
+  });
 }
 
 /** The chosen keys of an option field, as `get` returns it. */

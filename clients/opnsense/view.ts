@@ -2,16 +2,17 @@ import type { View } from "../../model/opnsense/design";
 import { markOn } from "../../model/opnsense/ownership";
 import { type Row, TABLES, type Table } from "../../model/opnsense/tables";
 import type { OpnsenseClient } from "./client";
-import { hostNameOf, releaseOf } from "./system";
+import { hostNameOf, interfacesOf, releaseOf } from "./system";
 import { knownFields, rowsOf } from "./tables";
 
 /** Reads some tables, one request each, and returns how a given owner sees them. */
 export async function loadView(client: OpnsenseClient, tables: readonly Table[]): Promise<(owner: string) => View> {
   const usesKea = tables.includes(TABLES.keaReservation);
-  const [hostName, release, keaFields] = await Promise.all([
+  const [hostName, release, keaFields, interfaces] = await Promise.all([
     hostNameOf(client),
     releaseOf(client),
     usesKea ? knownFields(client, TABLES.keaReservation) : ([] as string[]),
+    tables.includes(TABLES.vip) ? interfacesOf(client) : [],
   ]);
   const exists = (table: Table): boolean => table !== TABLES.keaOption || keaFields.includes("option");
   const loaded = new Map(
@@ -28,6 +29,7 @@ export async function loadView(client: OpnsenseClient, tables: readonly Table[])
       release,
       rows,
       others: (table) => others.get(table) ?? [],
+      addresses: (onInterface) => interfaces.find(({ identifier }) => identifier === onInterface)?.addresses ?? [],
       knows: (table, field) => table !== TABLES.keaReservation || keaFields.includes(field),
     };
   };

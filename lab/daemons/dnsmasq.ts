@@ -1,7 +1,7 @@
 import { isIPv4 } from "node:net";
 import { type DnsmasqConfig, type Host, parseDnsmasq, type Tagged } from "./dnsmasq-config";
 import { Interpreter } from "./interpreter";
-import { addressOf, contains, reverseName, toNumber } from "./ipv4";
+import { addressOf, boundsOf, contains, reverseName, toAddress, toNumber } from "./ipv4";
 import { Leases, type Pool } from "./leases";
 import { canonical, closestZone } from "./names";
 import type { DhcpOffer, DhcpRequest, DhcpServer, DnsServer } from "./types";
@@ -48,6 +48,7 @@ export class Dnsmasq extends Interpreter<DnsmasqConfig> implements DhcpServer, D
     const boot = winner(config.boots, tags);
     return {
       ip,
+      broadcast: option(28)?.[0] ?? findBroadcast(request),
       router: (option(3) ?? [own])[0],
       dnsServers: option(6) ?? (config.port === 53 ? [own] : []),
       hostname: option(12)?.[0] ?? host?.name?.split(".")[0],
@@ -61,6 +62,12 @@ export class Dnsmasq extends Interpreter<DnsmasqConfig> implements DhcpServer, D
   protected parse(text: string): DnsmasqConfig {
     return parseDnsmasq(text);
   }
+}
+
+/** Each of the device's addresses inside the network overwrites the broadcast address, so the last one decides. */
+function findBroadcast({ network, addresses = [] }: DhcpRequest): string {
+  const last = addresses.findLast(({ ip }) => contains(network, ip));
+  return last && contains(network, last.broadcast) ? last.broadcast : toAddress(boundsOf(network)[1]);
 }
 
 function serves({ devices, devicesWithoutDhcp }: DnsmasqConfig, device: string): boolean {

@@ -19,6 +19,8 @@ export interface DhcpRequest {
   readonly mac: string;
   /** The firewall's address and prefix on the network where the request arrives, such as 192.168.50.1/24. */
   readonly network: string;
+  /** The server's addresses on that device, in the kernel's order. @default - `network` alone */
+  readonly addresses?: readonly { readonly ip: string; readonly broadcast: string }[];
   /** The device on which it arrives. */
   readonly device: string;
   /** Option 77: "iPXE" from iPXE, absent from a firmware's own PXE client and from Linux. */
@@ -29,6 +31,8 @@ export interface DhcpRequest {
 
 export interface DhcpOffer {
   readonly ip: string;
+  /** Option 28, which Kea does not send. */
+  readonly broadcast?: string;
   readonly router?: string;
   readonly dnsServers: string[];
   readonly hostname?: string;

@@ -1,9 +1,13 @@
-import { addressOf, bitsOf } from "../daemons/ipv4";
+import { addressOf, bitsOf, boundsOf, toAddress } from "../daemons/ipv4";
 import type { State } from "./state";
 
 export interface LiveAddress {
   readonly ip: string;
   readonly bits: number;
+  /** As FreeBSD derives it from the mask, which makes a /32 its own broadcast address. */
+  readonly broadcast: string;
+  /** The CARP group that carries it. */
+  readonly vhid?: string;
   readonly interfaceKey: string;
   readonly device: string;
 }
@@ -38,18 +42,21 @@ export class LiveAddresses {
     const before = new Map(this.byIp);
     for (const ip of [...this.state.vipMarkers.values()].flat()) this.byIp.delete(ip);
     this.state.vipMarkers.clear();
-    for (const { subnet = "", subnet_bits: bits, interface: key = "", mode } of this.state.rows("vip")) {
+    for (const { subnet = "", subnet_bits: bits, interface: key = "", mode, vhid } of this.state.rows("vip")) {
       const live = before.get(subnet);
       if (mode !== "proxyarp" && (live?.bits !== Number(bits) || live.interfaceKey !== key)) {
-        this.add(key, `${subnet}/${bits}`);
+        this.add(key, `${subnet}/${bits}`, vhid || undefined);
       }
     }
     const same = before.size === this.byIp.size && this.list().every((address) => before.get(address.ip) === address);
     if (!same) for (const listener of this.listeners) await listener(this.list());
   }
 
-  private add(interfaceKey: string, cidr: string): void {
+  private add(interfaceKey: string, cidr: string, vhid?: string): void {
     const [device = ""] = this.state.devices(interfaceKey);
-    this.byIp.set(addressOf(cidr), { ip: addressOf(cidr), bits: bitsOf(cidr), interfaceKey, device });
+    const [ip, bits] = [addressOf(cidr), bitsOf(cidr)];
+    // The kernel lists an address last, also one that it had before with another mask.
+    this.byIp.delete(ip);
+    this.byIp.set(ip, { ip, bits, broadcast: toAddress(boundsOf(cidr)[1]), vhid, interfaceKey, device });
   }
 }

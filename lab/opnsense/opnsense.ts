@@ -166,7 +166,8 @@ export class Opnsense {
   offer(interfaceKey: string, client: Omit<DhcpRequest, "network" | "device">): DhcpOffer | undefined {
     const arrival = this.state.interfaces[interfaceKey];
     if (!arrival) return undefined;
-    const request = { ...client, network: arrival.address, device: arrival.device };
+    const addresses = this.liveAddresses.list().filter((address) => address.interfaceKey === interfaceKey);
+    const request = { ...client, network: arrival.address, device: arrival.device, addresses };
     return this.isc.offer(request) ?? this.dnsmasq.offer(request) ?? this.kea.offer(request);
   }
 

@@ -12,6 +12,8 @@ export interface View {
   rows(table: Table): readonly Row[];
   /** The rows that do not carry our mark. */
   others(table: Table): readonly Row[];
+  /** What an interface has now, with prefix lengths and its own address first. Read along with the virtual IPs. */
+  addresses(onInterface: string): readonly string[];
   /** Whether this release has the field. */
   knows(table: Table, field: string): boolean;
 }
@@ -39,6 +41,8 @@ export interface Wanted {
   readonly shared?: boolean;
   readonly fields: (uuidOf: UuidOf) => Fields;
   readonly rivals?: readonly Rival[];
+  /** Words the drift of a field that can differ although nobody has edited the row. */
+  readonly explain?: (row: Row, field: string) => string | undefined;
   /** The uuids of rows of its table that must be stored before it. */
   readonly follows?: (uuidOf: UuidOf) => readonly string[];
 }

@@ -3,7 +3,8 @@ import type { State } from "../attributes";
 import { checked } from "../formats";
 import type { firewallRules } from "../resources/opnsense";
 import type { Design, View, Wanted } from "./design";
-import { TABLES } from "./tables";
+import { type Row, TABLES } from "./tables";
+import { describeWrongPrefix, findPrefix } from "./vip-prefix";
 
 export function designVip({ interface: onInterface, ip }: { interface: string; ip: string }, view: View): Design {
   const table = TABLES.vip;
@@ -16,16 +17,25 @@ export function designVip({ interface: onInterface, ip }: { interface: string; i
       conflict: `${row.network} exists on ${row.interface}`,
       matches: row.interface === onInterface && row.mode === "ipalias",
     }));
-  // An adopted alias keeps its prefix length: changing that would take the address away for a moment.
-  const prefix = view.rows(table).find((row) => row.subnet === ip)?.subnet_bits ?? "32";
+  const subnet = checked("address", ip, "The virtual IP");
+  const isInPlace = (row: Row): boolean => row.subnet === ip && row.interface === onInterface;
+  // Outside the interface's networks there is no mask to follow, as when the interface is waiting for a lease.
+  const prefix = String(
+    findPrefix(ip, view.addresses(onInterface), view.rows(table)) ??
+      view.rows(table).find(isInPlace)?.subnet_bits ??
+      32,
+  );
   // nobind keeps the web GUI off the address, where the GUI listens on chosen interfaces.
   const fields = {
     interface: onInterface,
     mode: "ipalias",
-    network: `${checked("address", ip, "The virtual IP")}/${prefix}`,
+    subnet,
+    network: `${subnet}/${prefix}`,
     nobind: "1",
   };
-  return { wanted: [{ table, key: "address", entry: ip, fields: () => fields, rivals }] };
+  const explain = (row: Row, field: string): string | undefined =>
+    field === "network" && isInPlace(row) ? describeWrongPrefix(row.subnet_bits ?? "", prefix, onInterface) : undefined;
+  return { wanted: [{ table, key: "address", entry: ip, fields: () => fields, rivals, explain }] };
 }
 
 export function designRules({ rules }: Pick<State<typeof firewallRules.attributes>, "rules">, view: View): Design {

@@ -153,11 +153,7 @@ function writesFor(
       row && wanted.follows?.(uuidOf).some((earlier) => appended.has(earlier) || position(earlier) > position(uuid));
     if (row && changed.length === 0 && !isMisplaced) continue;
 
-    const differences = changed.map((field) => `${field} is "${row?.[field]}", not "${fields[field]}"`);
-    note(
-      entry,
-      `${table.label} ${row ? (differences.length > 0 ? `was edited: ${differences.join(", ")}` : "is overruled by a later one") : "is missing"}`,
-    );
+    note(entry, `${table.label} ${row ? describeDrift(wanted, row, fields, changed) : "is missing"}`);
     // A row makes way when another needs its value, as when two hosts swap addresses.
     const blocks = (field: string, held: Row): boolean =>
       valueKey(table, field, held) !== valueKey(table, field, fields) && needed.has(valueKey(table, field, held));
@@ -168,6 +164,15 @@ function writesFor(
     writes.push({ table, uuid, entry, fields, before: recreates ? undefined : row });
   }
   return writes;
+}
+
+function describeDrift({ explain }: Wanted, row: Row, fields: Fields, changed: readonly string[]): string {
+  if (changed.length === 0) return "is overruled by a later one";
+  const explained = changed.flatMap((field) => explain?.(row, field) ?? []);
+  const edits = changed
+    .filter((field) => !explain?.(row, field))
+    .map((field) => `${field} is "${row[field]}", not "${fields[field]}"`);
+  return [...explained, ...(edits.length > 0 ? [`was edited: ${edits.join(", ")}`] : [])].join(", and ");
 }
 
 const valueKey = (table: Table, field: string, fields: Fields): string =>

@@ -42,11 +42,12 @@ export const TABLES = {
   backend: haproxy("backend pool", "backend"),
   frontend: haproxy("public service", "frontend"),
 
-  // Some releases leave the old address on the interface after an edit.
+  // Some releases leave the old address on the interface after an edit. A new prefix length is safe to save in
+  // place: the kernel then swaps the address in one call.
   vip: table("virtual IP", "interfaces/vip_settings", "item", {
     root: "vip",
     note: "descr",
-    fixed: ["network", "interface"],
+    fixed: ["subnet", "interface"],
     complete: (row) => ({ ...row, network: `${row.subnet}/${row.subnet_bits}` }),
   }),
   rule: table("firewall rule", "firewall/filter", "rule"),

@@ -2,9 +2,10 @@ import type { OpnsenseClient } from "../../clients/opnsense/client";
 import { interfacesOf } from "../../clients/opnsense/system";
 import { rowsOf } from "../../clients/opnsense/tables";
 import { SiteError } from "../../model/errors";
-import { isIpv4 } from "../../model/ipv4";
+import { isIpv4, rangeOf } from "../../model/ipv4";
 import { designVip } from "../../model/opnsense/interfaces";
 import { TABLES } from "../../model/opnsense/tables";
+import { describeWrongPrefix } from "../../model/opnsense/vip-prefix";
 import { virtualIp } from "../../model/resources/opnsense";
 import { ownedObjects } from "../opnsense/owned-objects";
 
@@ -13,9 +14,19 @@ interface Alias {
   readonly ip: string;
 }
 
-async function isLive(client: OpnsenseClient, alias: Alias): Promise<boolean> {
+/** The alias as the interface has it now, with its prefix length. */
+async function findLive(client: OpnsenseClient, alias: Alias): Promise<string | undefined> {
   const found = (await interfacesOf(client)).find(({ identifier }) => identifier === alias.interface);
-  return found?.addresses.some((address) => address.startsWith(`${alias.ip}/`)) ?? false;
+  return found?.addresses.find((address) => address.startsWith(`${alias.ip}/`));
+}
+
+async function notLive(client: OpnsenseClient, alias: Alias): Promise<Record<string, string>> {
+  const [live, rows] = await Promise.all([findLive(client, alias), rowsOf(client, TABLES.vip)]);
+  if (!live) return { [alias.ip]: `the address is not on ${alias.interface}` };
+  const saved = rows.find(({ subnet }) => subnet === alias.ip);
+  if (!saved || saved.network === live) return {};
+  const wrong = describeWrongPrefix(String(rangeOf(live).prefix), saved.subnet_bits ?? "", alias.interface);
+  return { [alias.ip]: `the running address ${wrong}` };
 }
 
 export const virtualIpResource = ownedObjects(virtualIp, {
@@ -43,8 +54,7 @@ export const virtualIpResource = ownedObjects(virtualIp, {
       .filter(({ mode, subnet = "", network = "" }) => mode !== "proxyarp" && isIpv4(subnet) && !live.includes(network))
       .map(({ network }) => `the virtual IP ${network}`);
   },
-  notLive: async (client, alias) =>
-    (await isLive(client, alias)) ? {} : { [alias.ip]: `the address is not on ${alias.interface}` },
+  notLive,
   activation(client, next, former) {
     async function activate(): Promise<void> {
       const apply = (): Promise<unknown> => client.write("interfaces/vip_settings/reconfigure");
@@ -52,7 +62,7 @@ export const virtualIpResource = ownedObjects(virtualIp, {
       // An address that was deleted and added again in between comes back only at a second run.
       const saved = await rowsOf(client, TABLES.vip);
       const alias = [next, former].find((each) => saved.some(({ subnet }) => subnet === each?.ip));
-      if (alias && !(await isLive(client, alias))) await apply();
+      if (alias && !(await findLive(client, alias))) await apply();
     }
     // A delete queues the address for removal, and saving it again does not: anyone's next apply would take it away.
     return { activate, undo: former && activate };

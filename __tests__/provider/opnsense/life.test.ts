@@ -88,7 +88,7 @@ describe.each(RELEASES)("on %s", (release) => {
     ["kea", "kea.reservation", ip(11), { option_data: { boot_file_name: "x" } }, "one", 'boot_file_name is "x"'],
     ["kea", "kea.reservation", ip(12), null, "two", "is missing"],
     ["vip", "vip", VIP, null, VIP, "is missing"],
-    ["vip", "vip", VIP, { network: `${VIP}/32`, interface: "lan", nobind: "0" }, VIP, 'nobind is "0"'],
+    ["vip", "vip", VIP, { network: `${VIP}/24`, interface: "lan", nobind: "0" }, VIP, 'nobind is "0"'],
     ["haproxy", "haproxy.server", ip(12), { enabled: "0" }, "server api/two", 'enabled is "0"'],
     ["haproxy", "haproxy.healthcheck", "readyz", { http_uri: "/" }, "backend api", 'http_uri is "/"'],
     ["haproxy", "haproxy.frontend", VIP, null, "frontend api", "is missing"],
