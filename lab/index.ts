@@ -135,6 +135,9 @@ export class Lab {
     this.installer = new Installer(join(dir, "installer"), clock);
     const internet = new Internet(this.installer, authority);
     const download = (url: string): Promise<Buffer> => {
+      // Proxmox resolves through the firewall, as the rest of the LAN does.
+      if (!opnsense.unbound.running && this.sites.some(({ site }) => site.dns === "opnsense"))
+        return Promise.reject(new Error("Temporary failure in name resolution"));
       const file = internet.download(url);
       return file ? Promise.resolve(file) : Promise.reject(new Error("404 Not Found"));
     };

@@ -98,8 +98,7 @@ export class OkdSite extends Construct {
     this.ignitionHost = new IgnitionHost(this, "boot-host", {
       server: bootServerOf(this.topology, proxmoxProvider),
       egress: this.egress,
-      // Its set-up needs the pass rule to DNS.
-      dependsOn: [surroundings, ...(this.services.firewall ? [this.services.firewall] : [])],
+      dependsOn: [surroundings, ...this.services.resolvers],
     });
     this.ignitionHost.addInstallation(this.installation);
     const boot = { ...checks("boot"), expect: this.installation.expectation() };
@@ -218,7 +217,7 @@ export class OkdSite extends Construct {
         stockIso,
         egress: this.egress,
         present: this.installation.presenceOf(role),
-        dependsOn: [this.installation.resource],
+        dependsOn: [this.installation.resource, ...this.services.resolvers],
       });
     this.services.addNode(node);
     this.ignitionHost.addNode(this.installation, node, { staticNetwork, stockIso: vm ? undefined : stockIso });

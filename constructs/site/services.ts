@@ -63,6 +63,11 @@ export class SiteServices {
     return [this.dns, this.dhcp, this.haproxy, this.firewall].filter((service) => service !== undefined);
   }
 
+  /** What a download must wait for: a restart of Unbound or Dnsmasq interrupts DNS, and a pass rule opens it. */
+  get resolvers(): ITerraformDependable[] {
+    return [this.dns, this.dhcp, this.firewall].filter((service) => service !== undefined);
+  }
+
   addNode(node: Node): void {
     const { name, ip, mac, role } = node;
     const present = this.installation.presenceOf(role);
