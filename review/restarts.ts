@@ -1,5 +1,7 @@
 /** Which services on OPNsense a plan restarts, and who notices. */
-import { dhcpSubnet, dnsZone, firewallRules, haproxy } from "../model/resources/opnsense";
+import { isWrongPrefix } from "../model/opnsense/vip-prefix";
+import { isJsonObject } from "../model/render/install-config";
+import { dhcpSubnet, dnsZone, firewallRules, haproxy, virtualIp } from "../model/resources/opnsense";
 import type { ResourceChange } from "./plan";
 import { changedKeys } from "./values";
 
@@ -8,6 +10,8 @@ const INTERRUPTS = {
   Dnsmasq: "DHCP, and any DNS that Dnsmasq serves, pauses briefly, and the filter reloads. Leases stay valid.",
   Kea: "DHCP pauses briefly. Leases stay valid.",
   HAProxy: "Open API and ingress connections drop, like all others through it, unless it is set to stop gracefully.",
+  "Virtual IP":
+    "The address is put back with the network's prefix length in one step, so API and ingress traffic may stall for a moment. DHCP clients get the right broadcast address when they renew their leases.",
   "Packet filter": "Its rules are reloaded. Open connections stay.",
 } as const;
 
@@ -27,9 +31,14 @@ const SERVICES = new Map<string, Service>([
 /** These only steer the provider. */
 const INERT = ["adopt", "opnsense"];
 
+function hasWrongPrefix(drift: unknown): boolean {
+  return isJsonObject(drift) && Object.values(drift).some((text) => typeof text === "string" && isWrongPrefix(text));
+}
+
 function servicesOf({ type, action, before, after }: ResourceChange): (Service | undefined)[] {
   if (action === "keep" || action === "forget") return [];
   if (action === "change" && changedKeys(before, after).every((key) => INERT.includes(key))) return [];
+  if (type === virtualIp.type) return action === "change" && hasWrongPrefix(before?.drift) ? ["Virtual IP"] : [];
   if (type !== dhcpSubnet.type) return [SERVICES.get(type)];
   return [before, after].map((side) => side && (side.server === "kea" ? "Kea" : "Dnsmasq"));
 }
