@@ -22,6 +22,7 @@ import type { Haproxy } from "../haproxy";
 import { IgnitionHost } from "../ignition-host";
 import { OkdInstallation } from "../installation";
 import { bootServerOf, placementOf } from "./boot-host";
+import { listSafeguards } from "./safeguards";
 import { SiteServices } from "./services";
 import { withoutTokens } from "./tokens";
 
@@ -86,9 +87,11 @@ export class OkdSite extends Construct {
       cluster: this.installation.key,
       identity: this.installation.identity,
     });
-    const surroundings = siteResource(new Construct(this, "surroundings"), preflight, () => checks("surroundings"), {
-      dependsOn,
+    const first = (): Config<typeof preflight.attributes> => ({
+      ...checks("surroundings"),
+      safeguards: listSafeguards(this, this.topology, proxmoxProvider),
     });
+    const surroundings = siteResource(new Construct(this, "surroundings"), preflight, first, { dependsOn });
     this.installation = new OkdInstallation(this, "cluster", { ...install, dependsOn: [surroundings] });
     this.installation.schedule(schedulingFor(site, this.roster.size));
     this.installation.describeSite = () => JSON.stringify(this.described());

@@ -55,6 +55,17 @@ export const installation = {
   },
 };
 
+/** Terraform has no diff for a provider's settings. This copy of them lets a plan show that one is loosened. */
+export const safeguardAttributes = {
+  proxmox_insecure: optional(bool),
+  opnsense_insecure: optional(bool),
+  opnsense_fingerprint: optional(string),
+  opnsense_ca_file: optional(string),
+  skip_checks: optional(list(string)),
+  /** Another cluster that allowDestroy names. */
+  unlocked_cluster: optional(string),
+};
+
 export const preflight = {
   type: "okdsite_preflight",
   version: 1,
@@ -63,6 +74,8 @@ export const preflight = {
     /** "surroundings" before anything is written, "boot" before the first node starts. */
     stage: required(string, replaces),
     identity: required(object(identityAttributes), replaces),
+    /** For the surroundings stage. Only the review reads it. */
+    safeguards: optional(object(safeguardAttributes)),
     /** For the boot stage: what the boot host must serve. */
     expect: optional(
       object({

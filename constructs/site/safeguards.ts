@@ -1,0 +1,24 @@
+import type { Construct } from "constructs";
+import type { Config } from "../../model/attributes";
+import type { safeguardAttributes } from "../../model/resources/install";
+import type { Topology } from "../../model/topology";
+import { settingsOf } from "../bindings/proxmox";
+import type { IProvider } from "../bindings/resource";
+
+/** The safeguards that differ from their defaults. Undefined when none does, so that an older state shows no change. */
+export function listSafeguards(
+  scope: Construct,
+  { site, domain }: Topology,
+  provider?: IProvider,
+): Config<typeof safeguardAttributes> | undefined {
+  const { proxmox, opnsense, skipChecks, allowDestroy } = site;
+  const safeguards = {
+    proxmox_insecure: (proxmox && settingsOf(scope, { insecure: proxmox.insecure, provider }).insecure) || undefined,
+    opnsense_insecure: opnsense?.insecure || undefined,
+    opnsense_fingerprint: opnsense?.fingerprint,
+    opnsense_ca_file: opnsense?.caFile,
+    skip_checks: skipChecks.length > 0 ? skipChecks.toSorted() : undefined,
+    unlocked_cluster: typeof allowDestroy === "string" && allowDestroy !== domain ? allowDestroy : undefined,
+  };
+  return Object.values(safeguards).some((value) => value !== undefined) ? safeguards : undefined;
+}
