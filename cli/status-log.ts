@@ -2,11 +2,10 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { TextDecoder } from "node:util";
 import { type Tally, triage } from "../checks/log";
 import { counted } from "../checks/words";
 import { SiteError, messageOf } from "../model/errors";
-import { utf16Of } from "../model/text";
+import { decodeStream } from "../model/text";
 import type { LiveOptions } from "./live";
 import { colors, printable, report } from "./output";
 
@@ -16,14 +15,13 @@ function formatTallies(title: string, tallies: readonly Tally[]): string[] {
   return rows.length > 0 ? [colors.bold(title), ...rows, ""] : [];
 }
 
-/** PowerShell saves a command's output as UTF-16. */
 async function* textOf(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  let decoder: TextDecoder | undefined;
-  for await (const bytes of input) {
-    const isFirst = !decoder;
-    const text = (decoder ??= new TextDecoder(utf16Of(bytes))).decode(bytes, { stream: true });
-    // Archives and journald's own files all have one in their headers.
-    if (isFirst && text.slice(0, 512).includes("\0")) throw new Error("it is compressed or binary");
+  let isFirst = true;
+  for await (const text of decodeStream(input)) {
+    // Archives and journald's own files all have a NUL in their headers.
+    if (isFirst && text.slice(0, 512).includes("\0"))
+      throw new Error("it is compressed or binary, or UTF-16 without a byte order mark");
+    isFirst = false;
     yield text;
   }
 }

@@ -1,20 +1,30 @@
-/** By the first two bytes: a byte order mark, or half of an ASCII character. */
-export function utf16Of([first, second]: Uint8Array): "utf-16le" | "utf-16be" | undefined {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "utf-16be";
-  return undefined;
+import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { CST, type Scalar } from "yaml";
+
+/** The WHATWG decode: UTF-8, unless a byte order mark says UTF-16. A byte that does not fit becomes U+FFFD. */
+export const decode = (bytes: Uint8Array): string => legacyHookDecode(bytes, "utf-8");
+
+/** The same, for input that may not fit into memory. */
+export async function* decodeStream(input: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  for await (const bytes of input)
+    yield (decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? "utf-8")).decode(bytes, { stream: true });
 }
 
-/** Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark. */
-export function decode(bytes: Uint8Array): string {
-  const wide = utf16Of(bytes);
-  if (wide) return new TextDecoder(wide).decode(bytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    // Older Windows editors; only a comment can hold such a character.
-    return Buffer.from(bytes).toString("latin1");
-  }
+export const UNDECODABLE = "holds a byte that is not UTF-8 text";
+export const UNDECODABLE_FIX = "Save the file as UTF-8, and type that character again.";
+
+/** The line of the first byte between two offsets that `decode` could not read. */
+export function findUndecodableLine(text: string, start = 0, end = text.length): number | undefined {
+  const index = text.slice(start, end).indexOf("\ufffd");
+  return index < 0 ? undefined : text.slice(0, start + index).split("\n").length;
+}
+
+/** The same within one key or value of a YAML document that was parsed with `keepSourceTokens`. */
+export function findUndecodableValue(text: string, { range, srcToken }: Scalar): number | undefined {
+  if (!range || !CST.isScalar(srcToken)) return undefined;
+  // The range of a block also spans its header, where a comment may stand.
+  return findUndecodableLine(text, range[1] - srcToken.source.length, range[1]);
 }
 
 /** Compares so that 2 comes before 10. localeCompare can too, but varies by locale and takes 20 ms to start. */

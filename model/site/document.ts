@@ -1,8 +1,9 @@
 /** Turns the bytes of a YAML or JSON file, as people save them, into plain data. */
 import { LineCounter, type YAMLError, isScalar, parseAllDocuments } from "yaml";
 import type { Finding } from "../findings";
-import { decode } from "../text";
+import { UNDECODABLE, UNDECODABLE_FIX, decode } from "../text";
 import { Expander, MAX_DEPTH, Refusal, lineIn, tooDeep } from "./expand";
+import { toSource } from "./spacing";
 
 export const MAX_BYTES = 1024 * 1024;
 
@@ -26,13 +27,15 @@ export function parseDocument(bytes: Uint8Array): Parsed {
 function parse(bytes: Uint8Array): Parsed {
   if (bytes.length > MAX_BYTES)
     throw new Refusal("file-limit", "The file is larger than 1 MiB.", "Check that this is the right file.");
-  const source = tidy(decode(bytes));
-  if (source.includes("\0")) throw new Refusal("syntax", "The file is not text.", "Save it as UTF-8.");
+  const decoded = decode(bytes);
+  if (decoded.includes("\0\0")) throw new Refusal("syntax", "The file is not text.", "Save it as UTF-8.");
+  const { text, outline: source } = toSource(decoded);
   if (opensTooDeep(source)) throw tooDeep();
   const lines = new LineCounter();
   const lineAt = (offset: number): number => lines.linePos(offset).line;
   const all = parseAllDocuments(source, {
     lineCounter: lines,
+    keepSourceTokens: true,
     uniqueKeys: false,
     resolveKnownTags: false,
     prettyErrors: false,
@@ -50,21 +53,9 @@ function parse(bytes: Uint8Array): Parsed {
   if (second)
     throw new Refusal("syntax", "The file holds a second YAML document.", "Keep one.", lineAt(second.range[0]));
 
-  const expander = new Expander(lineAt);
+  const expander = new Expander(text, lineAt);
   const { value, places } = expander.expand(document.contents, []);
   return { value, findings: expander.duplicates, lineOf: (path) => lineIn(places, path) };
-}
-
-/**
- * Web pages leave spaces that are none, characters without width and Markdown's fences, and DOS ends a file with Ctrl-Z.
- * Every line keeps its number.
- */
-function tidy(text: string): string {
-  return (text.endsWith("\x1a") ? text.slice(0, -1) : text)
-    .replace(/\r\r?\n?/g, (ending) => (ending === "\r\r" ? "\n\n" : "\n"))
-    .replace(/[\u00a0\u2007\u202f]/g, " ")
-    .replace(/[\u00ad\u200b\u200e\u200f\u2060\ufeff]/g, "")
-    .replace(/^```\w* *$/gm, "");
 }
 
 /** A cheap look before parsing, since the parser recurses. */
@@ -82,6 +73,8 @@ const isUnknownTag = ({ code }: YAMLError): boolean => code === "TAG_RESOLVE_FAI
 /** The library's messages can go on to quote the text, which may be a secret. */
 function explain(fault: YAMLError, source: string): [what: string, fix: string] {
   if (isUnknownTag(fault)) return ["a value has a !tag", "Write the value itself, in quotes if it starts with !."];
+  const line = source.slice(source.lastIndexOf("\n", fault.pos[0]) + 1).split("\n", 1)[0] ?? "";
+  if (/^[^#]*\ufffd/.test(line)) return [`a line ${UNDECODABLE}`, UNDECODABLE_FIX];
   if (fault.code === "TAB_AS_INDENT") return ["a line is indented with a tab", "Indent with spaces."];
   if (/(^|\s)\/[/*]/.test(source.replace(/#.*/g, ""))) return ["a comment starts with a slash", "Start it with #."];
   if (fault.code === "BAD_DQ_ESCAPE") return ["a backslash stands in double quotes", "Use single quotes there."];

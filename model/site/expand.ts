@@ -5,8 +5,11 @@
 import { type Scalar, type YAMLMap, isAlias, isCollection, isMap, isNode, isScalar, isSeq } from "yaml";
 import { type Finding, error } from "../findings";
 import { isJsonObject } from "../render/install-config";
+import { UNDECODABLE, UNDECODABLE_FIX, findUndecodableValue } from "../text";
 import { cleanName } from "./fields";
+import { isAmbiguousNumber } from "./numbers";
 import { dotted } from "./secrets";
+import { readScalar } from "./spacing";
 
 export const MAX_DEPTH = 32;
 export const MAX_VALUES = 50_000;
@@ -41,7 +44,10 @@ export class Expander {
   private readonly anchors = new Map<string, Expanded>();
   private size = 0;
 
-  constructor(private readonly lineAt: (offset: number) => number) {}
+  constructor(
+    private readonly text: string,
+    private readonly lineAt: (offset: number) => number,
+  ) {}
 
   expand(node: unknown, path: readonly string[]): Expanded {
     if (path.length > MAX_DEPTH) throw tooDeep();
@@ -58,7 +64,7 @@ export class Expander {
       throw new Refusal("file-limit", message, "No site needs that: shorten it.", this.lineOf(node));
     }
     const before = this.size;
-    const value = isScalar(node) ? valueOf(node, path) : null;
+    const value = isScalar(node) ? valueOf(node, this.read(node), path) : null;
     // A long text counts for more, so that aliases cannot multiply it without bound.
     this.count(typeof value === "string" ? 1 + Math.floor(value.length / 100) : 1);
     const made = isMap(node) ? this.map(node, path) : isSeq(node) ? this.list(node.items, path) : { value, height: 0 };
@@ -86,7 +92,7 @@ export class Expander {
     let height = 0;
     for (const { key, value } of node.items) {
       if (!isScalar(key)) throw this.invalid(key, "a key is not plain text", "Fill in any {{ template }} first.");
-      const name = key.source ?? "";
+      const name = this.read(key);
       const line = this.lineOf(key);
       this.count(Math.floor(name.length / 100));
       const inner = this.expand(value, [...path, name]);
@@ -116,6 +122,12 @@ export class Expander {
     return { value: Object.fromEntries(values), places, height };
   }
 
+  private read(scalar: Scalar): string {
+    const line = findUndecodableValue(this.text, scalar);
+    if (line) throw new Refusal("syntax", `A value ${UNDECODABLE}.`, UNDECODABLE_FIX, line);
+    return readScalar(scalar, this.text);
+  }
+
   private count(values: number): void {
     this.size += values;
     if (this.size <= MAX_VALUES) return;
@@ -133,10 +145,10 @@ export class Expander {
 }
 
 /** Keeps a number's spelling where parsing would change it: 007 may be a name, and 020000000001 a MAC. */
-function valueOf({ value, source }: Scalar, path: readonly string[]): unknown {
+function valueOf({ value }: Scalar, source: string, path: readonly string[]): unknown {
   if (value === null || typeof value === "boolean") return value;
   // No schema would turn it back into a number there.
-  const isPassedOn = path[0] === "installConfig" && Number.isFinite(value);
+  const isPassedOn = path[0] === "installConfig" && Number.isFinite(value) && !isAmbiguousNumber(source);
   return typeof value === "number" && (isPassedOn || String(value) === source) ? value : source;
 }
 

@@ -4,6 +4,8 @@ import { DOMAIN_PATTERN, MAC_PATTERN } from "../formats";
 import { isCidr, isIpv4, networkOf } from "../ipv4";
 import { ipv6RangeOf } from "../ipv6";
 import type { RuleName } from "../rules/catalog";
+import { isAmbiguousList, isAmbiguousNumber } from "./numbers";
+import { INVISIBLE, NO_BREAK_SPACE } from "./spacing";
 
 type Verdict = readonly [rule: RuleName, fault: string, fix: string];
 
@@ -25,7 +27,7 @@ export function text(
   return z.preprocess(
     (value: string) => (typeof value === "number" ? String(value) : value),
     z.string().check(
-      z.overwrite((value: string) => (value.length > maxLength ? value : clean(value.trim()))),
+      z.overwrite((value: string) => (value.length > maxLength ? value : clean(value.replace(INVISIBLE, "").trim()))),
       z.superRefine((value: string, context) => {
         const verdict = value.length > maxLength ? tooLong : judge(value);
         if (verdict) complain(context, verdict);
@@ -43,12 +45,16 @@ export function matching(
 }
 
 export function quantity(schema: z.ZodNumber): z.ZodType<number, number> {
-  // 8.192 may be meant as 8192, so it is not read as a fraction.
-  const read = (value: unknown): unknown =>
-    typeof value === "string" && /^\+?\d+(_\d{3})*(\.\d{1,2})?$/.test(value.trim())
-      ? Number(value.replaceAll("_", ""))
-      : value;
-  return z.preprocess((value: number) => read(value), schema);
+  return z.preprocess((value: number, context): unknown => {
+    if (!["string", "number"].includes(typeof value)) return value;
+    const written = String(value).trim();
+    if (isAmbiguousNumber(written)) {
+      const fix = "Write plain digits, without a leading zero or a separator for thousands.";
+      complain(context, ["value-type", "could mean two numbers", fix]);
+      return value;
+    }
+    return /^\+?\d+(_\d{3})*(\.\d{1,2})?$/.test(written) ? Number(written.replaceAll("_", "")) : value;
+  }, schema);
 }
 
 export const whole = (min: number, max: number): z.ZodType<number, number> =>
@@ -77,7 +83,13 @@ export function listOf<T>(item: z.ZodType<T, T>): z.ZodType<T[], readonly T[] | 
     // A login is not cut into pieces that would no longer be recognised as one.
     typeof value === "string" && !value.includes("@") ? value.split(/[\s,]+/).filter(Boolean) : [value];
   return z.preprocess((value: readonly T[] | string, context) => {
-    const items = [value].flat().flatMap(split);
+    const written: unknown[] = [value].flat();
+    if (isAmbiguousList(written)) {
+      const fix = "Write one number as 1024, and several as [100, 200].";
+      complain(context, ["value-type", "could be one number with a separator, or several numbers", fix]);
+      return [];
+    }
+    const items = written.flatMap(split);
     if (items.length <= MAX_ITEMS) return items;
     complain(context, ["value-range", "has too many items", `Use at most ${MAX_ITEMS}.`]);
     return [];
@@ -112,9 +124,16 @@ export const flagOrCluster = z.preprocess(
 /** Digits and dots that are no address would be looked up as a name, or read as octal. */
 const isHost = (value: string): boolean => (/(^|\.)\d+$/.test(value) ? isIpv4(value) : DOMAIN_PATTERN.test(value));
 
+/** In a line copied from chrony.conf, these would pass for further hosts. */
+const TIME_SERVER_OPTION = /^(iburst|prefer|minpoll|maxpoll)$/;
+
 export const host = text(
   (value) =>
-    !isHost(value) && ["name", "is not a host name or an IPv4 address", "Give one, without a port or options."],
+    (!isHost(value) || TIME_SERVER_OPTION.test(value)) && [
+      "name",
+      "is not a host name or an IPv4 address",
+      "Give one, without a port or options.",
+    ],
   cleanName,
 );
 
@@ -198,8 +217,30 @@ function isAuthorizedKey(line: string): boolean {
   return end === blob.length && end > 4 + type.length && blob.toString("latin1", 4, 4 + type.length) === type;
 }
 
+/** Where a further key starts on a line, as after YAML has folded several lines into one. */
+const NEXT_KEY = /[\s,;](?=(?:ssh|ecdsa|sk)-[\w@.-]{1,60}\s+AAAA)/;
+/** A key behind one of these was commented out or restricted, and splitting the line would grant it everything. */
+const KEY_PREFIX = /#|="|\s(restrict|cert-authority|no-[\w-]+)(,|\s*$)/;
+
+function splitKeys(line: string): string[] {
+  const keys = line.split(NEXT_KEY);
+  if (keys.slice(0, -1).some((key) => KEY_PREFIX.test(key))) return [line];
+  // The comment, after the second space, is the user's own text.
+  return keys.map((key, index) =>
+    (index < keys.length - 1 ? key.trim().replace(/[,;]$/, "") : key).replace(/^\S+\s+\S+\s?/, (start) =>
+      start.replace(NO_BREAK_SPACE, " "),
+    ),
+  );
+}
+
 const keyLines = text(
   (value) => {
+    if (value.split("\n").some((line) => isAuthorizedKey(line) && NEXT_KEY.test(line)))
+      return [
+        "ssh-key",
+        "has a second key in the comment of the first",
+        "Put each on its own line, under `sshKey: |`.",
+      ];
     const fix = "Paste the whole line from a .pub file, such as ~/.ssh/id_ed25519.pub, on one line.";
     return !value.split("\n").every(isAuthorizedKey) && ["ssh-key", "is not an SSH public key", fix];
   },
@@ -208,6 +249,7 @@ const keyLines = text(
       .split(/[\r\n]/)
       .map((line) => line.trim())
       .filter((line) => line !== "" && !line.startsWith("#"))
+      .flatMap(splitKeys)
       .join("\n"),
   MAX_KEYS_TEXT,
 );
