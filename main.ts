@@ -1,12 +1,12 @@
 import { App } from "cdktf";
 import { InvalidSite } from "./model/findings";
-import { readCheckedSite } from "./model/site/file";
+import { readSiteFile } from "./model/site/file";
 import { stackName } from "./model/stack-name";
-import { SoleStack } from "./stacks/sole-stack";
+import { OkdSiteStack } from "./stacks/okd-site-stack";
 
 try {
   const app = new App();
-  new SoleStack(app, stackName(), readCheckedSite());
+  new OkdSiteStack(app, stackName(), readSiteFile());
   app.synth();
 } catch (error) {
   if (!(error instanceof InvalidSite)) throw error;

@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 /** Each command is loaded when it is called, so that `validate` never pays for SSH or the lab. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

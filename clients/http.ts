@@ -6,6 +6,7 @@ import { buffer } from "node:stream/consumers";
 import { type SecureContext, createSecureContext, connect as tlsConnect } from "node:tls";
 import { SiteError, messageOf } from "../model/errors";
 import { Unreachable, connect, connectThrough, connectToProxy, proxyHeaders, standInFor, timedOut } from "./connect";
+import { trace } from "./trace";
 
 /** Whom a server's certificate must satisfy. With nothing set, the system's authorities. */
 export interface Trust {
@@ -58,8 +59,6 @@ export function requestTimeoutMs(): number {
 
 const CONNECT_LIMIT_MS = 10_000;
 const SILENCES_PER_EXCHANGE = 5;
-/** How long a frugal client waits for one call's connection before it opens another. */
-const TURN_MS = 100;
 
 export function portOf(url: URL): number {
   return Number(url.port || (url.protocol === "https:" ? 443 : 80));
@@ -134,15 +133,12 @@ function unreachable(error: NodeJS.ErrnoException): Error {
 export class HttpClient {
   private readonly agent: Agent;
   private connectMs = CONNECT_LIMIT_MS;
-  private turn = Promise.resolve();
 
   constructor(
     readonly origin: URL,
     private readonly route: Route = {},
-    /** For a burst of reads: a server that answers quickly gets them over one connection, and none gets many. */
-    private readonly frugal = false,
   ) {
-    this.agent = new Agent({ keepAlive: true, maxSockets: frugal ? 3 : 16, timeout: 4000 });
+    this.agent = new Agent({ keepAlive: true, maxSockets: 16, timeout: 4000 });
     this.agent.createConnection = (_, done?: (error: Error | null, socket: Duplex) => void) => {
       open(origin, route, this.connectMs).then(
         (socket) => done?.(null, socket),
@@ -176,28 +172,17 @@ export class HttpClient {
         },
       });
       call.on("timeout", () => (reply ?? call).destroy(timedOut(this.origin.host, timeoutMs)));
+      // A query can hold a signature, so the log shows none.
+      const subject = `${method} ${this.origin.origin}${path.split("?")[0]}`;
+      call.on("response", ({ statusCode }) => trace(`${subject}: ${statusCode}`));
+      call.on("error", ({ code, name }: NodeJS.ErrnoException) => trace(`${subject}: ${code ?? name}`));
       call.on("error", (error) => reject(unreachable(error)));
       call.on("response", (message) => resolve((reply = message)));
       call.end(body);
     });
   }
 
-  send(path: string, call: Call = {}): Promise<Reply> {
-    if (!this.frugal) return this.exchange(path, call);
-    const previous = this.turn;
-    let pass: () => void;
-    this.turn = new Promise((resolve) => (pass = resolve));
-    return previous.then(() => {
-      const timer = setTimeout(pass, TURN_MS);
-      return this.exchange(path, call).finally(() => {
-        clearTimeout(timer);
-        // By then the agent has the connection back.
-        setImmediate(pass);
-      });
-    });
-  }
-
-  private async exchange(path: string, call: Call): Promise<Reply> {
+  async send(path: string, call: Call = {}): Promise<Reply> {
     // A server that trickles its answer is never silent for long.
     const limitMs = SILENCES_PER_EXCHANGE * (call.timeoutMs ?? requestTimeoutMs());
     const overdue = new AbortController();

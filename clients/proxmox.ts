@@ -12,8 +12,6 @@ export interface ProxmoxSettings {
   readonly insecure?: boolean | null;
   /** Makes every call one short try, for checks. */
   readonly impatientMs?: number;
-  /** Opens few connections, for checks. */
-  readonly frugal?: boolean;
 }
 
 /** A row of /cluster/resources. */
@@ -39,7 +37,7 @@ export class ProxmoxClient {
   constructor(private readonly settings: ProxmoxSettings) {
     this.endpoint = endpointOf(settings.endpoint, "PROXMOX_VE_ENDPOINT", "proxmox.endpoint");
     const insecure = settings.insecure || /^(true|1)$/i.test(process.env.PROXMOX_VE_INSECURE ?? "");
-    this.http = new HttpClient(this.endpoint, { trust: { insecure } }, settings.frugal);
+    this.http = new HttpClient(this.endpoint, { trust: { insecure } });
   }
 
   async get<T>(path: string, call: Call = {}): Promise<T> {

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 
-/** The folder that holds this package's package.json. This code runs from model/, or from dist/ once bundled. */
+/** The folder that holds this package's package.json. This code runs from model/, or from dist/ once built. */
 export const packageRoot = dirname(__dirname);
 
 /** Where one of the programs that scripts/build.ts makes lives, such as `programPath("provider")`. */

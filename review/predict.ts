@@ -8,7 +8,6 @@ import { type Json, valueAt } from "../model/render/install-config";
 import * as hosting from "../model/resources/hosting";
 import * as install from "../model/resources/install";
 import * as opnsense from "../model/resources/opnsense";
-import { CHECKED } from "../model/site/check";
 import type { Topology } from "../model/topology";
 import { OkdSiteStack } from "../stacks/okd-site-stack";
 import { DOWNLOAD_TYPE, VM_TYPE } from "./parts";
@@ -67,9 +66,8 @@ class Evaluation {
     private readonly state?: ReadonlyMap<string, ResourceChange>,
   ) {
     if (!topology) return;
-    const props = { ...topology.site, [CHECKED]: { topology, findings: [] } };
     // An App would create its output folder.
-    const stack = new OkdSiteStack(new Construct(undefined as never, ""), "review", props);
+    const stack = new OkdSiteStack(new Construct(undefined as never, ""), "review", topology.site);
     const { resource } = stack.toTerraform() as { resource: Record<string, Record<string, Json>> };
     for (const [type, named] of Object.entries(resource))
       for (const [name, block] of Object.entries(named)) this.blocks.set(`${type}.${name}`, block);

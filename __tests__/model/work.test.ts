@@ -1,9 +1,8 @@
 /** How often the rules run, and on how many nodes: counted, since a clock would depend on the machine. */
 import { App, TerraformStack } from "cdktf";
 import { OkdSite } from "../../constructs/site/okd-site";
-import { readCheckedSite } from "../../model/site/file";
 import { identityOf } from "../../model/topology";
-import { type Draft, sampleFile, withWorkers } from "../support/sites";
+import { type Draft, withWorkers } from "../support/sites";
 
 let mockSizes: number[] = [];
 jest.mock("../../model/rules", () => ({
@@ -17,11 +16,6 @@ const siteOf = (props: Draft) =>
   new OkdSite(new TerraformStack(new App({ stackTraces: false }), "stack"), "site", props);
 
 beforeEach(() => void (mockSizes = []));
-
-test("the app checks its site file once", () => {
-  siteOf(readCheckedSite(sampleFile("opnsense-3x2")));
-  expect(mockSizes).toEqual([6]);
-});
 
 test("a worker that is added in code costs the same however many there are", () => {
   const site = siteOf(withWorkers(20));

@@ -40,8 +40,7 @@ async function compileExamples(project: Project): Promise<void> {
 }
 
 test("the package holds only what runs", () => {
-  const RUNS =
-    /^(package\.json|README\.md|LICENSE|site\.schema\.json|dist\/([\w.-]+\.js|LICENSES\.txt|types\/.+\.d\.ts))$/;
+  const RUNS = /^(package\.json|README\.md|LICENSE|site\.schema\.json|dist\/([\w-]+\.js(\.map)?|types\/.+\.d\.ts))$/;
   expect(packed.filter((path) => !RUNS.test(path) || /demo|bench|docs|test/.test(path))).toEqual([]);
   expect(packed).toEqual(expect.arrayContaining(["dist/index.js", "dist/provider.js", "site.schema.json"]));
 });

@@ -31,7 +31,7 @@ export async function bootServer(survey: Survey): Promise<BootServer> {
   if (!(await isPublished(survey))) throw new NotYet();
   if ((await survey.ask(bootKnock)).outcome !== "open")
     throw new CannotTell(`${bootUrl} does not answer this machine.`);
-  const client = new HttpClient(new URL(bootUrl), {}, true);
+  const client = new HttpClient(new URL(bootUrl));
   const urlOf = (path: string): string => `${bootUrl}/${path}`;
   const timeoutMs = survey.callMs;
   return {

@@ -31,10 +31,7 @@ export function settingsOf({ topology: { site } }: Survey): NonNullable<Site["op
 
 /** Every other call waits for this one, so that a wrong key is tried once. */
 export async function firewall(survey: Survey): Promise<OpnsenseClient> {
-  const client = new OpnsenseClient(
-    { ...settingsOf(survey), impatientMs: survey.callMs, frugal: true },
-    survey.props.projectDir,
-  );
+  const client = new OpnsenseClient({ ...settingsOf(survey), impatientMs: survey.callMs }, survey.props.projectDir);
   await releaseOf(client).catch((error: unknown) => {
     if (!isDenied(error)) throw error;
   });

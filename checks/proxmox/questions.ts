@@ -18,7 +18,7 @@ export function settingsOf({ topology }: Survey): NonNullable<Site["proxmox"]> {
 /** Every other call waits for this one, so that a wrong token is tried once. */
 export async function login(survey: Survey): Promise<{ client: ProxmoxClient; version: string }> {
   const { endpoint, insecure } = settingsOf(survey);
-  const client = new ProxmoxClient({ endpoint, insecure, impatientMs: survey.callMs, frugal: true });
+  const client = new ProxmoxClient({ endpoint, insecure, impatientMs: survey.callMs });
   return { client, version: (await client.get<{ version: string }>("/version")).version };
 }
 

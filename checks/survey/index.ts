@@ -59,7 +59,7 @@ export class Survey {
 export async function kubernetes(survey: Survey): Promise<KubernetesClient | undefined> {
   const kubeconfig = (await survey.deployment()).install?.kubeconfig;
   return kubeconfig
-    ? new KubernetesClient(kubeconfig, survey.topology.apiVip, survey.callMs ?? survey.probeMs, true)
+    ? new KubernetesClient(kubeconfig, survey.topology.apiVip, survey.callMs ?? survey.probeMs)
     : undefined;
 }
 

@@ -29,7 +29,6 @@ export class KubernetesClient {
     kubeconfig: string,
     address: string,
     private readonly impatientMs?: number,
-    frugal?: boolean,
   ) {
     const config: unknown = parse(kubeconfig, { logLevel: "silent" });
     const text = (path: string): string => {
@@ -41,15 +40,11 @@ export class KubernetesClient {
     const server = new URL(text("clusters.0.cluster.server"));
     // An operator may give the public name a certificate of their own. The internal one keeps the installer's authority.
     server.hostname = server.hostname.replace(/^api\./, "api-int.");
-    this.http = new HttpClient(
-      server,
-      {
-        address,
-        trust: { ca: pem("clusters.0.cluster.certificate-authority-data") },
-        identity: { cert: pem("users.0.user.client-certificate-data"), key: pem("users.0.user.client-key-data") },
-      },
-      frugal,
-    );
+    this.http = new HttpClient(server, {
+      address,
+      trust: { ca: pem("clusters.0.cluster.certificate-authority-data") },
+      identity: { cert: pem("users.0.user.client-certificate-data"), key: pem("users.0.user.client-key-data") },
+    });
   }
 
   async request<T>(method: string, path: string, body?: object): Promise<T> {

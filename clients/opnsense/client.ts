@@ -12,8 +12,6 @@ export interface OpnsenseSettings {
   readonly insecure?: boolean | null;
   /** Makes every call one short try, for checks. */
   readonly impatientMs?: number;
-  /** Opens few connections, for checks. */
-  readonly frugal?: boolean;
 }
 
 /** The privilege that each part of the API needs, by its name in the GUI. */
@@ -45,13 +43,9 @@ export class OpnsenseClient {
     const { endpoint, caFile, fingerprint, insecure } = settings;
     this.endpoint = endpointOf(endpoint, "OPNSENSE_URI", "opnsense.endpoint");
     const ca = caFile ? readNamedFile("opnsense.caFile", caFile, projectDir) : undefined;
-    this.http = new HttpClient(
-      this.endpoint,
-      {
-        trust: { ca, fingerprint: fingerprint ?? undefined, insecure: insecure ?? false },
-      },
-      settings.frugal,
-    );
+    this.http = new HttpClient(this.endpoint, {
+      trust: { ca, fingerprint: fingerprint ?? undefined, insecure: insecure ?? false },
+    });
   }
 
   /** A read whose answer is shared until the next write, so that a plan's requests do not grow with the site. */

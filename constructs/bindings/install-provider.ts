@@ -17,6 +17,8 @@ const MIRROR = "terraform.d/plugins";
 const LAUNCHER_NAME = `terraform-provider-${PROVIDER_NAME}_v${PROVIDER_VERSION}`;
 /** These bytes are hashed into lock files and saved plans, so whatever varies lives in the file that they source. */
 const LAUNCHER = "#!/bin/sh\n. ./okd-site-provider.sh\n";
+/** Under TF_LOG, stack traces name the source files. */
+const SOURCE_MAPS = "${TF_LOG:+--enable-source-maps}";
 
 const readIfThere = (file: string): string => (existsSync(file) ? readFileSync(file, "utf8") : "");
 
@@ -30,7 +32,7 @@ export function installProvider(stackDir: string, others: Readonly<Record<string
   }
   writeFileSync(
     join(stackDir, "okd-site-provider.sh"),
-    `exec ${shellWord(process.execPath)} ${shellWord(programPath("provider"))}\n`,
+    `exec ${shellWord(process.execPath)} ${SOURCE_MAPS} ${shellWord(programPath("provider"))}\n`,
   );
   writeFileSync(
     join(stackDir, "providers_override.tf.json"),

@@ -10,7 +10,6 @@ import {
 } from "cdktf";
 import type { Construct } from "constructs";
 import { sha256 } from "../../model/hash";
-import { type Json, valueAt } from "../../model/render/install-config";
 import { literal } from "./literal";
 import { referenceTo } from "./reference";
 
@@ -34,13 +33,6 @@ export interface Meta extends Ordered {
   readonly provider?: IProvider;
   readonly ignoreChanges?: readonly string[];
   readonly replaceTriggeredBy?: readonly string[];
-}
-
-export const WRITE_RESOURCE = Symbol("writeResource");
-
-/** A stack that puts this library's resources into its output itself. */
-export interface ResourceWriter {
-  [WRITE_RESOURCE](type: string, name: string, block: Json): void;
 }
 
 /**
@@ -125,26 +117,8 @@ export class Binding<V extends object, Output extends string> extends TerraformR
     return `${this.instanceAddress}.${attribute}`;
   }
 
-  override toTerraform(): object {
-    const json = super.toTerraform() as Json;
-    const { writer, terraformResourceType: type, friendlyUniqueId: name } = this;
-    if (!writer) return json;
-    const metaArguments = valueAt(json, ["resource", type, name]) as Json;
-    writer[WRITE_RESOURCE](type, name, { ...literal(this.values()), ...metaArguments });
-    return {};
-  }
-
-  private get writer(): ResourceWriter | undefined {
-    return WRITE_RESOURCE in this.cdktfStack ? (this.cdktfStack as ResourceWriter) : undefined;
-  }
-
-  /** cdktf resolves even the keys that hold nothing. */
-  override toMetadata(): object {
-    return Object.fromEntries(Object.entries(super.toMetadata() as object).filter(([, value]) => value !== undefined));
-  }
-
   protected override synthesizeAttributes(): Record<string, unknown> {
-    return this.writer ? {} : (literal(this.values()) as Record<string, unknown>);
+    return literal(this.values()) as Record<string, unknown>;
   }
 
   protected override synthesizeHclAttributes(): never {

@@ -6,7 +6,7 @@ import { isoPath, renderIsoScript } from "../../model/render/boot";
 import { installConfigOf, noProxyOf } from "../../model/render/install-config";
 import { preflight } from "../../model/resources/install";
 import { Roster } from "../../model/roster";
-import { CHECKED, type Checked, checkSite } from "../../model/site/check";
+import { type Checked, checkSite } from "../../model/site/check";
 import { cleanName } from "../../model/site/fields";
 import type { NodeProps, SiteProps } from "../../model/site/schema";
 import { IPXE_ISO_URL } from "../../model/sources";
@@ -60,15 +60,10 @@ export class OkdSite extends Construct {
 
   constructor(scope: Construct, id: string, props: OkdSiteProps) {
     super(scope, id);
-    const {
-      proxmoxProvider,
-      dependsOn,
-      [CHECKED]: checked,
-      ...written
-    }: OkdSiteProps & { [CHECKED]?: Checked } = props;
+    const { proxmoxProvider, dependsOn, ...written } = props;
     this.provider = proxmoxProvider;
     this.written = written;
-    this.topology = checked ? this.accept(checked) : this.judge(written);
+    this.topology = this.judge(written);
     this.roster = new Roster(this.topology);
     const { site, apiVip, ingressVip } = this.topology;
 

@@ -15,9 +15,6 @@ export interface Checked {
   readonly findings: Finding[];
 }
 
-/** Under this key, props carry the outcome of their own check, so that `OkdSite` need not repeat it. */
-export const CHECKED = Symbol("checked");
-
 /** A map that stands in for a faulty one lacks its own keys in turn, down to controlPlane.nodes.NAME.ip. */
 const MAX_PASSES = 5;
 
@@ -62,8 +59,7 @@ function nodeCount(props: Json): number {
 /** Adds the schema's complaints to `findings`, and parses what is left without them. */
 function parseAround(input: Json, faults: Faults, findings: Finding[]): Site | undefined {
   for (let pass = 0; pass < MAX_PASSES; pass++) {
-    // Compiling a parser takes longer than running it once.
-    const { data, error: failure } = siteSchema.safeParse(input, { reportInput: true, jitless: true });
+    const { data, error: failure } = siteSchema.safeParse(input, { reportInput: true });
     if (!failure) return data;
     for (const finding of pass === 0 ? failure.issues.flatMap(findingsOf) : []) {
       if (finding.rule === "unknown-key" || !faults.covers(finding.path)) findings.push(finding);

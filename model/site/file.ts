@@ -6,7 +6,7 @@ import { type Finding, InvalidSite, error, errorsIn } from "../findings";
 import { isJsonObject, valueAt } from "../render/install-config";
 import { withoutSkipped } from "../rules/catalog";
 import type { Topology } from "../topology";
-import { CHECKED, type Checked, checkSite } from "./check";
+import { type Checked, checkSite } from "./check";
 import { MAX_BYTES, type Parsed, parseDocument } from "./document";
 import { localPath } from "./fields";
 import type { Site, SiteProps } from "./schema";
@@ -69,13 +69,6 @@ export function loadSiteFile(file: string): Topology {
 /** Reads a site file as props for `OkdSite`, or throws every error in it. The default is $OKD_SITE, then site.yaml. */
 export function readSiteFile(file?: string): SiteProps {
   return loadSiteFile(siteFileName(file)).site;
-}
-
-/** The same for a caller that changes nothing: the outcome of the check goes along, with its warnings' lines. */
-export function readCheckedSite(file = siteFileName()): SiteProps & { readonly [CHECKED]: Checked } {
-  const checked = checkSiteFile(file);
-  if (!checked.topology) throw new InvalidSite(file, checked.findings);
-  return { ...checked.topology.site, [CHECKED]: checked };
 }
 
 function rebase(site: unknown, keys: string[], folder: string): void {

@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
+import { basename } from "node:path";
 import { promisify } from "node:util";
 import { type handleUnaryCall, Server, ServerCredentials } from "@grpc/grpc-js";
+import { trace } from "../../clients/trace";
 import type { Attributes } from "../../model/attributes";
 import { messageOf } from "../../model/errors";
 import { createIdentity } from "./certificate";
@@ -35,6 +37,7 @@ function methodsOf<A extends Attributes, C>(service: Service<A, C>, lifetime: Li
 
 function register(server: Server, path: string, [request, response, answer]: Method): void {
   const handler: handleUnaryCall<Request, object> = (call, respond) => {
+    trace([basename(path), call.request.typeName].filter(Boolean).join(" "));
     void Promise.resolve(call.request)
       .then(answer)
       .catch((error: unknown) => ({ diagnostics: [diagnosticOf(error)] }))

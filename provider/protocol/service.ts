@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { traceFailure } from "../../clients/trace";
 import { type Attributes, object, type State } from "../../model/attributes";
 import { messageOf, SiteError } from "../../model/errors";
 import { type Diagnostic, type Path, type Request, Severity, type Value } from "./messages";
@@ -20,6 +21,7 @@ const parseJson = (bytes: Uint8Array): Values => JSON.parse(Buffer.from(bytes).t
 
 export function diagnosticOf(error: unknown): Diagnostic {
   if (error instanceof Unfinished) return diagnosticOf(error.cause);
+  traceFailure(error);
   if (error instanceof SiteError) return { severity: Severity.error, summary: error.summary, detail: error.remedy };
   const [summary, ...detail] = messageOf(error).split("\n");
   return { severity: Severity.error, summary: summary || "The provider failed.", detail: detail.join("\n") };
