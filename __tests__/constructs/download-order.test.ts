@@ -2,6 +2,7 @@ import { type Draft, sample } from "../support/sites";
 import { addressesIn, synthesizedSite } from "../support/synth";
 
 const DOWNLOADS = /^(proxmox_download_file|okdsite_boot_(host|files|iso))\./;
+const CLIENT = { interface: "opt1", cidr: "192.168.70.0/24" };
 
 /** All that a resource waits for, through depends_on and through references. */
 function predecessors(stack: Draft, address: string, found = new Set<string>()): Set<string> {
@@ -23,4 +24,17 @@ test.each([
   expect(downloads.length).toBeGreaterThanOrEqual(3);
   for (const address of downloads)
     expect([address, ...predecessors(stack, address)]).toEqual(expect.arrayContaining(resolvers));
+});
+
+test.each([
+  ["the reference site", sample()],
+  ["pass rules and boot ISOs", { ...sample(), dhcp: "none", opnsense: { ...sample().opnsense, clients: [CLIENT] } }],
+  ["a single node", sample("single-node")],
+])("with %s, nothing is written before the installer has accepted the site", (_, site) => {
+  const stack = synthesizedSite(site);
+  const early = addressesIn(stack).filter(
+    (each) => !predecessors(stack, each).has("okdsite_installation.site_cluster"),
+  );
+
+  expect(early.sort()).toEqual(["okdsite_installation.site_cluster", "okdsite_preflight.site_surroundings"]);
 });

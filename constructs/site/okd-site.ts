@@ -91,12 +91,14 @@ export class OkdSite extends Construct {
     this.installation.schedule(schedulingFor(site, this.roster.size));
     this.installation.describeSite = () => JSON.stringify(this.described());
 
-    this.services = new SiteServices(this, this.topology, this.installation, [surroundings]);
+    // The installer may still refuse the site, so it runs before anything is written to OPNsense or Proxmox.
+    const beforeWrites = [surroundings, this.installation.resource];
+    this.services = new SiteServices(this, this.topology, this.installation, beforeWrites);
     ({ dns: this.dns, dhcp: this.dhcp, haproxy: this.haproxy } = this.services);
     this.ignitionHost = new IgnitionHost(this, "boot-host", {
       server: bootServerOf(this.topology, proxmoxProvider),
       egress: this.egress,
-      dependsOn: [surroundings, ...this.services.resolvers],
+      dependsOn: [...beforeWrites, ...this.services.resolvers],
     });
     this.ignitionHost.addInstallation(this.installation);
     const boot = { ...checks("boot"), expect: this.installation.expectation() };
