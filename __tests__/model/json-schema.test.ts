@@ -4,6 +4,7 @@ import Ajv from "ajv";
 import { packageRoot } from "../../model/package";
 import { checkSite } from "../../model/site/check";
 import { keyTable, siteJsonSchema } from "../../model/site/json-schema";
+import { renderSiteProps } from "../../scripts/site-props";
 import { SAMPLES, sample } from "../support/sites";
 import { KEY, PROXY, siteWith } from "./support";
 
@@ -11,8 +12,9 @@ const read = (file: string) => readFileSync(join(packageRoot, file), "utf8");
 const shipped = JSON.parse(read("site.schema.json"));
 const accepts = new Ajv().compile(shipped);
 
-test("site.schema.json and the table of keys are current; `npm run schema` writes them", () => {
+test("site.schema.json, the props and the table of keys are current; `npm run schema` writes them", () => {
   expect(shipped).toEqual(siteJsonSchema());
+  expect(read("model/site/props.ts")).toBe(renderSiteProps());
   const unpadded = (table: string) => table.replace(/ +/g, " ").replace(/-{3,}/g, "---").replaceAll("\\", "");
   expect(unpadded(read("docs/site-file.md"))).toContain(unpadded(keyTable()));
 });

@@ -8,7 +8,7 @@ import { preflight } from "../../model/resources/install";
 import { Roster } from "../../model/roster";
 import { type Checked, checkSite } from "../../model/site/check";
 import { cleanName } from "../../model/site/fields";
-import type { NodeProps, SiteProps } from "../../model/site/schema";
+import type { NodeProps, SiteProps } from "../../model/site/props";
 import { IPXE_ISO_URL } from "../../model/sources";
 import { type Node, type Topology, deriveTopology, schedulingFor, staticNetworkOf } from "../../model/topology";
 import type { IProvider, Ordered } from "../bindings/resource";
@@ -170,7 +170,7 @@ export class OkdSite extends Construct {
   }
 
   private judge(written: SiteProps): Topology {
-    const { plain, restore, misplaced } = withoutTokens(written);
+    const { plain, restore, misplaced } = withoutTokens({ ...written });
     const tokens = misplaced.map((path) =>
       error("token", path, "is a token, and other values are derived from it at synthesis.", "Give a plain value."),
     );

@@ -9,10 +9,15 @@ import type { Topology } from "../topology";
 import { type Checked, checkSite } from "./check";
 import { MAX_BYTES, type Parsed, parseDocument } from "./document";
 import { localPath } from "./fields";
-import type { Site, SiteProps } from "./schema";
+import type { SiteProps } from "./props";
+import type { Site } from "./schema";
 import { secretIn } from "./secrets";
 
 const PATH_KEYS = ["pullSecretFile", "trustBundleFile", "manifestsDir", "opnsense.caFile", "bootHost.sshKeyFile"];
+
+/** The same props without `readonly` on their keys, so that a program can adjust what it has read. */
+export type Editable<T> = T extends readonly unknown[] ? T : { -readonly [K in keyof T]: EditableValue<T[K]> };
+type EditableValue<T> = T extends object ? Editable<T> : T;
 
 export function siteFileName(given?: string): string {
   return given ?? (process.env.OKD_SITE || "site.yaml");
@@ -67,7 +72,7 @@ export function loadSiteFile(file: string): Topology {
 }
 
 /** Reads a site file as props for `OkdSite`, or throws every error in it. The default is $OKD_SITE, then site.yaml. */
-export function readSiteFile(file?: string): SiteProps {
+export function readSiteFile(file?: string): Editable<SiteProps> {
   return loadSiteFile(siteFileName(file)).site;
 }
 

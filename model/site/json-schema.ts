@@ -1,16 +1,17 @@
-/** The site file as a JSON Schema, for editors. Only scripts/schema.ts and the tests load this. */
+/** The site file as a JSON Schema, for editors. Only the scripts and the tests load this. */
 import * as z from "zod";
 import { siteSchema } from "./schema";
 
-type Schema = z.core.JSONSchema.JSONSchema;
+export type Schema = z.core.JSONSchema.JSONSchema;
 
-const isSchema = (value: unknown): value is Schema => typeof value === "object" && value !== null;
+export const isSchema = (value: unknown): value is Schema => typeof value === "object" && value !== null;
+export const isNode = (schema: Schema): boolean => schema.required?.includes("ip") ?? false;
 const text = (pattern: string): Schema => ({ type: "string", pattern: `^\\s*(${pattern})\\s*$` });
 const anyCase = (words: readonly unknown[]): Schema =>
   text(words.join("|").replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`));
 
 /** zod describes values after fields.ts has tidied them. */
-function tidySchema(): Schema {
+export function tidySchema(): Schema {
   return z.toJSONSchema(siteSchema, {
     io: "input",
     target: "draft-7",
@@ -39,7 +40,7 @@ function otherForms(schema: Schema, key: string): Schema[] {
     case "array":
       return isSchema(schema.items) && schema.items.type === "object" ? [] : [{ type: ["string", "number"] }];
     default:
-      return isSchema(schema.properties?.ip) && schema.required?.includes("ip") ? [{ ...schema.properties.ip }] : [];
+      return isNode(schema) ? [{ ...(schema.properties?.ip as Schema) }] : [];
   }
 }
 
@@ -67,15 +68,25 @@ export function siteJsonSchema(): Schema {
   };
 }
 
+/** A key's meaning, and its default: a constant, or one that its description gives in words. */
+export function describeKey(schema: Schema): {
+  meaning: string;
+  constant?: string | number | boolean;
+  inWords?: string;
+} {
+  const [meaning = "", said] = (schema.description ?? "").split(" Default: ");
+  const constant = typeof schema.default === "object" ? undefined : (schema.default as string | undefined);
+  return { meaning, constant, inWords: said?.replace(/\.$/, "") };
+}
+
 /** Every key with its default and its meaning, as rows of a Markdown table. A node's keys are listed once. */
 export function keyTable(): string {
   const rows = (schema: Schema, prefix: string): string[] =>
     Object.entries(schema.properties ?? {}).flatMap(([key, value]) => {
       const inner = value as Schema;
       const path = `${prefix}${key}`;
-      const [meaning = "", said] = (inner.description ?? "").split(" Default: ");
-      const constant = typeof inner.default === "object" ? undefined : (inner.default as string | undefined);
-      const given = constant === undefined ? said?.replace(/\.$/, "") : `\`${constant}\``;
+      const { meaning, constant, inWords } = describeKey(inner);
+      const given = constant === undefined ? inWords : `\`${constant}\``;
       const fallback = schema.required?.includes(key) ? "**required**" : (given ?? "none");
       const choices = inner.enum ? ` One of ${inner.enum.map((word) => `\`${word}\``).join(", ")}.` : "";
       const row = `| \`${path}\` | ${fallback} | ${meaning}${choices} |`.replace(/(?<!\*)\*(?!\*)/g, "\\*");

@@ -40,11 +40,9 @@ const nodeDetails = z.strictObject({
     .describe("Raise it to wipe and rebuild the node, data disks included. Default: 1."),
 });
 
-/** A node: its address alone, or its details. */
-export type NodeProps = string | z.input<typeof nodeDetails>;
-
 const node = z.preprocess(
-  (value: NodeProps) => (typeof value === "string" || typeof value === "number" ? { ip: value } : value),
+  (value: string | z.input<typeof nodeDetails>) =>
+    typeof value === "string" || typeof value === "number" ? { ip: value } : value,
   nodeDetails,
 );
 const nodes = z.record(z.string(), node).describe("The nodes by name: an address, or details.");
@@ -224,8 +222,6 @@ export const siteSchema = z.strictObject({
     ),
 });
 
-/** A site as it is written. */
-export type SiteProps = z.input<typeof siteSchema>;
 /** A site with clean values and constant defaults. */
 export type Site = z.output<typeof siteSchema>;
 export type NodeSettings = Site["bootstrap"];

@@ -1,0 +1,483 @@
+// Generated from schema.ts by `npm run schema`. Edit that file instead.
+
+/** A node: its address alone, or its details. */
+export type NodeProps = string | NodeOptions;
+
+/** A site as it is written. These are also the keys of a site file. */
+export interface SiteProps {
+  /** The cluster's name. */
+  readonly name: string;
+  /** The cluster's names lie under NAME.BASEDOMAIN. */
+  readonly baseDomain: string;
+  /** The OKD release to install. */
+  readonly release: string;
+  /**
+   * Public keys for the user core, one per line.
+   * @default - none
+   */
+  readonly sshKey?: string | readonly string[];
+  /**
+   * The pull secret, read when applying.
+   * @default - OKD's placeholder secret
+   */
+  readonly pullSecretFile?: string;
+  /** The machine network and the cluster's own. */
+  readonly network: SiteNetworkProps;
+  /**
+   * Where the VMs run. Needed when there is one.
+   * @default - none
+   */
+  readonly proxmox?: SiteProxmoxProps;
+  /**
+   * The firewall. Needed when dns, dhcp or loadBalancer uses it.
+   * @default - none
+   */
+  readonly opnsense?: SiteOpnsenseProps;
+  /**
+   * Who serves the cluster's names.
+   * @default "opnsense"
+   */
+  readonly dns?: "opnsense" | "external";
+  /**
+   * Who hands out addresses and the boot URL.
+   * @default "dnsmasq"
+   */
+  readonly dhcp?: "dnsmasq" | "kea" | "external" | "none";
+  /**
+   * Who balances the API and ingress.
+   * @default "opnsense"
+   */
+  readonly loadBalancer?: "opnsense" | "external";
+  /** {ip} to create one, or {url, ssh, root} for an existing web server. */
+  readonly bootHost: SiteBootHostProps;
+  /**
+   * What boot ISOs are made from when dhcp is none.
+   * @default - iPXE's own release
+   */
+  readonly bootIso?: SiteBootIsoProps;
+  /** The temporary node that starts the install. */
+  readonly bootstrap: NodeProps;
+  /** The control-plane nodes, and their default sizes. */
+  readonly controlPlane: SiteControlPlaneProps;
+  /**
+   * The workers, and their default sizes.
+   * @default - the default of each of its keys
+   */
+  readonly workers?: SiteWorkersProps;
+  /**
+   * For the cluster, the boot host's set-up and downloads.
+   * @default - none
+   */
+  readonly proxy?: SiteProxyProps;
+  /**
+   * PEM file of extra authorities, for a proxy or a mirror.
+   * @default - none
+   */
+  readonly trustBundleFile?: string;
+  /**
+   * Mirror registries, as in install-config.yaml.
+   * @default - none
+   */
+  readonly imageDigestSources?: readonly SiteImageDigestSourcesProps[];
+  /**
+   * A folder of extra manifests and MachineConfigs.
+   * @default - none
+   */
+  readonly manifestsDir?: string;
+  /**
+   * Merged over the generated install-config.yaml.
+   * @default - none
+   */
+  readonly installConfig?: Readonly<Record<string, unknown>>;
+  /**
+   * Raise it to start over with new certificates and fresh VMs.
+   * @default 1
+   */
+  readonly installAttempt?: number;
+  /**
+   * Time limits.
+   * @default - the default of each of its keys
+   */
+  readonly timeouts?: SiteTimeoutsProps;
+  /**
+   * Rules to switch off, by name.
+   * @default - none
+   */
+  readonly skipChecks?: readonly string[] | string;
+  /**
+   * Lets a plan destroy an installed control plane: this cluster's if true, or that of the cluster with this full name.
+   * @default false
+   */
+  readonly allowDestroy?: boolean | string;
+}
+
+/** The keys under a site's `network`. */
+export interface SiteNetworkProps {
+  /** The machine network, such as 192.168.50.0/24. */
+  readonly cidr: string;
+  /** The machine network's router. */
+  readonly gateway: string;
+  /** The address of api and api-int. */
+  readonly apiVip: string;
+  /**
+   * The address of *.apps.
+   * @default - apiVip
+   */
+  readonly ingressVip?: string;
+  /**
+   * The nodes' resolvers.
+   * @default - the gateway
+   */
+  readonly dnsServers?: readonly string[] | string;
+  /**
+   * Time servers for every role.
+   * @default - the OS's own
+   */
+  readonly ntpServers?: readonly string[] | string;
+  /**
+   * The pod network.
+   * @default "10.128.0.0/14"
+   */
+  readonly clusterCidr?: string;
+  /**
+   * Prefix length of each node's share of the pod network.
+   * @default 23
+   */
+  readonly hostPrefix?: number;
+  /**
+   * The service network.
+   * @default "172.30.0.0/16"
+   */
+  readonly serviceCidr?: string;
+}
+
+/** The keys under a site's `proxmox`. */
+export interface SiteProxmoxProps {
+  /**
+   * Its address, such as https://pve.example.com:8006.
+   * @default - $PROXMOX_VE_ENDPOINT
+   */
+  readonly endpoint?: string;
+  /** The Proxmox host for VMs that name no other. */
+  readonly node: string;
+  /** Storage for VM disks. */
+  readonly datastore: string;
+  /**
+   * Storage for the boot host's image and for boot ISOs.
+   * @default "local"
+   */
+  readonly imageDatastore?: string;
+  /** The bridge that carries the machine network. */
+  readonly bridge: string;
+  /**
+   * VLAN tag on that bridge.
+   * @default - none
+   */
+  readonly vlan?: number;
+  /**
+   * Proxmox CPU type.
+   * @default "host"
+   */
+  readonly cpuType?: string;
+  /**
+   * Firmware of the nodes' VMs.
+   * @default "bios"
+   */
+  readonly firmware?: "bios" | "uefi";
+  /**
+   * Skips verification of Proxmox's certificate.
+   * @default false
+   */
+  readonly insecure?: boolean;
+}
+
+/** The keys under a site's `opnsense`. */
+export interface SiteOpnsenseProps {
+  /**
+   * Its web GUI, such as https://192.168.1.1:8443.
+   * @default - $OPNSENSE_URI
+   */
+  readonly endpoint?: string;
+  /** The identifier of the machine network's interface, such as lan or opt1. */
+  readonly interface: string;
+  /**
+   * PEM file of the authority that signed OPNsense's certificate.
+   * @default - none
+   */
+  readonly caFile?: string;
+  /**
+   * SHA-256 fingerprint of OPNsense's certificate.
+   * @default - none
+   */
+  readonly fingerprint?: string;
+  /**
+   * Skips verification of OPNsense's certificate.
+   * @default false
+   */
+  readonly insecure?: boolean;
+  /**
+   * Takes over existing objects that match the site's.
+   * @default false
+   */
+  readonly adopt?: boolean;
+  /**
+   * Other networks that get pass rules to the API and to ingress.
+   * @default - none
+   */
+  readonly clients?: readonly SiteOpnsenseClientsProps[];
+}
+
+/** The keys under a site's `opnsense.clients`. */
+export interface SiteOpnsenseClientsProps {
+  /** The interface that the network is on. */
+  readonly interface: string;
+  /** The network. */
+  readonly cidr: string;
+}
+
+/** The keys under a site's `bootHost`. */
+export interface SiteBootHostProps {
+  /**
+   * Creates a boot host at this address.
+   * @default - none
+   */
+  readonly ip?: string;
+  /**
+   * MAC address.
+   * @default - derived from the full name
+   */
+  readonly mac?: string;
+  /**
+   * Proxmox VM id.
+   * @default - derived from the full name
+   */
+  readonly vmId?: number;
+  /**
+   * The Proxmox host that runs the VM.
+   * @default - proxmox.node
+   */
+  readonly proxmoxNode?: string;
+  /**
+   * Its cloud image.
+   * @default - the latest Debian 13
+   */
+  readonly imageUrl?: string;
+  /**
+   * Checksum of imageUrl.
+   * @default - none
+   */
+  readonly imageSha512?: string;
+  /**
+   * Where an existing web server serves root. Plain HTTP: iPXE has no TLS.
+   * @default - none
+   */
+  readonly url?: string;
+  /**
+   * USER@HOST[:PORT] that may write to root.
+   * @default - none
+   */
+  readonly ssh?: string;
+  /**
+   * The folder on that server.
+   * @default - none
+   */
+  readonly root?: string;
+  /**
+   * Private key for ssh.
+   * @default - the SSH agent, then ~/.ssh/id_*
+   */
+  readonly sshKeyFile?: string;
+  /**
+   * The server's SSH fingerprint.
+   * @default - the first one seen is pinned
+   */
+  readonly hostKey?: string;
+  /**
+   * A TFTP server that offers ipxe.efi and undionly.kpxe.
+   * @default - none
+   */
+  readonly tftpServer?: string;
+}
+
+/** The keys under a site's `bootIso`. */
+export interface SiteBootIsoProps {
+  /** A stock ipxe.iso. */
+  readonly url: string;
+  /**
+   * Its checksum.
+   * @default - none
+   */
+  readonly sha256?: string;
+}
+
+/** One node of a site. */
+export interface NodeOptions {
+  /** The node's address in the machine network. */
+  readonly ip: string;
+  /**
+   * MAC address.
+   * @default - derived from the full name
+   */
+  readonly mac?: string;
+  /**
+   * Proxmox VM id.
+   * @default - derived from the full name
+   */
+  readonly vmId?: number;
+  /**
+   * The Proxmox host that runs the VM.
+   * @default - proxmox.node
+   */
+  readonly proxmoxNode?: string;
+  /**
+   * Virtual CPUs.
+   * @default - its pool's; 4 for bootstrap
+   */
+  readonly cores?: number;
+  /**
+   * Memory in MiB.
+   * @default - its pool's; 16384 for bootstrap
+   */
+  readonly memoryMiB?: number;
+  /**
+   * Size of the system disk in GiB.
+   * @default - its pool's; 120 for bootstrap
+   */
+  readonly diskGiB?: number;
+  /**
+   * Sizes of extra, empty disks.
+   * @default - none
+   */
+  readonly dataDisksGiB?: readonly number[] | string;
+  /**
+   * A physical machine: no VM is made. Needs mac and installDisk.
+   * @default - none
+   */
+  readonly bareMetal?: boolean;
+  /**
+   * The disk that is wiped and installed to.
+   * @default - a VM's first disk
+   */
+  readonly installDisk?: string;
+  /**
+   * How the machine boots.
+   * @default - proxmox.firmware for a VM, uefi for bare metal
+   */
+  readonly firmware?: "bios" | "uefi";
+  /**
+   * Raise it to wipe and rebuild the node, data disks included.
+   * @default - 1
+   */
+  readonly generation?: number;
+}
+
+/** The keys under a site's `controlPlane`. */
+export interface SiteControlPlaneProps {
+  /** The nodes by name: an address, or details. */
+  readonly nodes: Readonly<Record<string, NodeProps>>;
+  /**
+   * Virtual CPUs.
+   * @default - 4, or 8 for a single node
+   */
+  readonly cores?: number;
+  /**
+   * Memory in MiB.
+   * @default - 16384
+   */
+  readonly memoryMiB?: number;
+  /**
+   * Size of the system disk in GiB.
+   * @default - 120
+   */
+  readonly diskGiB?: number;
+  /**
+   * Runs ordinary pods too.
+   * @default - true with fewer than two workers, or with a single node
+   */
+  readonly schedulable?: boolean;
+}
+
+/** The keys under a site's `workers`. */
+export interface SiteWorkersProps {
+  /**
+   * The nodes by name: an address, or details.
+   * @default - none
+   */
+  readonly nodes?: Readonly<Record<string, NodeProps>>;
+  /**
+   * Virtual CPUs.
+   * @default - 4
+   */
+  readonly cores?: number;
+  /**
+   * Memory in MiB.
+   * @default - 8192
+   */
+  readonly memoryMiB?: number;
+  /**
+   * Size of the system disk in GiB.
+   * @default - 120
+   */
+  readonly diskGiB?: number;
+}
+
+/** The keys under a site's `proxy`. */
+export interface SiteProxyProps {
+  /**
+   * Proxy for HTTP.
+   * @default - none
+   */
+  readonly httpProxy?: string;
+  /**
+   * Proxy for HTTPS.
+   * @default - none
+   */
+  readonly httpsProxy?: string;
+  /**
+   * Reached directly. The site's own names are added.
+   * @default - none
+   */
+  readonly noProxy?: readonly string[] | string;
+}
+
+/** The keys under a site's `imageDigestSources`. */
+export interface SiteImageDigestSourcesProps {
+  /** The repository that images are asked of. */
+  readonly source: string;
+  /** The repositories that hold its images. */
+  readonly mirrors: readonly string[] | string;
+}
+
+/** The keys under a site's `timeouts`. */
+export interface SiteTimeoutsProps {
+  /**
+   * For the created boot host to answer on SSH.
+   * @default 10
+   */
+  readonly bootHostMinutes?: number;
+  /**
+   * For bootstrap to serve the control plane's config.
+   * @default 40
+   */
+  readonly configServerMinutes?: number;
+  /**
+   * After that, for bootstrap to complete.
+   * @default 70
+   */
+  readonly bootstrapMinutes?: number;
+  /**
+   * After that, for the nodes and the cluster version.
+   * @default 70
+   */
+  readonly readyMinutes?: number;
+  /**
+   * For a removed worker's pods to leave.
+   * @default 10
+   */
+  readonly drainMinutes?: number;
+  /**
+   * After a VM is created, for its first certificate request.
+   * @default 120
+   */
+  readonly csrWindowMinutes?: number;
+}
