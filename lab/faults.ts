@@ -120,6 +120,18 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
     ({ opnsense }) => (opnsense.haproxyPlugin = false),
   ),
   "old-opnsense": fault("OPNsense is at 24.7.", ({ opnsense }) => (opnsense.release = "24.7.12")),
+  "carp-pair": fault("OPNsense shares an address with a second firewall through CARP.", async ({ opnsense }, site) => {
+    const { last, prefix } = rangeOf(site.site.network.cidr);
+    const network = `${toAddress(last - 1)}/${prefix}`;
+    const vip = { interface: interfaceOf(site), mode: "carp", network, vhid: "1", password: "shared" };
+    await save(opnsense, "interfaces/vip_settings/add_item", { vip });
+    await opnsense.call("POST", "interfaces/vip_settings/reconfigure");
+  }),
+  "dhcp-blocked": fault("Dnsmasq registers no firewall rules for DHCP.", async ({ opnsense }, { site }) => {
+    needed(site.dhcp === "dnsmasq" || undefined, "Dnsmasq on OPNsense");
+    await save(opnsense, "dnsmasq/settings/set", { dnsmasq: { dhcp: { default_fw_rules: "0" } } });
+    await opnsense.call("POST", "dnsmasq/service/reconfigure");
+  }),
   "parent-wildcard": fault("Unbound has a wildcard on the base domain.", ({ opnsense }, { site }) =>
     addHostOverride(opnsense, "*", site.baseDomain, ELSEWHERE),
   ),

@@ -31,6 +31,8 @@ export const LASTING: (Case & { site?: string })[] = [
   { rule: "gui-on-443", says: /192\.168\.50\.6:443 and 192\.168\.50\.6:80/ },
   { rule: "no-haproxy-plugin", says: /no HAProxy plugin/ },
   { rule: "old-opnsense", says: /24\.7\.12 is too old/ },
+  { rule: "carp-pair", says: /shares 192\.168\.50\.254\/24 on lan\./ },
+  { rule: "dhcp-blocked", says: /no automatic pass rule for DHCP on lan/ },
   { rule: "parent-wildcard", says: /\*\.okd\.core\.eu-north\.local covers/ },
   { rule: "dhcp-range-overlap", says: /192\.168\.50\.11-192\.168\.50\.13 covers 192\.168\.50\.11 \(master-0\)/ },
   { rule: "dhcp-range-overlap", site: "compact-kea-uefi", says: /10\.40\.9\.11-10\.40\.9\.13 covers/ },

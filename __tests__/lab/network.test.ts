@@ -112,6 +112,7 @@ describe("faults", () => {
       ...["status", "storage", "network", "qemu", "disks/list"].map((path) => pve(`/nodes/pve/${path}`)),
       pve("/nodes/pve/time").then(({ body }) => JSON.parse(body).data.time < Date.now() / 1000 - 3600),
       lab.opnsense.call("GET", "haproxy/service/status"),
+      lab.opnsense.offer("lan", { mac: "02:00:00:00:00:99" }),
       [lab.opnsense.release, ...tables.map((table) => lab.opnsense.rows(table).map((row) => ({ ...row, uuid: "" })))],
       ...["github.com", `any.${site.domain}`].map((name) => dig("192.168.50.1", name)),
       ...["192.168.50.1:443", "192.168.50.11:22", "proxy.example.com:3128"].map(async (address) => {

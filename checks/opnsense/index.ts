@@ -7,7 +7,6 @@ import {
   requireSupportedRelease,
   statusOf,
 } from "../../clients/opnsense/system";
-import { rowsOf } from "../../clients/opnsense/tables";
 import { SiteError } from "../../model/errors";
 import { contains, rangeOf } from "../../model/ipv4";
 import { TABLES } from "../../model/opnsense/tables";
@@ -20,7 +19,9 @@ import { listed } from "../words";
 import * as clashes from "./clashes";
 import { subnet } from "./designs";
 import { dhcpRangeOverlap, dhcpWithoutApi, shortLease } from "./dhcp";
-import { balances, daemonsOf, firewall, interfaces, isDenied, leases, settingsOf } from "./questions";
+import { dhcpBlocked } from "./dhcp-blocked";
+import { carpPair } from "./pair";
+import { balances, daemonsOf, firewall, interfaces, isDenied, leases, rowsIfPermitted, settingsOf } from "./questions";
 import { guiOn443, portTaken } from "./sockets";
 
 const oldOpnsense: Check = {
@@ -97,8 +98,7 @@ const interfaceNetwork: Check = {
     const all = await survey.ask(interfaces);
     const found = all.find(({ identifier }) => identifier === settingsOf(survey).interface);
     if (!found) throw new NotYet();
-    // Only a site with virtual IPs has the privilege to list them.
-    const vips = balances(survey.topology) ? await rowsOf(await survey.ask(firewall), TABLES.vip) : [];
+    const vips = await rowsIfPermitted(survey, TABLES.vip);
     const listInside = ({ addresses }: Interface): string[] =>
       listNetworks(addresses, vips).filter((address) => contains(cidr, address.split("/")[0] ?? ""));
     const inside = listInside(found);
@@ -147,10 +147,12 @@ export const opnsenseChecks: Checks<typeof OPNSENSE_RULES> = {
   "opnsense-login": accessCheck("opnsense", "login", firewall),
   "old-opnsense": oldOpnsense,
   "opnsense-privilege": opnsensePrivilege,
+  "carp-pair": carpPair,
   "no-haproxy-plugin": noHaproxyPlugin,
   "missing-interface": missingInterface,
   "interface-network": interfaceNetwork,
   "dhcp-without-api": dhcpWithoutApi,
+  "dhcp-blocked": dhcpBlocked,
   "dhcp-range-overlap": dhcpRangeOverlap,
   "short-lease": shortLease,
   "gui-on-443": guiOn443,

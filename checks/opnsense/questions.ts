@@ -2,6 +2,8 @@
 import { AccessError } from "../../clients/credentials";
 import { OpnsenseClient } from "../../clients/opnsense/client";
 import { type Daemon, type Interface, interfacesOf, releaseOf } from "../../clients/opnsense/system";
+import { rowsOf } from "../../clients/opnsense/tables";
+import type { Row, Table } from "../../model/opnsense/tables";
 import type { Site } from "../../model/site/schema";
 import { type Topology, usesOpnsense } from "../../model/topology";
 import { NotYet } from "../check";
@@ -40,6 +42,14 @@ export async function firewall(survey: Survey): Promise<OpnsenseClient> {
 
 export async function interfaces(survey: Survey): Promise<Interface[]> {
   return interfacesOf(await survey.ask(firewall));
+}
+
+/** Empty when the API user may not list the table, as on a site that writes nothing to it. */
+export async function rowsIfPermitted(survey: Survey, table: Table): Promise<Row[]> {
+  return rowsOf(await survey.ask(firewall), table).catch((error: unknown) => {
+    if (!isDenied(error)) throw error;
+    return [];
+  });
 }
 
 /** The MAC that the firewall last saw at each neighbour's address. */

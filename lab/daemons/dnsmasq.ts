@@ -7,7 +7,7 @@ import { canonical, closestZone } from "./names";
 import type { DhcpOffer, DhcpRequest, DhcpServer, DnsServer } from "./types";
 
 export class Dnsmasq extends Interpreter<DnsmasqConfig> implements DhcpServer, DnsServer {
-  private readonly leases = new Leases();
+  readonly leases = new Leases();
 
   resolve(query: string): string[] {
     if (!this.config?.port) return [];

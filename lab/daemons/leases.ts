@@ -6,6 +6,10 @@ export type Pool = readonly [from: string, to: string];
 export class Leases {
   private readonly byMac = new Map<string, string>();
 
+  get addresses(): string[] {
+    return [...this.byMac.values()];
+  }
+
   take(mac: string, pools: readonly Pool[], reserved: readonly (string | undefined)[]): string | undefined {
     const others = [...this.byMac].filter(([owner]) => owner !== mac).map(([, ip]) => ip);
     const taken = new Set([...reserved, ...others]);

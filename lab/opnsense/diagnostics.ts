@@ -1,4 +1,4 @@
-import type { Haproxy, HealthCheck, Unbound } from "../daemons";
+import type { Dnsmasq, Haproxy, HealthCheck, Unbound } from "../daemons";
 import { contains } from "../daemons/ipv4";
 import type { LiveAddresses } from "./addresses";
 import { page, type Route } from "./api";
@@ -14,6 +14,7 @@ export interface ArpEntry {
 /** What the read-only endpoints look at. */
 export interface Observed {
   readonly unbound: Unbound;
+  readonly dnsmasq: Dnsmasq;
   readonly haproxy: Haproxy;
   readonly liveAddresses: LiveAddresses;
   readonly guiPorts: number[];
@@ -46,6 +47,11 @@ export function diagnosticRoutes(firewall: Observed, state: State, now: () => Da
       const rows = interfaces.map(([key, details]) => overview(key, details, firewall, state));
       return page(rows, body);
     },
+    "dnsmasq/leases/search": ({ body }) =>
+      page(
+        firewall.dnsmasq.leases.addresses.map((address) => ({ address })),
+        body,
+      ),
     "unbound/diagnostics/listlocaldata": () => localData(firewall.unbound),
     "haproxy/statistics/counters": () => counters(firewall),
   };
@@ -71,7 +77,7 @@ function ifconfig(key: string, { liveAddresses }: Observed, state: State): { ipv
     mtu: "1500",
     status: "active",
     is_physical: true,
-    ipv4: addresses.map(({ ip, bits }) => ({ ipaddr: ip, subnetbits: bits, tunnel: false })),
+    ipv4: addresses.map(({ ip, bits, vhid }) => ({ ipaddr: ip, subnetbits: bits, tunnel: false, vhid })),
     ipv6: [],
   };
 }
@@ -79,6 +85,7 @@ function ifconfig(key: string, { liveAddresses }: Observed, state: State): { ipv
 interface Address {
   readonly ipaddr: string;
   readonly subnetbits: number;
+  readonly vhid?: string;
 }
 
 function overview(key: string, { label, device, address }: NetworkInterface, firewall: Observed, state: State): object {
@@ -93,7 +100,7 @@ function overview(key: string, { label, device, address }: NetworkInterface, fir
     link_type: "static",
     addr4: address,
     addr6: "",
-    ipv4: details.ipv4.map((entry) => ({ ipaddr: `${entry.ipaddr}/${entry.subnetbits}` })),
+    ipv4: details.ipv4.map((entry) => ({ ipaddr: `${entry.ipaddr}/${entry.subnetbits}`, vhid: entry.vhid })),
     ipv6: undefined,
     vlan_tag: null,
     gateways: [],

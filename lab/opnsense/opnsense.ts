@@ -9,7 +9,8 @@ import { moduleRoutes } from "./crud";
 import { type ArpEntry, diagnosticRoutes } from "./diagnostics";
 import { type DhcpSetup, installDhcp, installLanRules, installSettings } from "./factory";
 import { MODULES } from "./modules";
-import { inOrder, passes } from "./modules/filter";
+import { listDhcpInterfaces } from "./modules/dnsmasq";
+import { type Packet, inOrder, passes } from "./modules/filter";
 import { type ApiRequest, basicAuthorization, dispatch, type User } from "./router";
 import { HaproxyService, Service } from "./services";
 import { type NetworkInterface, type Row, type SettingsName, State, type StoredRow, type TableName } from "./state";
@@ -32,6 +33,8 @@ export interface OpnsenseOptions extends DhcpSetup {
   readonly daemons?: Partial<Record<SettingsName, Daemon>>;
   readonly clock?: Clock;
 }
+
+const DHCP_DISCOVER = { source: "0.0.0.0", sourcePort: 68, destination: "255.255.255.255", port: 67, protocol: "udp" };
 
 /** A simulated firewall: its REST API, its saved configuration, and the daemons that run on what was applied. */
 export class Opnsense {
@@ -62,6 +65,8 @@ export class Opnsense {
   private readonly legacyRules: Row[];
   private readonly reloads = { filter: 0, vip: 0 };
   private appliedRules: Row[];
+  /** Where the applied rules include Dnsmasq's automatic ones. */
+  private dhcpInterfaces: string[];
 
   constructor(options: OpnsenseOptions) {
     const { key, secret, daemons = {}, restartDelayMs = 0, clock = new Clock() } = options;
@@ -76,6 +81,7 @@ export class Opnsense {
     const iscScope = installDhcp(state, options);
     this.legacyRules = installLanRules(state);
     this.appliedRules = state.rows("filter.rule");
+    this.dhcpInterfaces = listDhcpInterfaces(state);
 
     const service = (name: SettingsName, Kind = Service): Service =>
       new Kind(name, state, this[name], daemons[name], restartDelayMs);
@@ -168,14 +174,14 @@ export class Opnsense {
     if (!arrival) return undefined;
     const addresses = this.liveAddresses.list().filter((address) => address.interfaceKey === interfaceKey);
     const request = { ...client, network: arrival.address, device: arrival.device, addresses };
-    return this.isc.offer(request) ?? this.dnsmasq.offer(request) ?? this.kea.offer(request);
+    // ISC and Kea read from raw sockets. Only Dnsmasq is behind the filter.
+    const isPassed = this.dhcpInterfaces.includes(interfaceKey) || this.passes({ interfaceKey, ...DHCP_DISCOVER });
+    return this.isc.offer(request) ?? (isPassed ? this.dnsmasq.offer(request) : undefined) ?? this.kea.offer(request);
   }
 
   /** Whether the applied filter rules let a new connection in. */
   permits(interfaceKey: string, source: string, destination: string, port: number, protocol = "tcp"): boolean {
-    const own = this.liveAddresses.list().map(({ ip }) => ip);
-    const rules = [...inOrder(this.appliedRules), ...this.legacyRules];
-    return passes(rules, { interfaceKey, source, destination, port, protocol }, this.state, own);
+    return this.passes({ interfaceKey, source, destination, port, protocol });
   }
 
   addUser(user: User): void {
@@ -190,6 +196,12 @@ export class Opnsense {
   /** Fails every save to a table with this message for the field. Without a message, stops doing so. */
   rejectField(table: TableName | SettingsName, field: string, message = ""): void {
     this.state.rejections.set(table, { ...this.state.rejections.get(table), [field]: message });
+  }
+
+  /** Rules from the API stand before the legacy ones. */
+  private passes(packet: Packet): boolean {
+    const own = this.liveAddresses.list().map(({ ip }) => ip);
+    return passes([...inOrder(this.appliedRules), ...this.legacyRules], packet, this.state, own);
   }
 
   private answer(request: ApiRequest): Promise<Reply> {
@@ -207,6 +219,7 @@ export class Opnsense {
     const reloadFilter = (): void => {
       this.reloads.filter += 1;
       this.appliedRules = this.rows("filter.rule");
+      this.dhcpInterfaces = listDhcpInterfaces(this.state);
     };
     return [
       ...[unbound, kea, haproxy].flatMap((service) => service.routes()),

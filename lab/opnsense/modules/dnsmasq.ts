@@ -1,7 +1,7 @@
 import { isIPv4 } from "node:net";
 import type { Module } from "../crud";
 import * as f from "../fields";
-import { type Row, split } from "../state";
+import { type Row, split, type State } from "../state";
 
 const tag = f.relation("dnsmasq.tag", (row) => row.tag);
 const anyInterface = { ...f.networkInterface, none: "Any" };
@@ -111,6 +111,15 @@ const ranges = table("range", "dhcp_ranges", {
       : { end_addr: !row.end_addr && "End address may only be left empty for static ipv4 ranges." };
   },
 });
+
+/** The interfaces on which the next filter reload passes DHCP by itself. */
+export function listDhcpInterfaces(state: State): string[] {
+  const [general, rows] = [state.settings.dnsmasq, state.rows("dnsmasq.range")];
+  if (general.enable !== "1" || general["dhcp.default_fw_rules"] !== "1" || rows.length === 0) return [];
+  const followsRanges = !general.interface && state.since("25.7.5");
+  const keys = followsRanges ? rows.flatMap((row) => split(row.interface)) : split(general.interface);
+  return keys.filter((key) => !split(general["dhcp.no_interface"]).includes(key));
+}
 
 export const dnsmasq: Module = {
   controller: "dnsmasq/settings",

@@ -72,6 +72,8 @@ export interface Packet {
   readonly source: string;
   readonly destination: string;
   readonly port: number;
+  /** @default - one that no rule names */
+  readonly sourcePort?: number;
   readonly protocol: string;
 }
 
@@ -87,7 +89,8 @@ export function passes(rules: Row[], packet: Packet, state: State, own: string[]
       ? row.destination_port.split("-").map(Number)
       : [];
     return [
-      isEnabled(row) && row.direction === "in" && row.ipprotocol !== "inet6" && !row.source_port,
+      isEnabled(row) && row.direction === "in" && row.ipprotocol !== "inet6",
+      !row.source_port || row.source_port === String(packet.sourcePort),
       !row.interface || split(row.interface).includes(packet.interfaceKey) !== (row.interfacenot === "1"),
       row.protocol === "any" || row.protocol?.split("/").includes(packet.protocol.toUpperCase()),
       covers(row.source_net, row.source_not, packet.source),
