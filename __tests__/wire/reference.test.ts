@@ -1,15 +1,16 @@
 import { Resolver } from "node:dns/promises";
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { save } from "../../lab/surroundings/firewall";
 import { BOOT_HOST_ROOT } from "../../model/boot-host";
 import { errorsIn } from "../../model/findings";
 import { sha512 } from "../../model/hash";
 import { PATHS, holds, isPending } from "../../model/kubernetes";
 import { PATIENT } from "../checks/look";
 import type { Draft } from "../support/sites";
-import { download, runIgnition, statusOf } from "./support/clients";
+import { type Lease, download, lease, runIgnition, statusOf } from "./support/clients";
 import { expectInstalledAs, expectLeasesAsSimulated, expectValidIgnition } from "./support/expectations";
-import type { Host } from "./support/host";
+import { Host } from "./support/host";
 import { Kubelet } from "./support/kubelet";
 import { Program, conda, eventually } from "./support/programs";
 import { Wire } from "./support/wire";
@@ -20,7 +21,12 @@ const MASTERS = ["master-0", "master-1", "master-2"];
 const NODES = [...MASTERS, "worker-0", "worker-1"];
 const fqdn = (name: string) => `${name}.${DOMAIN}`;
 
+const BYSTANDER_MAC = "02:00:00:00:b7:01";
+
 let wire: Wire;
+/** Someone's laptop on the LAN, and the lease that it got before the first deploy. */
+let bystander: Host;
+let firstLease: Lease;
 const resolver = new Resolver();
 const timesAsked = (path: string) => wire.api.audit().filter((call) => call.path === path).length;
 const nodeNamed = (name: string) => wire.api.call("GET", `${PATHS.nodes}/${fqdn(name)}`);
@@ -28,6 +34,9 @@ const nodeNamed = (name: string) => wire.api.call("GET", `${PATHS.nodes}/${fqdn(
 beforeAll(async () => {
   wire = await Wire.start("opnsense-3x2");
   resolver.setServers(["192.168.50.1"]);
+  bystander = await Host.start("bystander");
+  await bystander.plug("lan", "eth0", BYSTANDER_MAC);
+  firstLease = await lease(bystander);
 });
 beforeEach(() => wire.requireWhole());
 afterAll(() => wire?.stop());
@@ -230,6 +239,47 @@ describe("HAProxy", () => {
     for (const port of [6443, 22623]) expect(Object.keys(await members(port)).sort()).toEqual(masters);
     expect(await statusOf(successor, `${BOOT_URL}/bootstrap.ign`)).toBeGreaterThanOrEqual(403);
     await expect(resolver.resolve4(fqdn("bootstrap"))).rejects.toMatchObject({ code: "ENOTFOUND" });
+  });
+});
+
+describe("a bystander on the LAN", () => {
+  const VIP_URLS = [`https://${API_VIP}:6443/readyz`, `http://${INGRESS_VIP}/`];
+
+  /** Takes the lease as dhclient does, with its broadcast address. */
+  async function renew(): Promise<Lease> {
+    const offer = await lease(bystander);
+    await bystander.run("ip", "-4", "address", "flush", "dev", "eth0");
+    await bystander.configure({ address: `${offer.ip}/${offer.prefix}`, broadcast: offer.broadcast });
+    return offer;
+  }
+
+  async function expectUndisturbed(): Promise<void> {
+    expect(await renew()).toEqual(firstLease);
+    for (const url of VIP_URLS) expect(await statusOf(bystander, url, "--insecure")).toBe(200);
+  }
+
+  test("gets the same offer as before the deploy, and reaches both VIPs", async () => {
+    expect(firstLease.broadcast).toBe("192.168.50.255");
+    await expectUndisturbed();
+  });
+
+  test("loses a VIP to the /32 aliases of 0.1.0, until a deploy repairs them in place", async () => {
+    const { opnsense } = wire.rig.lab;
+    for (const address of [API_VIP, INGRESS_VIP]) {
+      const { uuid } = opnsense.rows("vip").find(({ subnet }) => subnet === address)!;
+      await save(opnsense, `interfaces/vip_settings/set_item/${uuid}`, { vip: { network: `${address}/32` } });
+      await opnsense.call("POST", "interfaces/vip_settings/reconfigure");
+    }
+    expect((await renew()).broadcast).toBe(INGRESS_VIP);
+    expect(opnsense.offer("lan", { mac: BYSTANDER_MAC })?.broadcast).toBe(INGRESS_VIP);
+    await expect(statusOf(bystander, VIP_URLS[1])).rejects.toThrow("curl: (7)");
+    const before = opnsense.restarts;
+
+    const { text } = await wire.guard(wire.rig.apply());
+
+    expect(text).toContain("0 added, 2 changed, 0 destroyed");
+    expect(opnsense.restarts).toEqual({ ...before, vip: before.vip + 2 });
+    await expectUndisturbed();
   });
 });
 

@@ -20,6 +20,7 @@ export async function lease(host: Host, client: Pick<DhcpRequest, "userClass" | 
   return {
     ip: value("ip")!,
     prefix: value("mask")!,
+    broadcast: value("broadcast"),
     router: value("router"),
     dnsServers: value("dns")?.split(" ") ?? [],
     hostname: value("hostname"),

@@ -12,6 +12,7 @@ export type Bridge = "lan" | "wan";
 export interface Addressing {
   /** With its prefix length. */
   address: string;
+  broadcast?: string;
   gateway?: string;
   dnsServers?: readonly string[];
 }
@@ -92,8 +93,8 @@ export class Host {
     await this.run("ip", "link", "set", device, "up");
   }
 
-  async configure({ address, gateway, dnsServers }: Addressing, device = "eth0"): Promise<void> {
-    await this.run("ip", "address", "replace", address, "dev", device);
+  async configure({ address, broadcast, gateway, dnsServers }: Addressing, device = "eth0"): Promise<void> {
+    await this.run("ip", "address", "replace", address, ...(broadcast ? ["broadcast", broadcast] : []), "dev", device);
     if (gateway) await this.run("ip", "route", "replace", "default", "via", gateway);
     if (dnsServers) this.write("/etc/resolv.conf", resolvConf(dnsServers));
   }

@@ -88,7 +88,9 @@ export class Network {
       const [before, after] = [held, (held = vips.map(({ ip, bits }) => `${ip}/${bits}`))];
       for (const gone of before.filter((vip) => !after.includes(vip)))
         await router.run("ip", "address", "delete", gone, "dev", device);
-      for (const address of after) await router.configure({ address }, device);
+      // Linux gives an address no broadcast address unless told to. FreeBSD always derives one.
+      for (const { ip, bits, broadcast } of vips)
+        await router.configure({ address: `${ip}/${bits}`, broadcast }, device);
     });
   }
 
