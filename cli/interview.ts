@@ -7,8 +7,9 @@ import type * as z from "zod";
 import { SiteError } from "../model/errors";
 import * as field from "../model/site/fields";
 import { verdictOf } from "../model/site/issues";
+import { DEFAULT_RELEASE } from "../model/release";
 import { siteSchema } from "../model/site/schema";
-import { type Answers, DEFAULT_RELEASE } from "../model/site/starter";
+import type { Answers } from "../model/site/starter";
 import { colors } from "./output";
 
 function ownPublicKey(): string | undefined {

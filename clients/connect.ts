@@ -49,14 +49,16 @@ export function proxyHeaders(proxy: URL): Record<string, string> {
   return { "proxy-authorization": `Basic ${Buffer.from(pair).toString("base64")}` };
 }
 
-/** Sends one datagram and returns the reply, or undefined for a mapped address, which only streams can reach. */
+/** Sends one datagram and returns the reply, or undefined for a mapped address that only streams can reach. */
 export function exchangeDatagram(
   host: string,
   port: number,
   data: Buffer,
   timeoutMs: number,
 ): Promise<Buffer | undefined> {
-  if (redirectFor(host, port)) return Promise.resolve(undefined);
+  const redirect = redirectFor(host, port);
+  if (redirect)
+    return redirect.carriesDatagrams ? exchangeOnStream(host, port, data, timeoutMs) : Promise.resolve(undefined);
   const socket = createSocket("udp4");
   let timer: NodeJS.Timeout;
   return new Promise<Buffer>((resolve, reject) => {
@@ -68,6 +70,22 @@ export function exchangeDatagram(
     clearTimeout(timer);
     socket.close();
   });
+}
+
+async function exchangeOnStream(host: string, port: number, data: Buffer, timeoutMs: number): Promise<Buffer> {
+  const socket = await connect(host, port, timeoutMs);
+  let received = Buffer.alloc(0);
+  socket.setTimeout(timeoutMs, () => socket.destroy(timedOut(`${host}:${port}`, timeoutMs)));
+  socket.write(Buffer.concat([Buffer.of(data.length >> 8, data.length & 0xff), data]));
+  try {
+    for await (const chunk of socket) {
+      received = Buffer.concat([received, chunk as Buffer]);
+      if (received.length >= 2 && received.length >= 2 + received.readUInt16BE()) return received.subarray(2);
+    }
+  } catch (error) {
+    if (error instanceof Unreachable) throw error;
+  }
+  throw new Unreachable(`${host}:${port} hung up`);
 }
 
 export function timedOut(address: string, timeoutMs: number): Unreachable {

@@ -17,6 +17,9 @@ export interface Source {
   readonly sha256?: string | null;
 }
 
+/** The server has no such file. */
+export class NotFound extends SiteError {}
+
 const ATTEMPTS = 4;
 const DISK_ERRORS = ["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EACCES", "EISDIR", "EIO"];
 
@@ -69,12 +72,11 @@ async function transfer(
         reply.destroy();
         if (offset > 0 && status === 416) return true;
         const answer = `the server answers ${status} ${reply.statusMessage}`;
-        throw status >= 500 || status === 429
-          ? new Error(answer)
-          : new SiteError(
-              `Cannot download ${url}: ${answer}.`,
-              "Check the release or the URL in the site, and the proxy's login.",
-            );
+        if (status >= 500 || status === 429) throw new Error(answer);
+        throw new (status === 404 ? NotFound : SiteError)(
+          `Cannot download ${url}: ${answer}.`,
+          "Check the release or the URL in the site, and the proxy's login.",
+        );
       }
       await pipeline(reply, createWriteStream(part, { flags: isContinued ? "a" : "w" }), { signal });
       return isContinued;

@@ -32,7 +32,7 @@ export function labEnvironment(props: EnvironmentProps): NodeJS.ProcessEnv {
   };
   const seam = `http://127.0.0.1:${ports.seam};ca=${caFile}`;
   // A host key on the catch-all entry would also be pinned for a created boot host, whose key is its own.
-  const entries = [...hostKeys.map(([address, key]) => `${address}=${seam};hostkey=${key}`), `*=${seam}`];
+  const entries = [...hostKeys.map(([address, key]) => `${address}=${seam};hostkey=${key}`), `*=${seam};datagrams`];
   const inherited = Object.entries(process.env).filter(([name]) => !/^(PROXMOX_VE|OPNSENSE)_/.test(name));
   return {
     ...Object.fromEntries(inherited),

@@ -7,15 +7,17 @@ export interface Redirect {
   readonly tunnel: boolean;
   readonly caFile?: string;
   readonly hostKey?: string;
+  /** The target also takes a datagram on a stream, behind a length of two bytes, and replies likewise. */
+  readonly carriesDatagrams: boolean;
 }
 
 const ENTRY =
-  /^(?<from>\*|[^\s=]+:\d+)=(?<proxy>http:\/\/)?(?<host>[^\s:;]+):(?<port>\d+)(?<options>(;(ca|hostkey)=[^;]+)*)$/;
+  /^(?<from>\*|[^\s=]+:\d+)=(?<proxy>http:\/\/)?(?<host>[^\s:;]+):(?<port>\d+)(?<options>(;(ca|hostkey)=[^;]+|;datagrams)*)$/;
 
 /**
  * Looks an address up in the value of OKD_SITE_CONNECT_TO: comma-separated `HOST:PORT=TARGET` entries, of which the
  * first match counts. `*` matches every address. TARGET is `HOST:PORT` or `http://HOST:PORT`, and may end in
- * `;ca=FILE` and `;hostkey=FINGERPRINT`.
+ * `;ca=FILE`, `;hostkey=FINGERPRINT` and `;datagrams`.
  */
 export function findRedirect(addressMap: string, host: string, port: number): Redirect | undefined {
   for (const entry of addressMap.split(",").map((text) => text.trim())) {
@@ -35,6 +37,7 @@ export function findRedirect(addressMap: string, host: string, port: number): Re
       tunnel: parts.proxy !== undefined,
       caFile: option("ca"),
       hostKey: option("hostkey"),
+      carriesDatagrams: (parts.options ?? "").split(";").includes("datagrams"),
     };
   }
   return undefined;

@@ -1,5 +1,8 @@
 /** What is known about OKD's releases. */
 
+/** What `init` proposes: the last build of 4.x, from which 5.0 is one upgrade away. docs/site-file.md says why. */
+export const DEFAULT_RELEASE = "4.22.0-okd-scos.10";
+
 export function isAtLeast(release: string, major: number, minor: number): boolean {
   const [first = 0, second = 0] = release.split(".").map(Number);
   return first > major || (first === major && second >= minor);
@@ -16,13 +19,30 @@ export const BAD_RELEASES: ReadonlyMap<string, string> = new Map([
   ["4.17.0-okd-scos.0", "its bootstrap node tries to pull a placeholder release (okd-project/okd#2231)"],
 ]);
 
+/** Releases that install, and to which OKD's update service lets no cluster move. */
+export const WITHDRAWN_RELEASES: readonly string[] = ["4.22.0-okd-scos.4", "4.22.0-okd-scos.5", "4.22.0-okd-scos.6"];
+
+/** Whether the nodes run CentOS Stream CoreOS, and not Fedora CoreOS. */
+export const isCentosBased = (release: string): boolean => release.includes("scos");
+
+/**
+ * The GitHub repositories that may have a release, the likelier first. CentOS-based builds had one of their own, and
+ * moved to the main one during 4.18, with exceptions on both sides.
+ */
+export function publishersOf(release: string): [string, ...string[]] {
+  const [main, centos] = ["okd-project/okd", "okd-project/okd-scos"];
+  if (!isCentosBased(release)) return [main];
+  return isAtLeast(release, 4, 19) || /^4\.18\.0-okd-scos\.(9|10)$/.test(release) ? [main, centos] : [centos, main];
+}
+
 export function installerUrls(
   release: string,
   platform: string,
   arch: string,
+  publisher = publishersOf(release)[0],
 ): { archive: string; checksums: string; name: string } {
   const system = `${platform === "darwin" ? "mac" : "linux"}${arch === "arm64" ? "-arm64" : ""}`;
-  const folder = `https://github.com/okd-project/okd/releases/download/${release}`;
+  const folder = `https://github.com/${publisher}/releases/download/${release}`;
   const name = `openshift-install-${system}-${release}.tar.gz`;
   return { name, archive: `${folder}/${name}`, checksums: `${folder}/sha256sum.txt` };
 }

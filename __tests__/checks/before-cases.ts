@@ -1,7 +1,9 @@
 /** Faults that show before a deploy, by the site in whose lab they are brought about. */
 
+import { LAYER_HOSTS } from "../../lab/installer/release";
 import { serveTunnels } from "../../lab/network/connect-proxy";
 import { handOver, serverFor, webListener } from "../../lab/network/listeners";
+import { timeListener } from "../../lab/network/time";
 import { createAuthority, issueServer } from "../../lab/pki";
 import { save } from "../../lab/surroundings/firewall";
 import type { Rig } from "../support/rig";
@@ -57,9 +59,7 @@ function replaceProxy(rig: Rig, undo: Undo, open: Parameters<typeof serveTunnels
 
 const withMirrors = (site: Draft, ...hosts: string[]): Draft => ({
   ...site,
-  imageDigestSources: [
-    { source: "registry.example.net/okd/content", mirrors: hosts.map((host) => `${host}/okd/content`) },
-  ],
+  imageDigestSources: [{ source: "quay.io/okd", mirrors: hosts.map((host) => `${host}/okd`) }],
 });
 
 export const SHARED: Record<string, { site: Draft; cases: Case[] }> = {
@@ -259,10 +259,50 @@ export const SHARED: Record<string, { site: Draft; cases: Case[] }> = {
         spoil: (rig, undo) => replaceProxy(rig, undo, () => "407 Proxy Authentication Required"),
       },
       {
+        rule: "proxy-refuses",
+        says: /to cdn\.quay\.io, cdn01\.quay\.io, .* and cdn06\.quay\.io through: .*403 Forbidden/,
+        spoil: ({ lab }, undo) => assign(undo, lab.world.endpoints, { allowedHosts: ["github.com", "quay.io"] }),
+      },
+      {
+        rule: "proxy-refuses",
+        severity: "warning",
+        says: /to cdn06\.quay\.io through/,
+        spoil({ lab }, undo) {
+          const allowedHosts = ["quay.io", ...LAYER_HOSTS.filter((host) => host !== "cdn06.quay.io")];
+          assign(undo, lab.world.endpoints, { allowedHosts });
+        },
+      },
+      {
+        rule: "proxy-refuses",
+        says: /to quay\.io, cdn/,
+        spoil: ({ lab }, undo) => assign(undo, lab.world.endpoints, { allowedHosts: [] }),
+        edit: (site) =>
+          (site.imageDigestSources = [{ source: "quay.io/okd/scos-release", mirrors: ["100.98.254.2/okd"] }]),
+        look: { skip: ["mirror-down"] },
+      },
+      {
+        rule: "time-server-silent",
+        severity: "warning",
+        says: /100\.98\.254\.99 does not answer/,
+        edit: (site) => site.network.ntpServers.push("100.98.254.99"),
+      },
+      {
+        rule: "time-server-silent",
+        severity: "warning",
+        says: /time\.example\.org with NXDOMAIN/,
+        edit: (site) => site.network.ntpServers.push("time.example.org"),
+      },
+      {
+        rule: "time-server-silent",
+        severity: "warning",
+        says: /100\.98\.254\.1 says that its own clock is not synchronised/,
+        spoil: (rig, undo) => override(rig, undo, "100.98.254.1:123", timeListener(false)),
+      },
+      {
         rule: "proxy-untrusted",
         says: /nodes would refuse/,
         async spoil(rig, undo) {
-          const listener = await strangerAt("github.com");
+          const listener = await strangerAt("quay.io");
           replaceProxy(rig, undo, () => ({ listener, from: "127.0.0.1" }));
         },
       },

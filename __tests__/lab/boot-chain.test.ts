@@ -181,21 +181,36 @@ describe("one wrong link stalls a node", () => {
     expect(cluster.installed).toBe(false);
   });
 
-  const mirrored = withoutOpnsense("single-node", {
-    imageDigestSources: [{ source: "source.example.net/okd", mirrors: ["mirror.example.com:8443/okd"] }],
-  });
   test.each([
     ["expired-ignition", BIOS, "bootstrap", "pull", /current time is after/],
     ["clock-skew", BIOS, "bootstrap", "pull", /current time is before/],
     ["old-cpu", BIOS, "bootstrap", "live", /CPU does not support/],
     ["corrupt-rootfs", BIOS, "bootstrap", "live", /rootfs does not match/],
-    ["mirror-untrusted", mirrored, "bootstrap", "pull", /unknown authority/],
     ["mcs-port-closed", BIOS, "node-0", "ignition", /22623: connection refused/],
     ["csr-unissued", BIOS, "node-0", "client-csr", /approved but not issued/],
   ])("the fault %s", async (fault, site, name, stage, reason) => {
     const hand = await ByHand.prepare(site, { faults: [fault] });
     await hand.bootAll();
     await stalls(hand, name, stage, reason);
+  });
+
+  test.each([
+    ["quay.io/okd", ["mirror-untrusted"], /unknown authority/],
+    ["quay.io/openshift/okd", [], /pull from quay.io\/okd\/scos-release: lookup quay.io/],
+    ["quay.io/okd/scos-release", [], /pull from quay.io\/okd\/scos-content: lookup quay.io/],
+  ])("no Internet, and a mirror of %s with the faults %j", async (source, faults, reason) => {
+    const imageDigestSources = [{ source, mirrors: ["mirror.example.com:8443/okd"] }];
+    const hand = await ByHand.prepare(withoutOpnsense("single-node", { imageDigestSources }), { faults });
+    hand.lab.world.services.outsideDns = false;
+    await hand.boot("bootstrap");
+    await stalls(hand, "bootstrap", "pull", reason);
+  });
+
+  test("a proxy that lets the registry through, and not its layers", async () => {
+    const hand = await ByHand.prepare(PROXIED);
+    hand.lab.world.endpoints.allowedHosts = ["quay.io"];
+    await hand.boot("bootstrap");
+    await stalls(hand, "bootstrap", "pull", /cdn01.quay.io\S+ HTTP 403/);
   });
 
   test("a proxy that has gone down", async () => {

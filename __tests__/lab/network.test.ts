@@ -41,7 +41,7 @@ test("the resolver knows the site's names and the Internet's, and no others", as
   expect(await ask(`any.${SITE.domain}`)).toBe("NXDOMAIN");
 });
 
-test("any release downloads through a redirect, and boot images in parts", async () => {
+test("a release downloads through a redirect, and boot images in parts", async () => {
   const lab = await startLab(SITE);
   const download = async (url: string) => buffer(await open(lab, (await open(lab, url)).headers.location!));
   const { archive, checksums, name } = installerUrls("4.21.0-okd-scos.1", "linux", "x64");
@@ -56,13 +56,13 @@ test("any release downloads through a redirect, and boot images in parts", async
 
 test("behind a proxy the Internet is reached through it alone, and the site never", async () => {
   const lab = await startLab(sample("proxy-bare-metal"));
-  const registry = "https://registry.okd.example.net/v2/";
+  const registry = "https://quay.io/v2/";
   await expect(fetchText(lab, registry)).rejects.toThrow("502");
   expect(await dig("100.98.254.1", "github.com")).toBe("NXDOMAIN");
   expect((await fetchText(lab, registry, { proxy: PROXY })).status).toBe(401);
   await expect(fetchText(lab, "https://100.98.254.2:8006", { proxy: PROXY })).rejects.toThrow("503");
   expect(lab.proxyLog.map(({ target, status }) => `${target} ${status}`)).toEqual([
-    "registry.okd.example.net:443 200",
+    "quay.io:443 200",
     "100.98.254.2:8006 503",
   ]);
 });

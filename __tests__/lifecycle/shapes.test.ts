@@ -74,7 +74,7 @@ test("a single node, with a downloaded installer, a pull secret, a mirror, manif
   const auth = Buffer.from("robot:registry-password").toString("base64");
   writeFileSync(join(folder, "secret.json"), JSON.stringify({ auths: { "mirror.example.com": { auth } } }));
   writeFileSync(join(folder, "manifests", "team.yaml"), "apiVersion: v1\nkind: Namespace\nmetadata: {name: team}\n");
-  const imageDigestSources = [{ source: "quay.io/okd/scos-content", mirrors: ["mirror.example.com/okd/content"] }];
+  const imageDigestSources = [{ source: "quay.io/okd", mirrors: ["mirror.example.com/okd"] }];
   Object.assign(rig.site, {
     release: "4.19.0-okd-scos.15",
     pullSecretFile: join(folder, "secret.json"),

@@ -1,14 +1,13 @@
 /** The names that the nodes need, and the ones that must not exist. */
 import { randomBytes } from "node:crypto";
 import { hostNameOf } from "../../clients/opnsense/system";
-import { isIpv4, reverseName } from "../../model/ipv4";
+import { reverseName } from "../../model/ipv4";
 import { type DnsEntry, dnsEntriesOf } from "../../model/services";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf } from "../check";
 import { searchDomains } from "../opnsense/dhcp";
 import { firewall, leases, resolves } from "../opnsense/questions";
 import { type Survey, needed } from "../survey";
 import { isRefusal } from "../survey/probes";
-import { outsideHosts } from "./egress";
 import { lookUp, resolvers, said } from "./resolvers";
 
 /** A label that no cache holds and no record has. */
@@ -120,26 +119,6 @@ export const searchDomainWildcard: Check = {
         "baseDomain",
         `${answer.server} answers the made-up name ${answer.name} with ${said(answer)}, and the nodes search ${answer.domain}.`,
         "Remove the wildcard that covers this domain, or use another domain. Pods try it first, so outside names would all lead there.",
-      );
-    }
-  },
-};
-
-export const noOutsideDns: Check = {
-  gates: BOTH_GATES,
-  twice: true,
-  async *judge(survey) {
-    const hosts = (await survey.ask(outsideHosts)).filter(({ name }) => !isIpv4(name));
-    if (hosts.length === 0) throw new NotYet();
-    for (const answer of await lookUp(
-      survey,
-      hosts.map((host) => ({ ...host, type: "A" as const })),
-    )) {
-      if (answer.values.length > 0) continue;
-      yield fault(
-        answer.path,
-        `${answer.server} answers ${answer.name}, ${answer.purpose}, with ${said(answer)}.`,
-        "Let the nodes' resolver forward or recurse for such names, or name one that does in network.dnsServers.",
       );
     }
   },

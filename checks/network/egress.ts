@@ -3,19 +3,20 @@ import { rootCertificates } from "node:tls";
 import { Unreachable } from "../../clients/connect";
 import { type Egress, loadEgress } from "../../clients/egress";
 import { HttpClient, type Route, Untrusted, open, portOf } from "../../clients/http";
+import { isMirrored, layerHosts, mirrorEntries, releaseRepositories } from "../../model/images";
 import { isIpv4 } from "../../model/ipv4";
 import { proxyFor, shellProxy } from "../../model/proxy";
-import { installerUrls } from "../../model/release";
 import { noProxyOf } from "../../model/render/install-config";
 import { type Topology, urlsOf } from "../../model/topology";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf, risk } from "../check";
 import type { Survey } from "../survey";
 import { isRefusal, knock } from "../survey/probes";
+import { listed } from "../words";
 import { lookUp } from "./resolvers";
 
 const hasProxy = ({ site }: Topology): boolean => site.proxy !== undefined;
-const hasMirrors = ({ site }: Topology): boolean => site.imageDigestSources.length > 0;
-const originOf = (repository: string): URL => new URL(`https://${repository.split("/")[0]}`);
+const hasMirrors = (topology: Topology): boolean => mirrorEntries(topology).length > 0;
+export const originOf = (repository: string): URL => new URL(`https://${repository.split("/")[0]}`);
 const TRUST_FIX =
   "Put the authority that signed it into trustBundleFile, and see that it is current and has that name.";
 
@@ -25,14 +26,14 @@ function egress({ topology, props }: Survey): Egress {
 }
 
 /** Neither this shell's proxy nor this machine's own authorities mean anything to a node. */
-function nodeRoute(survey: Survey, url: URL): Route {
+export function nodeRoute(survey: Survey, url: URL): Route {
   const { proxy = {}, trustBundle = survey.topology.site.installConfig.additionalTrustBundle } = survey.ask(egress);
   const via = proxyFor(url, proxy);
   const ca = typeof trustBundle === "string" ? [...rootCertificates, trustBundle] : rootCertificates;
   return { proxy: via ? new URL(via) : undefined, trust: { ca } };
 }
 
-function proxiesOf({ site }: Topology): { path: string; url: URL }[] {
+export function proxiesOf({ site }: Topology): { path: string; url: URL }[] {
   const given = (["httpProxy", "httpsProxy"] as const).flatMap((key) => {
     const url = site.proxy?.[key];
     return url ? [{ path: `proxy.${key}`, url: new URL(url) }] : [];
@@ -40,28 +41,26 @@ function proxiesOf({ site }: Topology): { path: string; url: URL }[] {
   return [...new Map(given.map((proxy) => [proxy.url.host, proxy])).values()];
 }
 
-/** Only the installer knows the release's registry. Until it has run, the host that it comes from stands in. */
-async function registry(survey: Survey): Promise<{ url: URL; isKnown: boolean }> {
-  const image = (await survey.deployment()).install?.release_image;
-  const standIn = installerUrls(survey.topology.site.release, "linux", "x64").archive;
-  return { url: image ? originOf(image) : new URL(new URL(standIn).origin), isKnown: Boolean(image) };
+/** A host that the nodes must reach to pull the release's images. */
+interface PullHost {
+  readonly url: URL;
+  /** Its own name, or that of the registry whose layers it serves. */
+  readonly registry: string;
+  readonly repositories: readonly string[];
 }
 
-/** The hosts outside the cluster that a node looks up itself. */
-export async function outsideHosts(survey: Survey): Promise<{ name: string; path: string; purpose: string }[]> {
+/** The registries of the repositories that no mirror covers, each followed by the hosts of its layers. */
+export async function unmirroredHosts(survey: Survey): Promise<PullHost[]> {
   const { topology } = survey;
-  const { url, isKnown } = await survey.ask(registry);
-  const mirrors = topology.site.imageDigestSources.flatMap((source) => source.mirrors.map(originOf));
-  const isDirect = mirrors.length === 0 && !nodeRoute(survey, url).proxy;
-  const hosts = [
-    ...(isDirect
-      ? [{ url, path: "network.dnsServers", purpose: isKnown ? "the release's registry" : "an outside name" }]
-      : []),
-    ...proxiesOf(topology).map((proxy) => ({ ...proxy, purpose: "the proxy" })),
-    ...mirrors.map((mirror) => ({ url: mirror, path: "imageDigestSources", purpose: "a mirror" })),
-    { url: new URL(topology.bootUrl), path: "bootHost.url", purpose: "the boot server" },
-  ];
-  return [...new Map(hosts.map(({ url: { hostname: name }, ...rest }) => [name, { name, ...rest }])).values()];
+  const { release, content } = releaseRepositories(topology.site.release);
+  // Once the installer has run, it has the last word on the release image.
+  const installed = (await survey.deployment()).install?.release_image?.replace(/(@.*|:[^/]*)$/, "");
+  const entries = mirrorEntries(topology);
+  const unmirrored = [installed || release, content].filter((repository) => !isMirrored(repository, entries));
+  return [...new Set(unmirrored.map((repository) => originOf(repository).host))].flatMap((registry) => {
+    const repositories = unmirrored.filter((repository) => originOf(repository).host === registry);
+    return [registry, ...layerHosts(registry)].map((host) => ({ url: originOf(host), registry, repositories }));
+  });
 }
 
 function proxyKnocks(survey: Survey): Promise<{ path: string; url: URL; cause: string }[]> {
@@ -93,13 +92,32 @@ const asFailure = (error: unknown): Unreachable | Untrusted => {
   throw error;
 };
 
-/** What goes wrong, if anything, on the way through the proxy to the registry. */
-async function throughProxy(survey: Survey): Promise<Unreachable | Untrusted | undefined> {
-  const { url } = await survey.ask(registry);
-  const route = nodeRoute(survey, url);
-  if (!route.proxy || hasMirrors(survey.topology)) throw new NotYet();
+type Tried = PullHost & { readonly failure?: Unreachable | Untrusted };
+
+/** What goes wrong, if anything, on the way through the proxy to each host that a pull needs. */
+async function throughProxy(survey: Survey): Promise<Tried[]> {
+  const hosts = (await survey.ask(unmirroredHosts)).filter(({ url }) => nodeRoute(survey, url).proxy);
+  if (hosts.length === 0) throw new NotYet();
   if ((await survey.ask(proxyKnocks)).some(({ cause }) => cause)) throw new CannotTell("The proxy is down.");
-  return open(url, route, survey.probeMs).then((socket) => void socket.destroy(), asFailure);
+  return Promise.all(
+    hosts.map(async (host) => {
+      const opening = open(host.url, nodeRoute(survey, host.url), survey.probeMs);
+      return { ...host, failure: await opening.then((socket) => void socket.destroy(), asFailure) };
+    }),
+  );
+}
+
+const servesLayers = ({ url, registry }: PullHost): boolean => url.host !== registry;
+const listHosts = (hosts: readonly PullHost[]): string =>
+  listed(
+    hosts.map(({ url }) => url.host),
+    Infinity,
+  );
+
+/** A registry may use any host of its layers, so the loss of some does not prove that a pull fails. */
+function stopsEveryPull(lost: readonly Tried[], all: readonly Tried[]): boolean {
+  if (lost.length === 0) return false;
+  return !lost.every(servesLayers) || all.filter(servesLayers).every((host) => lost.includes(host));
 }
 
 export const proxyRefuses: Check = {
@@ -107,16 +125,20 @@ export const proxyRefuses: Check = {
   applies: hasProxy,
   twice: true,
   async *judge(survey) {
-    const [failure, { url, isKnown }] = await Promise.all([survey.ask(throughProxy), survey.ask(registry)]);
-    if (!(failure instanceof Unreachable)) return;
-    const wantsLogin = /: 407 /.test(failure.message);
+    const tried = await survey.ask(throughProxy);
+    const lost = tried.filter(({ failure }) => failure instanceof Unreachable);
+    const cause = lost[0]?.failure?.message;
+    if (cause === undefined) return;
+    const wantsLogin = /: 407 /.test(cause);
+    const refused = lost.filter(({ failure }) => failure instanceof Unreachable && failure.code !== "ETIMEDOUT");
+    const why = lost.every(servesLayers) ? ` The images' layers come from there.` : "";
     yield faultIf(
-      wantsLogin || (isKnown && failure.code !== "ETIMEDOUT"),
+      wantsLogin || stopsEveryPull(refused, tried),
       "proxy.httpsProxy",
-      `The proxy does not let a connection to ${url.host} through: ${failure.message}.`,
+      `The proxy does not let a connection to ${listHosts(wantsLogin ? lost.slice(0, 1) : lost)} through: ${cause}.${why}`,
       wantsLogin
         ? "Export OKD_SITE_PROXY_CREDENTIALS=user:password with a login that it accepts."
-        : `Allow CONNECT to ${url.host} on the proxy, for the machine network and for this machine.`,
+        : `Allow CONNECT to ${listHosts(lost)} on the proxy, for the machine network and for this machine.`,
     );
   },
 };
@@ -125,12 +147,16 @@ export const proxyUntrusted: Check = {
   gates: BOTH_GATES,
   applies: hasProxy,
   async *judge(survey) {
-    const [failure, { url }] = await Promise.all([survey.ask(throughProxy), survey.ask(registry)]);
-    if (failure instanceof Unreachable) throw new CannotTell("The proxy lets no connection through.");
-    if (failure)
-      yield fault(
+    const tried = await survey.ask(throughProxy);
+    if (tried.every(({ failure }) => failure instanceof Unreachable))
+      throw new CannotTell("The proxy lets no connection through.");
+    const untrusted = tried.filter(({ failure }) => failure instanceof Untrusted);
+    const [first] = untrusted;
+    if (first)
+      yield faultIf(
+        stopsEveryPull(untrusted, tried),
         "trustBundleFile",
-        `Through the proxy, ${url.host} presents a certificate that the nodes would refuse (${failure.message}).`,
+        `Through the proxy, ${first.url.host} presents a certificate that the nodes would refuse (${first.failure?.message}).`,
         TRUST_FIX,
       );
   },
@@ -158,9 +184,7 @@ async function tryMirror(survey: Survey, url: URL): Promise<Mirror> {
 
 /** The mirrors that fail, each with whether some source is left with none that works. */
 async function failingMirrors(survey: Survey): Promise<(Mirror & { isVital: boolean })[]> {
-  const sources = survey.topology.site.imageDigestSources.map(({ mirrors }) =>
-    mirrors.map((each) => originOf(each).host),
-  );
+  const sources = mirrorEntries(survey.topology).map(({ mirrors }) => mirrors.map((each) => originOf(each).host));
   const tried = await Promise.all([...new Set(sources.flat())].map((host) => tryMirror(survey, originOf(host))));
   const failing = tried.filter(({ failure, status }) => failure ?? status);
   const lost = sources.filter((hosts) => hosts.every((host) => failing.some((mirror) => mirror.host === host))).flat();

@@ -3,7 +3,9 @@ import type { Checks } from "../check";
 import { addressInUse } from "./addresses";
 import * as dns from "./dns";
 import * as egress from "./egress";
+import { noOutsideDns } from "./outside-dns";
 import * as ports from "./ports";
+import { timeServerSilent } from "./time";
 
 export const networkChecks: Checks<typeof NETWORK_RULES> = {
   "address-in-use": addressInUse,
@@ -12,12 +14,13 @@ export const networkChecks: Checks<typeof NETWORK_RULES> = {
   "dns-wildcard": dns.dnsWildcard,
   "dns-ptr": dns.dnsPtr,
   "search-domain-wildcard": dns.searchDomainWildcard,
-  "no-outside-dns": dns.noOutsideDns,
+  "no-outside-dns": noOutsideDns,
   "proxy-down": egress.proxyDown,
   "proxy-refuses": egress.proxyRefuses,
   "proxy-untrusted": egress.proxyUntrusted,
   "mirror-down": egress.mirrorDown,
   "mirror-untrusted": egress.mirrorUntrusted,
+  "time-server-silent": timeServerSilent,
   "api-port-closed": ports.apiPortClosed,
   "mcs-port-closed": ports.mcsPortClosed,
   "ingress-port-closed": ports.ingressPortClosed,

@@ -1,13 +1,13 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { readFile, rename, rm } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { SiteError } from "../../model/errors";
-import { installerUrls } from "../../model/release";
 import { download } from "../download";
 import type { Egress } from "../egress";
 import { cacheFolder, exclusively } from "../lock";
+import { findInstaller } from "./find";
 
 const NAME = "openshift-install";
 
@@ -48,21 +48,7 @@ async function fetchInstaller(release: string, egress: Egress, signal?: AbortSig
   const binary = join(folder, NAME);
   return exclusively(binary, async () => {
     if (existsSync(binary)) return binary;
-    const { name, archive, checksums } = installerUrls(release, process.platform, process.arch);
-    const listFile = await download({ url: checksums }, egress, signal);
-    const list = await readFile(listFile, "utf8");
-    await rm(listFile);
-    const sha256 = list
-      .split("\n")
-      .map((line) => line.trim().split(/[\s*]+/))
-      .find((words) => words[1] === name)?.[0];
-    if (!sha256 || !/^[0-9a-f]{64}$/.test(sha256)) {
-      throw new SiteError(
-        `${checksums} does not list ${name}.`,
-        `Put that release's ${NAME} on PATH; \`oc adm release extract --tools\` gives it.`,
-      );
-    }
-    const file = await download({ url: archive, sha256 }, egress, signal);
+    const file = await download(await findInstaller(release, egress, signal), egress, signal);
     // One name, so that what a killed run has unpacked is overwritten and removed.
     const unpacked = await cacheFolder(join("installers", release, "unpacking"));
     try {

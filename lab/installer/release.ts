@@ -3,7 +3,11 @@ import { sha256 } from "../../model/hash";
 import { isAtLeast } from "../../model/release";
 import { IMAGE_KINDS, type ImageKind } from "../../model/render/boot";
 
-export const REGISTRY_HOST = "registry.okd.example.net";
+export const REGISTRY_HOST = "quay.io";
+/** The registry redirects every layer to one of these. */
+export const LAYER_HOSTS = ["cdn01", "cdn02", "cdn03", "cdn04", "cdn05", "cdn06", "cdn"].map(
+  (name) => `${name}.quay.io`,
+);
 export const IMAGE_HOST = "images.okd.example.net";
 
 const IMAGE_BYTES = 48 * 1024;
@@ -17,7 +21,12 @@ export interface ImageHeader {
 }
 
 export function releaseImageOf(release: string): string {
-  return `${REGISTRY_HOST}/okd/scos-release@sha256:${sha256(release)}`;
+  return `${REGISTRY_HOST}/${release.includes("scos") ? "okd/scos-release" : "openshift/okd"}@sha256:${sha256(release)}`;
+}
+
+/** The repository of the images that the release image names. */
+export function contentRepositoryOf(release: string): string {
+  return `${REGISTRY_HOST}/${release.includes("scos") ? "okd/scos-content" : "openshift/okd-content"}`;
 }
 
 export function buildOf(release: string): string {

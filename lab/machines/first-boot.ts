@@ -8,6 +8,7 @@ import { type IgnitionConfig, filesIn, fromDataUrl } from "../ignition";
 import { buildOf, releaseImageOf } from "../installer/release";
 import { isSignedBy } from "../pki";
 import type { Link } from "./link";
+import { pullImages } from "./pull";
 import { Stall } from "./stall";
 
 const MAX_DEPTH = 10;
@@ -47,7 +48,7 @@ function parseConfig(text: string): IgnitionConfig {
 /** Reaches the release's registry or a mirror of it, by the route that the install-config sets. */
 export function pullRelease(payload: Payload, build: string, link: Link, systemAuthority: string): void {
   const { release, releaseImage, installConfig } = payload;
-  const { proxy, imageDigestSources, additionalTrustBundle, pullSecret } = installConfig;
+  const { additionalTrustBundle, pullSecret } = installConfig;
   const auths = Object.values(valueAt(JSON.parse(pullSecret), "auths") ?? {}).map((entry) => valueAt(entry, "auth"));
   if (auths.some((auth) => typeof auth === "string" && !Buffer.from(auth, "base64").includes(":"))) {
     throw new Stall("the pull secret has illegal base64 data");
@@ -57,19 +58,7 @@ export function pullRelease(payload: Payload, build: string, link: Link, systemA
     ...(additionalTrustBundle?.match(/-----BEGIN[^]+?END CERTIFICATE-----/g) ?? []),
   ];
   const trusts = (certificate: string): boolean => authorities.some((authority) => isSignedBy(certificate, authority));
-  // Whatever source a site names stands for the lab's release. Mirrors mark a site that cannot reach the source.
-  const mirrors = imageDigestSources.flatMap(({ mirrors }) => mirrors);
-  const failures = (mirrors.length > 0 ? mirrors : [releaseImage]).map((repository) => {
-    const url = `https://${repository.split("/")[0]}/v2/`;
-    try {
-      const { status } = link.request("GET", url, { proxy, trusts });
-      return status === 401 ? undefined : `${url}: HTTP ${status}`;
-    } catch (error) {
-      if (error instanceof Stall) return error.message;
-      throw error;
-    }
-  });
-  if (failures.every(Boolean)) throw new Stall(`cannot pull the release image: ${failures[0]}`);
+  pullImages(payload, link, trusts);
   if (releaseImage !== releaseImageOf(release)) throw new Stall(`cannot pull ${releaseImage}: manifest unknown`);
   if (build !== buildOf(release)) throw new Stall(`node-image-pull: ${build} is not the boot image of ${release}`);
   if (BAD_RELEASES.has(release)) throw new Stall(`bootkube loops: ${BAD_RELEASES.get(release)}`);

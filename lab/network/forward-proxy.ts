@@ -1,4 +1,5 @@
 /** The proxy of a restricted site. It reaches the Internet, and nothing of the site itself. */
+import { STATUS_CODES } from "node:http";
 import type { Identity } from "../pki";
 import { serveTunnels } from "./connect-proxy";
 import type { Internet } from "./internet";
@@ -13,12 +14,22 @@ export interface ProxyLogEntry {
   readonly authorization?: string;
 }
 
-const UNAVAILABLE = 503;
+export interface ProxyState {
+  readonly proxyLog: ProxyLogEntry[];
+  /** The only hosts that it lets through. @default - all */
+  readonly allowedHosts?: readonly string[];
+}
 
-export function forwardProxy(internet: Internet, log: ProxyLogEntry[], identity?: Identity): Listener {
+const [FORBIDDEN, UNAVAILABLE] = [403, 503];
+
+export function forwardProxy(internet: Internet, state: ProxyState, identity?: Identity): Listener {
+  const log = state.proxyLog;
+  const reach = (host: string, port: number): Listener | number =>
+    state.allowedHosts?.includes(host) === false ? FORBIDDEN : (internet.listener(host, port) ?? UNAVAILABLE);
   const web = (request: WebRequest, authorization?: string): Answer => {
     const { from, method, url } = request;
-    const answer = internet.listener(url.hostname, portOf(url))?.web?.(request) ?? { status: UNAVAILABLE };
+    const end = reach(url.hostname, portOf(url));
+    const answer = typeof end === "number" ? { status: end } : (end.web?.(request) ?? { status: UNAVAILABLE });
     const asked = url.protocol === "https:" ? { method: "CONNECT", target: `${url.hostname}:${portOf(url)}` } : {};
     log.push({ from, method, target: url.href, ...asked, status: answer.status, authorization });
     return answer;
@@ -31,10 +42,10 @@ export function forwardProxy(internet: Internet, log: ProxyLogEntry[], identity?
       send(request, response, answer || { status: 400 });
     }, identity);
     serveTunnels(server, (host, port, authorization) => {
-      const listener = internet.listener(host, port);
-      const status = listener ? 200 : UNAVAILABLE;
+      const end = reach(host, port);
+      const status = typeof end === "number" ? end : 200;
       log.push({ from, method: "CONNECT", target: `${host}:${port}`, status, authorization });
-      return listener ? { listener, from } : `${UNAVAILABLE} Service Unavailable`;
+      return typeof end === "number" ? `${end} ${STATUS_CODES[end]}` : { listener: end, from };
     });
     handOver(server)(socket, from);
   };

@@ -6,21 +6,27 @@ import { BOOT_HOST_IMAGE_URL, IPXE_ISO_URL } from "../../model/sources";
 import type { Topology } from "../../model/topology";
 import { stockIso } from "../boot-host/iso";
 import type { Installer } from "../installer";
-import { IMAGE_HOST, REGISTRY_HOST, bootImage, buildOf, imageUrl } from "../installer/release";
+import { publisherOf } from "../installer/publishing";
+import { IMAGE_HOST, LAYER_HOSTS, REGISTRY_HOST, bootImage, buildOf, imageUrl } from "../installer/release";
 import { type Identity, issueServer } from "../pki";
 import { qcow2Image } from "../proxmox";
 import { type Answer, type Listener, NOT_FOUND, type WebRequest, portOf, webListener } from "./listeners";
+import { NTP_PORT, timeListener } from "./time";
 
 export const INTERNET_ADDRESS = "203.0.113.10";
 export const PACKAGE_URL = "http://packages.example.net/debian/dists/stable/InRelease";
 
 const ASSET_HOST = "release-assets.githubusercontent.com";
-const RELEASE_PATH = /^\/okd-project\/okd\/releases\/download\/(\d+\.\d+\.\d+-[0-9a-z.-]+)\/([^/]+)$/;
+const RELEASE_PATH = /^\/([\w-]+\/[\w-]+)\/releases\/download\/(\d+\.\d+\.\d+-[0-9a-z.-]+)\/([^/]+)$/;
 const SYSTEMS = ["linux", "darwin"].flatMap((platform) => ["x64", "arm64"].map((arch) => [platform, arch] as const));
 
-/** A registry's root, which asks for a token. */
+const LAYER_PATH = /^\/v2\/.+\/blobs\//;
+const LAYER: Answer = { status: 200, body: "a layer" };
+
+/** A registry, whose root asks for a token. */
 export function registry({ url }: WebRequest): Answer {
   if (!url.pathname.startsWith("/v2/")) return NOT_FOUND;
+  if (LAYER_PATH.test(url.pathname)) return LAYER;
   return {
     status: 401,
     headers: {
@@ -59,7 +65,9 @@ export class Internet {
       offer(image, () => qcow2Image(3 * 2 ** 30, imageSha512));
       offer(site.bootIso?.url ?? IPXE_ISO_URL, stockIso);
     }
-    const fixed = ["github.com", ASSET_HOST, IMAGE_HOST, REGISTRY_HOST].map((host) => `https://${host}`);
+    const fixed = ["github.com", ASSET_HOST, IMAGE_HOST, REGISTRY_HOST, ...LAYER_HOSTS].map(
+      (host) => `https://${host}`,
+    );
     this.origins = [...fixed, ...this.files.keys()].map((url) => new URL(url));
     this.identity = await issueServer([...new Set(this.origins.map((url) => url.hostname))], this.authority);
   }
@@ -69,6 +77,7 @@ export class Internet {
   }
 
   listener(host: string, port: number): Listener | undefined {
+    if (host === INTERNET_ADDRESS && port === NTP_PORT) return timeListener();
     const origin = this.origins.find((url) => [url.hostname, INTERNET_ADDRESS].includes(host) && portOf(url) === port);
     return (
       origin && webListener((request) => this.answer(request), origin.protocol === "https:" ? this.identity : undefined)
@@ -85,9 +94,13 @@ export class Internet {
     const { hostname, pathname, href } = request.url;
     const file = this.download(href);
     if (file) return { status: 200, headers: { "accept-ranges": "bytes" }, body: file };
-    if (hostname === REGISTRY_HOST) return registry(request);
-    const [, release = "", name = ""] = RELEASE_PATH.exec(pathname) ?? [];
-    const asset = release ? this.releaseAsset(release, name) : undefined;
+    if (hostname === REGISTRY_HOST) {
+      const location = `https://${LAYER_HOSTS[0]}${pathname}`;
+      return LAYER_PATH.test(pathname) ? { status: 302, headers: { location } } : registry(request);
+    }
+    if (LAYER_HOSTS.includes(hostname)) return LAYER_PATH.test(pathname) ? LAYER : NOT_FOUND;
+    const [, publisher, release = "", name = ""] = RELEASE_PATH.exec(pathname) ?? [];
+    const asset = release && publisher === publisherOf(release) ? this.releaseAsset(release, name) : undefined;
     if (!asset) return NOT_FOUND;
     if (hostname === ASSET_HOST) return { status: 200, body: asset };
     return hostname === "github.com"

@@ -1,5 +1,6 @@
 /** The hosts that a site names by URL: Proxmox, OPNsense, its proxy and its mirrors. */
 import type { RequestListener } from "node:http";
+import { mirrorEntries } from "../../model/images";
 import type { Topology } from "../../model/topology";
 import type { Network } from "../network";
 import { type ProxyLogEntry, forwardProxy } from "../network/forward-proxy";
@@ -14,12 +15,14 @@ export function proxiesOf({ site }: Topology): URL[] {
   return [site.proxy?.httpProxy, site.proxy?.httpsProxy].flatMap((url) => (url ? new URL(url) : []));
 }
 
-export function mirrorsOf({ site }: Topology): URL[] {
-  return site.imageDigestSources.flatMap(({ mirrors }) => mirrors.map((mirror) => new URL(`https://${mirror}`)));
+export function mirrorsOf(topology: Topology): URL[] {
+  return mirrorEntries(topology).flatMap(({ mirrors }) => mirrors.map((mirror) => new URL(`https://${mirror}`)));
 }
 
 export class Endpoints {
   readonly proxyLog: ProxyLogEntry[] = [];
+  /** Gives the proxies an allow list. */
+  allowedHosts?: readonly string[];
   private readonly hosts = new Map<string, Map<number, Listener>>();
   private webPage?: Listener;
 
@@ -46,7 +49,7 @@ export class Endpoints {
         if (endpoint) await this.place(new URL(endpoint), (identity) => this.apiListener(api, identity));
       }
       for (const url of proxiesOf(topology)) {
-        await this.place(url, (identity) => forwardProxy(this.internet, this.proxyLog, identity));
+        await this.place(url, (identity) => forwardProxy(this.internet, this, identity));
       }
       for (const url of mirrorsOf(topology)) await this.place(url, (identity) => webListener(registry, identity));
     }

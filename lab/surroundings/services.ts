@@ -8,6 +8,7 @@ import type { Network } from "../network";
 import { type Resolver, dnsListener } from "../network/dns";
 import { INTERNET_ADDRESS, type Internet } from "../network/internet";
 import { HANGS_UP, type Host, type Listener, PLAIN_HTTP } from "../network/listeners";
+import { NTP_PORT, timeListener } from "../network/time";
 import type { Opnsense } from "../opnsense";
 
 export class Services {
@@ -30,7 +31,9 @@ export class Services {
       const held = this.using("loadBalancer").some(({ apiVip, ingressVip }) => ip === apiVip || ip === ingressVip);
       return held ? this.balancer(this.external.loadBalancer, ip) : undefined;
     });
-    network.attach((ip) => (this.sites.some(({ site }) => site.network.gateway === ip) ? () => undefined : undefined));
+    // The gateway is the site's one time server.
+    const gateway: Host = (port) => (port === NTP_PORT ? timeListener() : undefined);
+    network.attach((ip) => (this.sites.some(({ site }) => site.network.gateway === ip) ? gateway : undefined));
   }
 
   async setSites(sites: readonly Topology[]): Promise<void> {
@@ -55,6 +58,7 @@ export class Services {
     const key = this.sites.find(({ site }) => site.opnsense && contains(site.network.cidr, from))?.site.opnsense
       ?.interface;
     if (!key || !opnsense.liveAddresses.has(ip) || opnsense.guiPorts.includes(port)) return true;
+    if (port === NTP_PORT) return opnsense.permits(key, from, ip, port, "udp");
     // With external DNS, the resolver and the way to it are the operator's.
     if (port === 53 && this.using("dns").some(({ dnsServers }) => dnsServers.includes(ip))) return true;
     return opnsense.permits(key, from, ip, port) && (port !== 53 || opnsense.permits(key, from, ip, port, "udp"));

@@ -82,10 +82,12 @@ export const OFFLINE_RULES = {
   // The install
   "bad-release": overridable("The release is known not to bootstrap."),
   "old-release": warning("The release is older than 4.15, or was published only as an upgrade step."),
+  "withdrawn-release": warning("OKD blocks updates to the release, because of a fault in it."),
   "cpu-type": overridable("`proxmox.cpuType` is below the x86-64 level that the release needs."),
   proxy: either("`proxy` names no proxy. Having none for HTTPS is a warning."),
   "no-proxy": error("An entry of `proxy.noProxy` has a form that the installer refuses."),
   mirror: error("An entry of `imageDigestSources` is not a repository, or has no mirror."),
+  "mirror-misses-release": warning("The site has mirrors, and none covers a repository of the release's images."),
   "mirror-login": warning("The pull secret has no login for a mirror."),
   "pull-secret": error("The pull secret is not JSON, or an `auth` in it is not `user:password` in base64."),
   "trust-bundle": error("A PEM file holds no usable certificate, or holds a private key."),

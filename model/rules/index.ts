@@ -8,6 +8,7 @@ import { LIVE_RULES } from "./live-catalog";
 import { networkRules } from "./networks";
 import { nodeRules } from "./nodes";
 import { overrideRules } from "./overrides";
+import { releaseRules } from "./release";
 import { serviceRules } from "./services";
 
 const NAMES = Object.keys({ ...OFFLINE_RULES, ...LIVE_RULES });
@@ -26,7 +27,16 @@ function* skipRules({ site }: Topology): Generator<Finding> {
 
 /** The offline rules over a site whose single values are sound. */
 export function applyRules(topology: Topology): Finding[] {
-  const groups = [addressRules, networkRules, nodeRules, serviceRules, installRules, overrideRules, skipRules];
+  const groups = [
+    addressRules,
+    networkRules,
+    nodeRules,
+    serviceRules,
+    releaseRules,
+    installRules,
+    overrideRules,
+    skipRules,
+  ];
   return withoutSkipped(
     groups.flatMap((rules) => [...rules(topology)]),
     topology.site.skipChecks,

@@ -1,33 +1,10 @@
 import { cpuLevelOfType } from "../cpu";
 import { type Finding, error, warning } from "../findings";
-import { BAD_RELEASES, cpuLevelOf, isAtLeast } from "../release";
+import { cpuLevelOf } from "../release";
 import type { Topology } from "../topology";
 
 export function* installRules(topology: Topology): Generator<Finding> {
   const { release, proxmox, proxy, sshKey, imageDigestSources } = topology.site;
-  const reason = BAD_RELEASES.get(release);
-  if (reason)
-    yield error(
-      "bad-release",
-      "release",
-      `${release} cannot bootstrap: ${reason}.`,
-      "Pick another build, or add bad-release to skipChecks.",
-    );
-  if (!isAtLeast(release, 4, 15))
-    yield warning(
-      "old-release",
-      "release",
-      `${release} is older than 4.15, the first that this library was written for.`,
-      "Prefer a current release.",
-    );
-  if (release.startsWith("4.16."))
-    yield warning(
-      "old-release",
-      "release",
-      `${release} was published only as an upgrade step.`,
-      "Install 4.17 or later.",
-    );
-
   const level = proxmox && topology.nodes.some(({ vm }) => vm) ? cpuLevelOfType(proxmox.cpuType) : undefined;
   if (level !== undefined && level < cpuLevelOf(release)) {
     const needed = `x86-64-v${cpuLevelOf(release)}`;

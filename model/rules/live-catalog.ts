@@ -13,7 +13,9 @@ export const PROXMOX_RULES = {
   "proxmox-unreachable": error("Proxmox's API does not answer."),
   "proxmox-untrusted": error("Proxmox's certificate is not trusted."),
   "proxmox-login": error("The endpoint or the API token is not set, or the token is refused."),
-  "old-proxmox": error("Proxmox VE is older than 8.0, or older than 8.4 where the site creates its boot host."),
+  "old-proxmox": either(
+    "Proxmox VE is older than 8.0, than 8.4 for a created boot host, or than 8.3 for a UEFI VM. UEFI on 8.3 is a warning.",
+  ),
   "missing-privilege": either("The token lacks a privilege. One that only checks or a destroy need is a warning."),
   "missing-host": error("A Proxmox host that the site names does not exist."),
   "host-offline": error("A Proxmox host that the site names is offline."),
@@ -69,13 +71,20 @@ export const NETWORK_RULES = {
   "dns-wildcard": error("A name under `*.apps` does not resolve to the ingress address."),
   "dns-ptr": either("A node's address resolves back to another name. Having no PTR is a warning."),
   "search-domain-wildcard": error("A made-up name under one of the nodes' search domains resolves."),
-  "no-outside-dns": error("The nodes' resolver cannot resolve the registry, the proxy, a mirror or the boot server."),
+  "no-outside-dns": either(
+    "The nodes' resolver cannot resolve the registry, Debian's hosts, the proxy, a mirror or the boot server. Debian's are a warning for a boot host with an image from elsewhere.",
+  ),
   "proxy-down": error("The site's proxy does not accept connections."),
-  "proxy-refuses": either("The proxy wants a login, or does not let a connection to the registry through."),
-  "proxy-untrusted": error("Through the proxy, certificates come from an authority that the nodes do not trust."),
+  "proxy-refuses": either(
+    "The proxy wants a login, or does not let the registry or the hosts of its layers through. Losing only some of those hosts is a warning.",
+  ),
+  "proxy-untrusted": either("Through the proxy, certificates come from an authority that the nodes do not trust."),
   "mirror-down": either("A mirror refuses connections, or is no registry. Silence, or having another, is a warning."),
   "mirror-untrusted": either(
     "The nodes do not trust a mirror's certificate. Having another mirror makes it a warning.",
+  ),
+  "time-server-silent": warning(
+    "One of `network.ntpServers` does not resolve, does not answer, or has no time to give.",
   ),
   "api-port-closed": error("Port 6443 of the API's address takes no connection."),
   "mcs-port-closed": error("Port 22623 of the API's address refuses connections."),
@@ -90,7 +99,7 @@ export const BOOT_RULES = {
   "early-ignition": error("By a Proxmox host's clock, the install's certificates are not valid yet."),
   "ageing-ignition": warning("The install's certificates are over 12 hours old, and bootstrap has not completed."),
   "boot-server-down": either("The boot files' web server refuses connections. After the install it is a warning."),
-  "boot-server-login": error("An existing web server refuses the SSH login, or has another host key."),
+  "boot-server-login": error("The boot files' server refuses the SSH login, or has another host key."),
   "boot-script": error("The dispatcher or a node's iPXE script is not served as it was deployed."),
   "missing-boot-image": error("The kernel, the initramfs, the rootfs or a boot ISO does not answer HEAD."),
   "corrupt-kernel": error("The kernel that is served is not the release's."),

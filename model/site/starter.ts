@@ -1,10 +1,9 @@
 /** The commented site file that `okd-site init` writes. */
 import { Document } from "yaml";
 import { contains, rangeOf, toAddress } from "../ipv4";
+import { DEFAULT_RELEASE } from "../release";
 import type { Json } from "../render/install-config";
 import { FILL_IN } from "./prepare";
-
-export const DEFAULT_RELEASE = "4.20.0-okd-scos.10";
 
 export interface Answers {
   readonly name?: string;
