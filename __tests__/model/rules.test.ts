@@ -193,7 +193,7 @@ const overriding = (path: string, value: unknown, ...faulty: string[]): Case => 
 ];
 const refused = (path: string, value: unknown): Case => overriding(path, value, path);
 const PODS = { cidr: "10.128.0.0/14", hostPrefix: 23 };
-const MIRRORS = [{ source: "example.com/okd", mirrors: ["mirror.example.com/okd"] }];
+const MIRRORS = [{ source: "quay.io/okd", mirrors: ["mirror.example.com/okd"] }];
 
 rules("installConfig is judged as the installer would, after the merge", [
   overriding("capabilities", { baselineCapabilitySet: "None" }),

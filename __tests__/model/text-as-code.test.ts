@@ -26,7 +26,7 @@ const FULL = {
   bootIso: { url: "https://example.com/ipxe.iso" },
   "workers.nodes.metal": { ...METAL, mac: METAL.mac },
   proxy: { ...PROXY, noProxy: ".example.com" },
-  imageDigestSources: [{ source: "example.com/okd", mirrors: ["mirror.example.com/okd"] }],
+  imageDigestSources: [{ source: "quay.io/okd", mirrors: ["mirror.example.com/okd"] }],
 };
 
 /** What ends a word, or starts code, in Terraform, iPXE, a kernel command line, haproxy.cfg, dnsmasq or a shell. */
@@ -75,7 +75,7 @@ test("no value that reaches a script or a configuration file can hold a separato
   expect([...new Set(accepted)]).toEqual([
     'network.ntpServers: ["ntp.example.com","x"]',
     'proxy.noProxy: [".example.com","x"]',
-    'imageDigestSources.0.mirrors.0: {"source":"example.com/okd","mirrors":["mirror.example.com/okd","x"]}',
+    'imageDigestSources.0.mirrors.0: {"source":"quay.io/okd","mirrors":["mirror.example.com/okd","x"]}',
   ]);
 });
 

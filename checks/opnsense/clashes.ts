@@ -60,7 +60,7 @@ export const clashingVip: Check = {
       const [{ conflicts }, all, saved] = await Promise.all([
         vip(survey, ip),
         survey.ask(interfaces),
-        rowsOf(await survey.ask(firewall), TABLES.vip),
+        survey.ask(firewall).then((client) => rowsOf(client, TABLES.vip)),
       ]);
       yield* conflicts.map((rival) => clash(path, rival));
       // On an interface without an address of its own, the first alias is listed in its place.
