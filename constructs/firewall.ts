@@ -10,13 +10,18 @@ import { Entries, checkProps } from "./props";
 export class FirewallRules extends OpnsenseObjects {
   /** @internal */
   readonly rules = new Entries<Config<typeof firewallRules.attributes.rules.type.of.attributes>>();
+  /** @internal */
+  lasting?: Config<typeof firewallRules.attributes.lasting.type.attributes>;
   protected readonly resource: ITerraformDependable;
 
   constructor(scope: Construct, id: string, props: OpnsenseOptions = {}) {
     super(scope, id, props, "filter");
-    this.resource = siteResource(this, firewallRules, () => ({ ...this.owned, rules: this.rules.toRecord() }), {
-      dependsOn: props.dependsOn,
+    const values = (): Config<typeof firewallRules.attributes> => ({
+      ...this.owned,
+      rules: this.rules.toRecord(),
+      lasting: this.lasting,
     });
+    this.resource = siteResource(this, firewallRules, values, { dependsOn: props.dependsOn });
   }
 }
 

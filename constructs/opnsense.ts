@@ -50,7 +50,8 @@ export interface OpnsenseOptions extends Ordered {
   /** @default - the firewall at $OPNSENSE_URI */
   readonly opnsense?: Opnsense;
   /**
-   * Marks the objects as this construct's. Two projects that share a firewall must use different marks.
+   * Marks the objects as this construct's. Two projects that share a firewall must use different marks. With a fixed
+   * owner, the objects stay in place when the construct or its parent is renamed.
    * @default - derived from the stack's name and the construct's path
    */
   readonly owner?: string;
@@ -73,11 +74,11 @@ export abstract class OpnsenseObjects extends Construct implements ITerraformDep
       (stack.node.tryFindChild("okd-site-opnsense") as Opnsense | undefined) ??
       new Opnsense(stack, "okd-site-opnsense");
     const digest = sha256(`${this.node.path} ${subject.includes("${") ? "" : subject}`).slice(0, 6);
-    this.owned = {
-      opnsense: firewall.connect(this, service),
-      owner: options.owner ?? `${terraformName(this).slice(0, 60)}-${digest}`,
-      adopt: options.adopt || undefined,
-    };
+    const name = terraformName(this);
+    const opnsense = firewall.connect(this, service);
+    const owner = options.owner ?? `${name.slice(0, 60)}-${digest}`;
+    const construct = SiteProvider.of(this).configure("owners", name, () => ({ opnsense, service, owner }));
+    this.owned = { opnsense, owner, construct, adopt: options.adopt || undefined };
   }
 
   /** Lets other resources name this construct in `dependsOn`. */

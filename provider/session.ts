@@ -46,6 +46,13 @@ export class Session {
     );
   }
 
+  /** By construct. An owner that is still unknown is left out. */
+  owners(): [string, Entry<"owners">][] {
+    return Object.entries(this.section("owners")).flatMap(([construct, each]) =>
+      isKnown<Entry<"owners">>(each) ? [[construct, each]] : [],
+    );
+  }
+
   proxmox(key: string): ProxmoxClient | undefined {
     const settings = this.entry("proxmox", key);
     return settings && this.once(["proxmox", settings], () => new ProxmoxClient(settings));
@@ -103,7 +110,7 @@ export class Session {
     return this.made.get(name) as T;
   }
 
-  private section<K extends "opnsense" | "proxmox" | "clusters">(
+  private section<K extends "opnsense" | "owners" | "proxmox" | "clusters">(
     name: K,
   ): Record<string, Planned<Entry<K>> | typeof UNKNOWN> {
     const section: unknown = this.config[name];

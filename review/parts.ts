@@ -64,7 +64,7 @@ function entries(collection: unknown): [string, Json][] {
 }
 
 /** Of the resources on OPNsense: what never reaches the firewall. */
-const OWNED = ["drift", "opnsense", "switched_on"];
+const OWNED = ["drift", "opnsense", "switched_on", "construct", "state_id"];
 const SSH = { server: "host", "SSH port": "port", "SSH user": "user" };
 const SSH_KEYS = ["host_key", "private_key", "drift"];
 
@@ -215,8 +215,8 @@ export const READERS = new Map<string, (values: Json) => Draft[]>(
     [opnsense.haproxy.type]: haproxy,
     [opnsense.virtualIp.type]: (v) => [part("vip", v.ip, v, { address: "ip", interface: "interface" }, OWNED)],
     [opnsense.firewallRules.type]: (v) => [
-      part("rules", v.owner, v, {}, [...OWNED, "rules"]),
-      ...entries(v.rules).map(([name, rule]) =>
+      part("rules", v.owner, v, {}, [...OWNED, "rules", "lasting", "kept"]),
+      ...[...entries(v.kept), ...entries(v.rules)].map(([name, rule]) =>
         part("rule", name, rule, {
           interface: "interface",
           protocol: "protocol",

@@ -4,6 +4,7 @@
  */
 import { Construct } from "constructs";
 import type { Declaration } from "../model/attributes";
+import { type RuleSet, keepRules } from "../model/opnsense/kept-rules";
 import { type Json, valueAt } from "../model/render/install-config";
 import * as hosting from "../model/resources/hosting";
 import * as install from "../model/resources/install";
@@ -106,6 +107,10 @@ class Evaluation {
       lifecycle("replace_triggered_by").some((trigger) => this.lookUp(trigger) === UNKNOWN);
     if (isReplaced) return { ...existing, action: "replace", after: wanted };
     const after = { ...wanted, ...Object.fromEntries(lifecycle("ignore_changes").map((name) => [name, before[name]])) };
+    if (type === opnsense.firewallRules.type) {
+      const kept = keepRules({ kept: {}, ...before } as RuleSet, after as RuleSet);
+      if (Object.keys(kept).length > 0) after.kept = kept;
+    }
     return { ...existing, action: isSame(before, after) ? "keep" : "change", after };
   }
 

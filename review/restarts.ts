@@ -29,7 +29,7 @@ const SERVICES = new Map<string, Service>([
 ]);
 
 /** These only steer the provider. */
-const INERT = ["adopt", "opnsense"];
+const INERT = ["adopt", "opnsense", "construct", "state_id", "lasting"];
 
 function hasWrongPrefix(drift: unknown): boolean {
   return isJsonObject(drift) && Object.values(drift).some((text) => typeof text === "string" && isWrongPrefix(text));

@@ -1,6 +1,6 @@
 /** Who else listens on the firewall where the load balancer must. */
 import { portOf } from "../../clients/http";
-import { valueAt } from "../../model/render/install-config";
+import { listListeners } from "../../clients/opnsense/sockets";
 import { GUI_PORT_FIX } from "../../model/rules/services";
 import { type Pool, poolsOf } from "../../model/services";
 import { type Check, fault } from "../check";
@@ -8,22 +8,12 @@ import type { Survey } from "../survey";
 import { listed } from "../words";
 import { balances, firewall, isDenied } from "./questions";
 
-interface Socket {
-  readonly protocol?: string;
-  readonly local?: { readonly address?: string; readonly port?: string };
-  readonly remote?: { readonly port?: string };
-  readonly command?: string;
-}
-
 const GUI = "lighttpd";
 
 /** The pools whose port a program other than HAProxy holds, by that program. */
 async function holders(survey: Survey): Promise<Map<string, Pool[]>> {
-  const statistics = await (await survey.ask(firewall)).read("diagnostics/interface/get_socket_statistics");
-  const sockets = valueAt(statistics, ["statistics", "Active Internet connections"]) ?? {};
-  const listening = Object.values(sockets as Record<string, Socket>).filter(
-    ({ protocol = "", remote }) => protocol.startsWith("tcp4") && remote?.port === "*",
-  );
+  const sockets = await listListeners(await survey.ask(firewall));
+  const listening = sockets.filter(({ protocol = "" }) => protocol.startsWith("tcp4"));
   const held = new Map<string, Pool[]>();
   for (const pool of poolsOf(survey.topology)) {
     const rivals = listening.filter(

@@ -15,7 +15,7 @@ import { literal } from "./literal";
 import { type ProxmoxAccess, settingsOf } from "./proxmox";
 import { Binding, type Meta } from "./resource";
 
-type Section = "opnsense" | "proxmox" | "clusters";
+type Section = "opnsense" | "owners" | "proxmox" | "clusters";
 type Entry<S extends Section> = Config<(typeof providerAttributes)[S]["type"]["of"]["attributes"]>;
 
 const ID = "okd-site-provider";

@@ -55,6 +55,9 @@ export class SiteServices {
     const rules = passRulesOf(topology);
     if (rules.length > 0) {
       this.firewall = new FirewallRules(scope, "firewall", options("firewall"));
+      // Nodes keep the time servers of their install, and their name servers until a lease or a static address changes.
+      const install = `${domain} ${site.network.cidr} attempt ${site.installAttempt}`;
+      this.firewall.lasting = { rules: ["dns", "ntp"], install, interface: site.opnsense.interface };
       for (const rule of rules) new FirewallRule(this.firewall, rule.name, { ...rule, rules: this.firewall });
     }
   }

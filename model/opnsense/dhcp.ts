@@ -1,11 +1,11 @@
 /** What Dnsmasq's and Kea's designs share. */
 import type { State } from "../attributes";
 import { checked } from "../formats";
-import type { dhcpSubnet } from "../resources/opnsense";
+import type { dhcpSubnet, ownedAttributes } from "../resources/opnsense";
 import { type Design, type Rival, type View, presentIn, repeatIn } from "./design";
 import { type Table, listIn } from "./tables";
 
-export type Subnet = Omit<State<typeof dhcpSubnet.attributes>, "opnsense" | "owner" | "adopt" | "drift">;
+export type Subnet = Omit<State<typeof dhcpSubnet.attributes>, keyof typeof ownedAttributes>;
 
 export interface Reservation {
   readonly name: string;

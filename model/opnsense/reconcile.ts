@@ -1,11 +1,13 @@
 /** Compares a design with the firewall: what differs, what is in the way, and which writes would close the gap. */
 import { SiteError } from "../errors";
 import type { Design, Rival, UuidOf, View, Wanted } from "./design";
-import { markFor, markOn, uuidFor } from "./ownership";
+import { type Writer, markFor, markOn, uuidFor } from "./ownership";
 import type { Fields, Row, Table } from "./tables";
 
 export interface Intent {
   readonly owner: string;
+  /** Absent for a state that 0.1.0 wrote. */
+  readonly writer?: Writer;
   readonly design: Design;
 }
 
@@ -105,6 +107,7 @@ const slot = (table: Table, key: string): string => `${table.label}\n${key}`;
 
 interface Claim {
   readonly owner: string;
+  readonly writer?: Writer;
   readonly uuid: string;
   readonly row?: Row;
 }
@@ -122,7 +125,8 @@ function claim(intent: Intent, ours: ReadonlyMap<string, Own>, adopt: boolean): 
       existing.get(`${owner}\n${slot(wanted.table, wanted.key)}`) ??
       (adopt ? wanted.rivals?.find(isFree)?.row : undefined);
     if (row) taken.add(row.uuid);
-    claims.set(wanted, { owner, row, uuid: row?.uuid ?? uuidFor(owner, wanted.table, wanted.key) });
+    const writer = wanted.shared ? undefined : intent.writer;
+    claims.set(wanted, { owner, writer, row, uuid: row?.uuid ?? uuidFor(owner, wanted.table, wanted.key) });
   }
   return claims;
 }
@@ -143,9 +147,12 @@ function writesFor(
       (table.unique ?? []).map((field) => valueKey(table, field, fields(uuidOf))),
     ),
   );
-  for (const [wanted, { owner, uuid, row }] of claims) {
+  for (const [wanted, { owner, writer, uuid, row }] of claims) {
     const { table, key, entry = key } = wanted;
-    const fields: Fields = { ...wanted.fields(uuidOf), ...(table.note && { [table.note]: markFor(owner, key, uuid) }) };
+    const fields: Fields = {
+      ...wanted.fields(uuidOf),
+      ...(table.note && { [table.note]: markFor(owner, key, uuid, writer) }),
+    };
     // A field that this release does not list is one that it does not have.
     const changed = Object.keys(fields).filter((field) => row && field in row && row[field] !== fields[field]);
     const position = (of: string): number => view.rows(table).findIndex((each) => each.uuid === of);

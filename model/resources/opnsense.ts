@@ -6,6 +6,10 @@ export const ownedAttributes = {
   /** Written into every object's description, and hashed into its uuid. */
   owner: required(string),
   adopt: optional(bool),
+  /** The construct's key in the provider's `owners`. Null in a state that 0.1.0 wrote. */
+  construct: optional(string),
+  /** The state's name in every object's description. It stays when the state moves. Null in a state that 0.1.0 wrote. */
+  state_id: computed(string),
   /** What differs on the firewall, by entry. Always planned empty, so that drift is a diff. */
   drift: computed(map(string)),
 };
@@ -82,21 +86,27 @@ export const virtualIp = {
   attributes: { ...ownedAttributes, interface: required(string), ip: required(string) },
 };
 
+const passRules = map(
+  object({
+    interface: required(string),
+    protocol: required(string),
+    source: required(string),
+    destination: required(string),
+    port: required(number),
+  }),
+);
+
 export const firewallRules = {
   type: "okdsite_firewall_rules",
-  version: 1,
+  version: 2,
   attributes: {
     ...ownedAttributes,
-    rules: required(
-      map(
-        object({
-          interface: required(string),
-          protocol: required(string),
-          source: required(string),
-          destination: required(string),
-          port: required(number),
-        }),
-      ),
+    rules: required(passRules),
+    /** The rules that nodes go on using once they are installed, that install, and the nodes' interface. */
+    lasting: optional(
+      object({ rules: required(list(string)), install: required(string), interface: required(string) }),
     ),
+    /** Lasting rules that have left `rules` since the install. */
+    kept: computed(passRules),
   },
 };

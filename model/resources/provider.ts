@@ -28,6 +28,8 @@ export const providerAttributes = {
       }),
     ),
   ),
+  /** By construct: the sets of objects on OPNsense that the stack declares. A removal tells a rename by it. */
+  owners: optional(map(object({ opnsense: required(string), service: required(string), owner: required(string) }))),
   proxmox: optional(map(object({ endpoint: optional(string), insecure: optional(bool) }))),
   clusters: optional(
     map(

@@ -14,6 +14,7 @@ const SERVERS = {
 };
 
 export const dhcpSubnetResource = ownedObjects(dhcpSubnet, {
+  service: daemonOf,
   tables: (state) => SERVERS[daemonOf(state)].tables,
   design: (state, view) => SERVERS[daemonOf(state)].design(state, view),
   async require(client, state) {

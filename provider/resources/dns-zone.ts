@@ -18,6 +18,7 @@ async function servedBy(client: OpnsenseClient): Promise<Set<string>> {
 }
 
 export const dnsZoneResource = ownedObjects(dnsZone, {
+  service: () => "unbound",
   tables: () => [TABLES.override],
   consults: [TABLES.alias],
   design: designZone,

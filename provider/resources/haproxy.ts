@@ -23,10 +23,10 @@ async function switchTo(client: OpnsenseClient, enabled: boolean): Promise<void>
 }
 
 /** A reload with a bad file keeps the old one, and says nothing. */
-async function requireValid(client: OpnsenseClient): Promise<void> {
+async function requireValid(client: OpnsenseClient, mayMend: (alert: string) => boolean = () => false): Promise<void> {
   const { result } = await client.call<{ result?: string }>("haproxy/service/configtest");
   const alerts = (result ?? "").split("\n").filter((line) => line.includes("ALERT"));
-  if (alerts.length === 0) return;
+  if (alerts.length === 0 || alerts.some(mayMend)) return;
   throw new SiteError(
     `HAProxy refuses the configuration: ${alerts[0]?.replace(/^.*?\) : /, "")}`,
     "If that names an object of yours, correct it under Services: HAProxy: Settings.",
@@ -53,6 +53,7 @@ async function changedLines(client: OpnsenseClient): Promise<string[]> {
 }
 
 export const haproxyResource = ownedObjects(haproxy, {
+  service: () => "haproxy",
   tables: () => [TABLES.healthCheck, TABLES.server, TABLES.backend, TABLES.frontend],
   design: designHaproxy,
 
@@ -69,11 +70,13 @@ export const haproxyResource = ownedObjects(haproxy, {
     );
   },
 
-  async unapplied(client, view, { hasDrifted }) {
+  async unapplied(client, view, { state, hasDrifted }) {
     await requireNoPendingStop(client, "haproxy");
     if ((await statusOf(client, "haproxy")) !== "running") return [];
-    // Only the syntax check stages what is saved. The lines themselves may hold passwords, so they are not quoted.
-    await client.call("haproxy/service/configtest");
+    const names = Object.keys(state.backends).map((key) => haproxyName(state, key));
+    // Only the syntax check stages what is saved. A fault in our own objects is one that this change may mend.
+    await requireValid(client, (alert) => hasDrifted || names.some((name) => alert.includes(name)));
+    // The lines themselves may hold passwords, so they are not quoted.
     const changed = await changedLines(client);
     const named = new Set(changed.map((line) => /^.\s*(?:frontend|backend|server) (\S+)/.exec(line)?.[1]));
     const theirs = [TABLES.frontend, TABLES.backend, TABLES.server].flatMap((table) =>

@@ -30,6 +30,7 @@ async function notLive(client: OpnsenseClient, alias: Alias): Promise<Record<str
 }
 
 export const virtualIpResource = ownedObjects(virtualIp, {
+  service: () => "vip",
   tables: () => [TABLES.vip],
   design: designVip,
   async require(client, alias) {

@@ -45,15 +45,21 @@ describe.each(RELEASES)("on %s", (release) => {
     },
   );
 
-  test("a delete that someone else's reference blocks is taken back, and names the referrer", async () => {
+  test("a delete that someone blocks with a reference meanwhile is taken back, and names the referrer", async () => {
     const { firewall, opnsense, ours } = await Firewall.with("haproxy", { release });
     await ours.apply();
     const hand = byHand(opnsense);
-    await hand.edit("haproxy.backend", "wiki", { linkedServers: hand.find("haproxy.server", ip(11)).uuid });
+    const linkedServers = hand.find("haproxy.server", ip(11)).uuid;
+    firewall.requestHook = ({ path }) => {
+      if (path.includes("/del_frontend")) void hand.edit("haproxy.backend", "wiki", { linkedServers });
+      return undefined;
+    };
 
-    const message = await firewall.refusal(() => ours.destroy());
+    await expect(ours.destroy()).rejects.toThrow(
+      /in use by.*wiki.*\nThe previous objects were restored.\n.*Remove that reference/,
+    );
 
-    expect(message).toMatch(/in use by.*wiki.*\nThe previous objects were restored.\n.*Remove that reference/);
+    expect(hand.find("haproxy.frontend", `${VIP}:6443`).enabled).toBe("1");
     expect(opnsense.haproxy.route(ip(99), VIP, 6443, () => true)).toBeDefined();
   });
 
