@@ -13,6 +13,13 @@ describe.each(["terraform", "tofu"] as const)("the reference site's life on %s",
   let before: ReturnType<Rig["snapshot"]>;
   const secrets: string[] = [];
 
+  const debugLog = () => join(rig.lab.dir, "debug.log");
+  async function logged<T>(work: () => Promise<T>): Promise<T> {
+    const { env } = rig;
+    rig.env = { ...env, TF_LOG: "debug", TF_LOG_PATH: debugLog() };
+    return work().finally(() => (rig.env = env));
+  }
+
   beforeAll(async () => {
     rig = await Rig.start("opnsense-3x2", { engine: await findEngine(kind) });
     before = rig.snapshot();
@@ -20,7 +27,7 @@ describe.each(["terraform", "tofu"] as const)("the reference site's life on %s",
   afterAll(() => rig.stop());
 
   test("one deploy returns with an installed cluster, and restarts each service once", async () => {
-    const restarts = await rig.restartsDuring(() => rig.apply());
+    const restarts = await rig.restartsDuring(() => logged(() => rig.apply()));
 
     expect(rig.lab.cluster().installed).toBe(true);
     expect(readyNodes(rig)).toEqual([...MASTERS, "worker-0", "worker-1"]);
@@ -130,6 +137,15 @@ describe.each(["terraform", "tofu"] as const)("the reference site's life on %s",
     expect(opnsense.rows("unbound.host")).toEqual(expect.arrayContaining(intact.opnsense.tables["unbound.host"]!));
   });
 
+  test("TF_LOG shows the provider's requests, and the source line of a refusal", async () => {
+    expect((await logged(() => rig.tryPlan("-destroy"))).status).toBe(1);
+
+    const log = readFileSync(debugLog(), "utf8");
+    expect(log).toContain("ApplyResourceChange okdsite_dns_zone");
+    expect(log).toMatch(/POST https:\S+\/api\/unbound\/service\/reconfigure: 200/);
+    expect(log).toMatch(/SiteError was thrown[^]* at .*\.ts:\d+/);
+  });
+
   test("with allowDestroy a dead cluster is destroyed, leaving nothing of ours and all that was there before", async () => {
     await rig.lab.cluster().powerOff();
     rig.site.allowDestroy = true;
@@ -143,10 +159,11 @@ describe.each(["terraform", "tofu"] as const)("the reference site's life on %s",
     expect(rig.state().resources).toEqual([]);
   });
 
-  test("no secret was synthesized or printed, and there is no provisioner", () => {
+  test("no secret was synthesized, printed or logged, and there is no provisioner", () => {
     const synthesized = readFileSync(join(rig.stackDir, "cdk.tf.json"), "utf8");
     expect(secrets).toHaveLength(6);
-    for (const secret of secrets) expect(synthesized + rig.log).not.toContain(secret);
+    const written = synthesized + rig.log + readFileSync(debugLog(), "utf8");
+    expect(secrets.filter((secret) => written.includes(secret))).toEqual([]);
     expect(synthesized).not.toContain("provisioner");
   });
 });

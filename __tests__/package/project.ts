@@ -53,11 +53,11 @@ export class Project {
 }
 
 /** A git repository that holds the working tree as it is now, without anything built. */
-export async function snapshotOfSource(): Promise<Project> {
-  const source = new Project("source");
+export async function snapshotOfSource(name = "source"): Promise<Project> {
+  const source = new Project(name);
   const listing = start("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], env);
   const files = succeeded(await listing.done).stdout.split("\0");
-  for (const file of files.filter((name) => name && existsSync(join(packageRoot, name)))) source.copy(file);
+  for (const file of files.filter((each) => each && existsSync(join(packageRoot, each)))) source.copy(file);
   await source.sh("git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm source");
   return source;
 }
