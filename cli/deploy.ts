@@ -1,52 +1,45 @@
-import { rmSync, statSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Project } from "../clients/project";
+import { runEngine } from "../clients/terraform";
+import { type Plan, readPlan } from "../review/plan";
 import { type Report, reviewOf } from "../review/report";
-import { applyPlan, runCdktf } from "./cdktf-run";
-import { loadPlan } from "./plan-file";
+import type { Engine } from "./engine";
 import { formatReview } from "./review";
 
-export interface Deployment {
-  readonly project: Project;
-  /** Needed in an app with several stacks. */
-  readonly stack?: string;
-  readonly env: NodeJS.ProcessEnv;
-  readonly say: (news: string) => void;
+const EMPTY_PLAN: Plan = { resources: [], secrets: [], notes: [] };
+
+export interface Approval {
+  /** Throws to stop the deploy. */
+  readonly approve: (report: Report) => void | Promise<void>;
+  /** Wraps the apply, which is left out when there is nothing to do. */
+  readonly around?: (apply: () => Promise<void>) => Promise<void>;
 }
 
-/** Plans, shows the review, and applies that very plan unless `approve` throws. */
+/**
+ * Plans, shows the review, and applies that very plan. A saved plan holds its own copy of the configuration and lies in
+ * a folder that no other run knows, so nothing that happens during the question can change it.
+ */
 export async function deployReviewed(
-  { project, stack, env, say }: Deployment,
-  approve: (report: Report | undefined) => void | Promise<void>,
+  engine: Engine,
+  { approve, around = (apply) => apply() }: Approval,
 ): Promise<void> {
-  const cdktf = (...args: string[]): Promise<string> => runCdktf(project, stack ? [...args, stack] : args, say, env);
-  const earlier = savedPlans(project);
-  const output = await cdktf("diff");
-  const [file] = [...savedPlans(project)].find(([each, time]) => time !== earlier.get(each)) ?? [];
-  if (file === undefined) {
-    console.log(`${output}\nThere is no review, because cdktf saves no plan with a remote or cloud backend.`);
-    await approve(undefined);
-    await cdktf("deploy", "--auto-approve");
-    return;
-  }
+  const folder = mkdtempSync(join(tmpdir(), "okd-site-plan-"));
+  const file = join(folder, "plan");
   try {
-    const report = reviewOf(await loadPlan(file));
+    const { hasChanges, hasDrift } = await engine.plan(file);
+    // Applying a plan without changes stores what its refresh found.
+    const isIdle = !hasChanges && !hasDrift;
+    const report = reviewOf(isIdle ? EMPTY_PLAN : await readSavedPlan(engine.stackDir, file));
     console.log(`\n${formatReview(report)}`);
     await approve(report);
-    await applyPlan(file, say, env);
+    if (!isIdle) await around(() => engine.apply(file));
   } finally {
-    // It holds the cluster's secrets.
-    rmSync(file, { force: true });
+    // The plan holds the cluster's secrets.
+    rmSync(folder, { recursive: true, force: true });
   }
 }
 
-/** When each was written. */
-function savedPlans(project: Project): Map<string, number> {
-  return new Map(
-    project.stackDirs().flatMap((folder) => {
-      const file = join(folder, "plan");
-      const time = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
-      return time === undefined ? [] : [[file, time] as const];
-    }),
-  );
+async function readSavedPlan(stackDir: string, file: string): Promise<Plan> {
+  return readPlan(JSON.parse(await runEngine(stackDir, "show", "-no-color", "-json", file)), "The saved plan");
 }

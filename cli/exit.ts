@@ -4,8 +4,8 @@ import { UsageError, formatFindings } from "./output";
 
 /** Runs a command, and turns its outcome into a message and an exit status: 0 fine, 1 errors, 2 wrong usage. */
 export function exitWith(command: () => number | Promise<number>): void {
-  // The reader of a pipe may leave early, as `head` does.
-  process.stdout.on("error", () => undefined);
+  // The reader of a pipe may leave early, as `head` does, and a terminal may close.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   void Promise.resolve()
     .then(command)
     .catch((error: unknown) => {

@@ -1,64 +1,57 @@
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname } from "node:path";
-import { parseDocument } from "yaml";
-import { Project } from "../clients/project";
-import { SiteError } from "../model/errors";
-import { valueAt } from "../model/render/install-config";
-import { loadSiteFile, siteFileName } from "../model/site/file";
-import { decode } from "../model/text";
-import { urlsOf } from "../model/topology";
+import { KubernetesClient } from "../clients/kubernetes/client";
+import { routerAuthority, withAuthority } from "../clients/kubernetes/router-authority";
+import { type Installation, Project, type Stored, installationIn, statesOf } from "../clients/project";
+import { SiteError, causeOf } from "../model/errors";
+import { cluster } from "../model/resources/install";
+import { siteFileName } from "../model/site/file";
+import { writeKubeconfig } from "./kubeconfig-file";
+import { findSite, readState } from "./sites";
 
-export async function kubeconfig(
-  given: string | undefined,
-  options: { out: string; password?: boolean },
-): Promise<number> {
-  const file = siteFileName(given);
-  const { domain } = loadSiteFile(file);
-  const installation = await new Project(file).fetchInstallation(domain);
+const PROBE_MS = 5000;
+
+export interface KubeconfigOptions {
+  readonly out: string;
+  readonly password?: boolean;
+  readonly cluster?: string;
+}
+
+export async function kubeconfig(given: string | undefined, options: KubeconfigOptions): Promise<number> {
+  const project = new Project(siteFileName(given));
+  const site = await findSite(given, options.cluster);
+  const resources = await readState(project, site);
+  const installation = installationIn(resources, site.topology.domain);
   if (!installation)
     throw new SiteError(
-      `Terraform's state holds no installation of ${domain}.`,
+      `Terraform's state holds no installation of ${site.topology.domain}.`,
       "Run this in the project's folder, after `okd-site up`.",
     );
-  if (options.password) console.log(installation.kubeadmin_password);
-  else if (options.out === "-") process.stdout.write(installation.kubeconfig);
+  if (options.password) {
+    console.log(installation.kubeadmin_password);
+    return 0;
+  }
+  const text = await findAdminKubeconfig(installation, resources);
+  if (options.out === "-") process.stdout.write(text);
   else {
-    replace(options.out, installation.kubeconfig, urlsOf(domain).apiUrl);
+    writeKubeconfig(options.out, text, { isRehearsal: project.labStateDir !== undefined });
     console.log(`Wrote ${options.out}.`);
   }
   return 0;
 }
 
-function holdsOtherCluster(file: string, apiUrl: string): boolean {
-  const document = parseDocument(decode(readFileSync(file)), { logLevel: "silent" });
-  const clusters = document.errors.length === 0 ? valueAt(document.toJS(), "clusters") : undefined;
-  return Array.isArray(clusters) && clusters.some((entry) => valueAt(entry, "cluster.server") !== apiUrl);
-}
-
-function replace(path: string, text: string, apiUrl: string): void {
-  const file = existsSync(path) ? realpathSync(path) : path;
-  if (existsSync(file) && (!statSync(file).isFile() || holdsOtherCluster(file, apiUrl))) {
-    throw new SiteError(
-      `${path} holds another cluster or is not a file, and was left as it is.`,
-      "Pass another --out, and list both files in KUBECONFIG. `--out -` prints it.",
-    );
-  }
-  // A new file, since writing into an existing one would keep its mode.
-  const fresh = `${file}.${process.pid}.tmp`;
-  mkdirSync(dirname(file), { recursive: true });
+/** The state lacks the routers' authority during an install and for a cluster that 0.1.0 installed, so the API is asked. */
+async function findAdminKubeconfig(installation: Installation, resources: readonly Stored[]): Promise<string> {
+  const { id, kubeconfig: original, api_address: address } = installation;
+  const stored = statesOf(resources, cluster).find((each) => each.installation === id)?.admin_kubeconfig;
+  if (stored && stored !== original) return stored;
+  let cause = "the cluster has not published it yet";
   try {
-    writeFileSync(fresh, text, { mode: 0o600, flag: "wx" });
-    renameSync(fresh, file);
-  } finally {
-    rmSync(fresh, { force: true });
+    const authority = await routerAuthority(new KubernetesClient(original, address, PROBE_MS));
+    if (authority) return withAuthority(original, authority);
+  } catch (error) {
+    cause = `the API does not answer (${causeOf(error)})`;
   }
+  console.error(
+    `This kubeconfig lacks the routers' authority, which \`oc login\` needs: ${cause}. Run the command again later.`,
+  );
+  return original;
 }

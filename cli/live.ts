@@ -1,22 +1,59 @@
 /** What `doctor` and `status` share. */
+import { CHECKS } from "../checks";
 import type { Unchecked } from "../checks/examine";
+import { opnsenseChecks } from "../checks/opnsense";
+import { proxmoxChecks } from "../checks/proxmox";
 import { Survey } from "../checks/survey";
-import { deploymentIn } from "../checks/survey/deployment";
+import { type Deployment, deploymentIn } from "../checks/survey/deployment";
 import { listed } from "../checks/words";
 import { Project } from "../clients/project";
-import type { Topology } from "../model/topology";
-import { colors, printable } from "./output";
+import { InvalidSite } from "../model/findings";
+import { siteFileName } from "../model/site/file";
+import { colors, printable, report } from "./output";
+import { type FoundSite, findSite, readState } from "./sites";
 
 export interface LiveOptions {
   readonly json?: boolean;
+  readonly cluster?: string;
   readonly skip: readonly string[];
 }
 
-export function surveyOf(file: string, topology: Topology, { skip, deep }: LiveOptions & { deep?: boolean }): Survey {
-  const project = new Project(file);
-  const deployment = async (): Promise<ReturnType<typeof deploymentIn>> =>
-    deploymentIn(await project.resources(topology.domain), topology);
-  return new Survey({ topology, projectDir: project.dir, deployment, skip, deep });
+/** Runs a command on the project's site, or reports the errors of the site file in the command's format. */
+export async function withSite(
+  given: string | undefined,
+  options: LiveOptions,
+  command: (site: FoundSite, project: Project) => Promise<number>,
+): Promise<number> {
+  try {
+    return await command(await findSite(given, options.cluster), new Project(siteFileName(given)));
+  } catch (error) {
+    if (error instanceof InvalidSite) return report(error.findings, options, "");
+    throw error;
+  }
+}
+
+/** The checks of a system whose settings hold a token. They would test a stand-in, or the wrong server. */
+export function listUncheckable({ topology, unresolved }: FoundSite): Unchecked[] {
+  return Object.entries({ proxmox: proxmoxChecks, opnsense: opnsenseChecks }).flatMap(([system, checks]) => {
+    const keys = unresolved.filter((key) => key.startsWith(`${system}.`));
+    if (keys.length === 0) return [];
+    const reason = `Only Terraform knows ${listed(keys)}. The gates of a deploy check with the real values.`;
+    return CHECKS.filter(([rule, { applies }]) => rule in checks && applies?.(topology) !== false).map(([rule]) => ({
+      rule,
+      reason,
+    }));
+  });
+}
+
+export function surveyOf(
+  project: Project,
+  site: FoundSite,
+  { skip, deep, timedOut }: LiveOptions & { deep?: boolean; timedOut?: boolean },
+): Survey {
+  const { topology } = site;
+  const deployment = async (): Promise<Deployment> => deploymentIn(await readState(project, site), topology);
+  const skipped = [...skip, ...listUncheckable(site).map(({ rule }) => rule)];
+  return new Survey({ topology, projectDir: project.dir, deployment, skip: skipped, deep, timedOut });
 }
 
 /** One line for each reason, so that silence is never taken for a pass. */

@@ -27,6 +27,7 @@ const siteCommand = (name: string, description: string): Command =>
 const collect = (name: string, names: string[]): string[] => [...names, name];
 const skipOption = (): Option =>
   new Option("--skip <RULE>", "switch off a live check; repeatable").argParser(collect).default([], "none");
+const clusterOption = (): Option => new Option("--cluster <NAME>", "the site, in an app that has several");
 
 program
   .command("init")
@@ -62,6 +63,7 @@ siteCommand("up", "deploy until the cluster is installed and bootstrap is gone")
 siteCommand("doctor", "check Proxmox, OPNsense, the network and the boot files; changes nothing")
   .option("--json", "print the findings as JSON")
   .option("--deep", "also hash the large boot images")
+  .addOption(clusterOption())
   .addOption(skipOption())
   .action((file: File, options: { skip: string[] }) =>
     exitWith(async () => (await import("./doctor.js")).doctor(file, options)),
@@ -72,6 +74,7 @@ siteCommand("status", "show where the install stands, and what holds it up")
   .option("--watch", "report each change until the cluster is installed")
   .option("--log <JOURNAL>", "sort a bootstrap node's journal instead; - for standard input")
   .addOption(skipOption())
+  .addOption(clusterOption())
   .action((file: File, options: { skip: string[] }) =>
     exitWith(async () => (await import("./status.js")).status(file, options)),
   );
@@ -79,6 +82,7 @@ siteCommand("status", "show where the install stands, and what holds it up")
 siteCommand("kubeconfig", "write the admin kubeconfig, with mode 0600")
   .option("--out <PATH>", "where to write it, or - for standard output", "kubeconfig")
   .option("--password", "print kubeadmin's password instead")
+  .addOption(clusterOption())
   .action((file: File, options: { out: string; password?: boolean }) =>
     exitWith(async () => (await import("./kubeconfig.js")).kubeconfig(file, options)),
   );

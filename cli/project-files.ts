@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Project } from "../clients/project";
+import { type Project, SITE_FILE_APP } from "../clients/project";
 
 /** Gives a folder that holds only a site file the cdktf.json that deploys it. */
 export function ensureProject(project: Project): Project {
   if (project.exists) return project;
   const config = {
     language: "typescript",
-    app: `node -e "require('cdktf-okd-site/app')"`,
+    app: SITE_FILE_APP,
     projectId: randomUUID(),
     sendCrashReports: "false",
   };

@@ -68,9 +68,8 @@ export function checkFingerprint(expected: string | undefined): void {
     throw new UsageError("--expect takes the fingerprint at the end of a review: 32 hexadecimal digits.");
 }
 
-export function requireExpected(report: Report | undefined, expected: string | undefined): void {
-  if (expected === undefined || expected === report?.fingerprint) return;
-  if (!report) throw new SiteError("There is no saved plan to compare with --expect.", "Leave --expect out.");
+export function requireExpected(report: Report, expected: string | undefined): void {
+  if (expected === undefined || expected === report.fingerprint) return;
   throw new SiteError(
     `This is not the change that was reviewed: its fingerprint is ${report.fingerprint}, not ${expected}.`,
     "The site, its state or the world has changed since. Review the report above, and expect its fingerprint if it is right.",

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as checks from "../checks";
 import { errorsIn } from "../model/findings";
-import { checkSiteFile, siteFileName } from "../model/site/file";
-import { type LiveOptions, formatUnchecked, surveyOf } from "./live";
+import { type LiveOptions, formatUnchecked, listUncheckable, surveyOf, withSite } from "./live";
 import { UsageError, colors, report } from "./output";
 import { skippedRules } from "./skip";
 import { statusOfLog } from "./status-log";
@@ -21,11 +20,14 @@ export async function status(given: string | undefined, options: StatusOptions):
   const settings = { ...options, skip: skippedRules(options.skip) };
   if (options.log !== undefined && options.watch) throw new UsageError("Give --log or --watch, not both.");
   if (options.log !== undefined) return statusOfLog(options.log, settings);
-  const file = siteFileName(given);
-  const { topology, findings } = checkSiteFile(file);
-  if (!topology) return report(findings, options, "");
-  const look = (): Promise<Status> => checks.status(surveyOf(file, topology, settings));
-  return options.watch ? watch(look, topology.domain, options) : show(await look(), topology.domain, options);
+  return withSite(given, options, async (site, project) => {
+    const { domain } = site.topology;
+    const look = async (): Promise<Status> => {
+      const found = await checks.status(surveyOf(project, site, settings));
+      return { ...found, unchecked: [...found.unchecked, ...listUncheckable(site)] };
+    };
+    return options.watch ? watch(look, domain, options) : show(await look(), domain, options);
+  });
 }
 
 function show({ findings, ...rest }: Status, domain: string, options: LiveOptions): number {

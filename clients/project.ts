@@ -1,14 +1,23 @@
-/** The cdktf project in a folder: its CLI, its stacks and their state. */
-import { execFile } from "node:child_process";
-import { existsSync, readFileSync, readdirSync } from "node:fs";
+/** The cdktf project in a folder: its settings, its stacks and their state. */
+import { chmodSync, existsSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { promisify } from "node:util";
+import * as z from "zod";
 import type { Attributes, Declaration, State } from "../model/attributes";
 import { SiteError } from "../model/errors";
-import { packageRoot } from "../model/package";
 import { valueAt } from "../model/render/install-config";
 import { installation } from "../model/resources/install";
-import { engineBinary, isOnPath, runEngine } from "./terraform";
+import { decode } from "../model/text";
+import { runEngine } from "./terraform";
+
+/** The app of a project that `init` made. It builds the site file and nothing else. */
+export const SITE_FILE_APP = `node -e "require('cdktf-okd-site/app')"`;
+
+const settingsSchema = z.object({
+  app: z.string().optional(),
+  output: z.string().optional(),
+  context: z.record(z.string(), z.unknown()).optional(),
+  terraformModules: z.array(z.union([z.string(), z.looseObject({ source: z.string() })])).optional(),
+});
 
 export type Installation = State<typeof installation.attributes>;
 
@@ -28,8 +37,14 @@ export function installationIn(resources: readonly Stored[], domain: string): In
 
 /** Empty for a stack that has not been initialised. */
 export async function resourcesIn(stackDir: string): Promise<Stored[]> {
+  if (!isInitialised(stackDir)) return [];
+  const file = localStateFile(stackDir);
+  return listResources(file ? readJson(file) : JSON.parse((await runEngine(stackDir, "state", "pull")) || "{}"));
+}
+
+function listResources(state: unknown): Stored[] {
   const listAt = (value: unknown, key: string): unknown[] => [valueAt(value, key) ?? []].flat();
-  return listAt(await stateOf(stackDir), "resources").flatMap((resource) =>
+  return listAt(state, "resources").flatMap((resource) =>
     listAt(resource, "instances").map((instance) => ({
       type: String(valueAt(resource, "type")),
       attributes: valueAt(instance, "attributes"),
@@ -37,14 +52,17 @@ export async function resourcesIn(stackDir: string): Promise<Stored[]> {
   );
 }
 
-/** Undefined for a file that is absent, or that Terraform is rewriting just now. */
-function readJson(file: string): unknown {
+/** Undefined for a file that is absent, damaged, or being rewritten just now. */
+export function readJson(file: string): unknown {
   try {
-    return JSON.parse(readFileSync(file, "utf8"));
+    return JSON.parse(decode(readFileSync(file)));
   } catch {
     return undefined;
   }
 }
+
+const listFolder = (folder: string): string[] =>
+  existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
 
 export class Project {
   /** `siteFile` is handed to the app as $OKD_SITE. */
@@ -57,73 +75,77 @@ export class Project {
     return existsSync(join(this.dir, "cdktf.json"));
   }
 
-  /** How to start cdktf, or its successor, for this project. */
-  command(...args: string[]): { program: string; args: string[]; env: NodeJS.ProcessEnv } {
-    const env = {
-      CHECKPOINT_DISABLE: "1",
-      DISABLE_VERSION_CHECK: "1",
-      ...process.env,
-      OKD_SITE: this.siteFile,
-      TERRAFORM_BINARY_NAME: engineBinary(),
-    };
-    for (const name of ["cdktf", "cdktn"]) {
-      const local = [this.dir, packageRoot].map((root) => join(root, "node_modules", ".bin", name)).find(existsSync);
-      if (local ?? isOnPath(name)) return { program: local ?? name, args, env };
-    }
-    throw new SiteError("The cdktf command is not installed.", "Run `npm install --save-dev cdktf-cli` here.");
+  /** Whether the app is the user's code, which may build anything. */
+  get hasOwnApp(): boolean {
+    return this.exists && this.settings().app !== SITE_FILE_APP;
+  }
+
+  /** Where a running lab keeps the states, in place of the project's folder. Undefined outside a rehearsal. */
+  get labStateDir(): string | undefined {
+    return process.env.OKD_SITE_LAB_STATE || undefined;
+  }
+
+  get outDir(): string {
+    return resolve(this.dir, process.env.CDKTF_OUTPUT || this.settings().output || "cdktf.out");
+  }
+
+  /** What cdktf.json says. */
+  settings(): z.output<typeof settingsSchema> {
+    const { data, error } = settingsSchema.safeParse(this.exists ? readJson(join(this.dir, "cdktf.json")) : {});
+    if (data) return data;
+    throw new SiteError(
+      `cdktf.json cannot be used: ${error.issues[0]?.path.join(".") || "its JSON"} is malformed.`,
+      "Correct it. JSON allows no comment, and no comma after the last entry.",
+    );
   }
 
   stackDirs(): string[] {
-    const configured = valueAt(readJson(join(this.dir, "cdktf.json")), "output");
-    const stacks = resolve(
-      this.dir,
-      process.env.CDKTF_OUTPUT || (typeof configured === "string" ? configured : "cdktf.out"),
-      "stacks",
-    );
-    return existsSync(stacks) ? readdirSync(stacks).map((name) => join(stacks, name)) : [];
+    return listFolder(join(this.outDir, "stacks"));
   }
 
-  /** A cluster's installation, from the stacks that have been initialised here. */
-  async installation(domain: string): Promise<Installation | undefined> {
-    return installationIn(await this.resources(domain), domain);
-  }
-
-  /** Everything in the state that holds a cluster's installation. */
+  /** Everything in the state that holds a cluster's installation. Empty when no state that is at hand does. */
   async resources(domain: string): Promise<Stored[]> {
-    for (const stackDir of this.stackDirs()) {
-      const resources = await resourcesIn(stackDir);
+    // cdktf deletes the folder of each stack that its last run did not build, but not that stack's state.
+    const stateFiles = listFolder(this.labStateDir ?? this.dir).filter((file) => file.endsWith(".tfstate"));
+    const readers = [
+      ...this.stackDirs().map((stackDir) => () => resourcesIn(stackDir)),
+      ...stateFiles.map((file) => () => listResources(readJson(file))),
+    ];
+    for (const read of readers) {
+      const resources = await read();
       if (installationIn(resources, domain)) return resources;
     }
     return [];
   }
-
-  /** Like `installation`, but connects a fresh checkout to its state first. */
-  async fetchInstallation(domain: string): Promise<Installation | undefined> {
-    const known = await this.installation(domain);
-    const isInitialised = (stackDir: string): boolean => backendOf(stackDir) !== undefined;
-    if (known ?? (!this.exists || (this.stackDirs().length > 0 && this.stackDirs().every(isInitialised)))) return known;
-    const { program, args, env } = this.command("synth");
-    await promisify(execFile)(program, args, { cwd: this.dir, env }).catch((error: unknown) => {
-      throw new SiteError(
-        "cdktf synth failed.",
-        `${String(valueAt(error, "stdout"))}${String(valueAt(error, "stderr"))}`.trim(),
-      );
-    });
-    for (const stackDir of this.stackDirs().filter((each) => !isInitialised(each)))
-      await runEngine(stackDir, "init", "-input=false");
-    return this.installation(domain);
-  }
 }
 
 /** The backend in force, as `terraform init` recorded it. */
-function backendOf(stackDir: string): unknown {
+function recordedBackend(stackDir: string): unknown {
   return valueAt(readJson(join(stackDir, ".terraform", "terraform.tfstate")), "backend");
 }
 
-async function stateOf(stackDir: string): Promise<unknown> {
-  const backend = backendOf(stackDir);
-  if (!backend) return undefined;
+export function isInitialised(stackDir: string): boolean {
+  return Boolean(recordedBackend(stackDir));
+}
+
+/** Undefined for a remote backend, and before the first `terraform init`. */
+function localStateFile(stackDir: string): string | undefined {
+  const backend = recordedBackend(stackDir);
   const path = valueAt(backend, "config.path");
-  if (valueAt(backend, "type") === "local" && typeof path === "string") return readJson(resolve(stackDir, path));
-  return JSON.parse((await runEngine(stackDir, "state", "pull")) || "{}");
+  return valueAt(backend, "type") === "local" && typeof path === "string" ? resolve(stackDir, path) : undefined;
+}
+
+/**
+ * Takes other users' access to a local state, to its backup, and to the stack's folder, where cdktf saves its plan.
+ * Terraform rewrites these files in place, so they keep their modes.
+ */
+export function makeStatePrivate(stackDir: string): void {
+  if (!isInitialised(stackDir)) return;
+  const isOwn = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.uid === process.getuid?.();
+  if (isOwn(stackDir)) chmodSync(stackDir, 0o700);
+  const file = localStateFile(stackDir);
+  if (!file || !isOwn(file)) return;
+  const backup = `${file}.backup`;
+  if (statSync(file).size > 0 && !existsSync(backup)) writeFileSync(backup, "", { mode: 0o600, flag: "a" });
+  for (const path of [file, backup].filter(isOwn)) chmodSync(path, 0o600);
 }

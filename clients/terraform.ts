@@ -6,7 +6,7 @@ import { SiteError } from "../model/errors";
 import { valueAt } from "../model/render/install-config";
 import { shellWord } from "../model/shell";
 
-export function isOnPath(program: string): boolean {
+function isOnPath(program: string): boolean {
   return (process.env.PATH ?? "").split(delimiter).some((folder) => {
     try {
       accessSync(join(folder, program), constants.X_OK);
@@ -22,13 +22,16 @@ export function engineBinary(): string {
   return process.env.TERRAFORM_BINARY_NAME || (!isOnPath("terraform") && isOnPath("tofu") ? "tofu" : "terraform");
 }
 
+export function engineMissing(): SiteError {
+  return new SiteError(`${engineBinary()} is not installed.`, "Install Terraform or OpenTofu, and put it on PATH.");
+}
+
 export async function runEngine(stackDir: string, ...args: string[]): Promise<string> {
   try {
     return (await promisify(execFile)(engineBinary(), args, { cwd: stackDir, maxBuffer: 1024 ** 3, timeout: 600_000 }))
       .stdout;
   } catch (error) {
-    if (valueAt(error, "code") === "ENOENT")
-      throw new SiteError(`${engineBinary()} is not installed.`, "Install Terraform or OpenTofu, and put it on PATH.");
+    if (valueAt(error, "code") === "ENOENT") throw engineMissing();
     throw new SiteError(
       `${engineBinary()} ${args.join(" ")} failed in ${stackDir}.`,
       String(valueAt(error, "stderr")).trim(),

@@ -59,7 +59,7 @@ describe("other stacks build on a site", () => {
 
   test("okd-site kubeconfig writes it for the owner alone, also over a readable file", async () => {
     const out = join(rig.lab.dir, "kubeconfig");
-    writeFileSync(out, "old", { mode: 0o644 });
+    writeFileSync(out, kubeconfig, { mode: 0o644 });
 
     const { text } = succeeded(await rig.cli("kubeconfig", "--out", out));
 

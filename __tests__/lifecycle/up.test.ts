@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Rig, succeeded } from "../support/rig";
 import { readyNodes, vmNames } from "../support/world";
 
-test("okd-site up takes the real cdktf from nothing to a cluster without bootstrap, and says how to log in", async () => {
+test("okd-site up goes from nothing to a cluster without bootstrap, and says how to log in", async () => {
   const rig = await Rig.start("single-node", { paceMs: 200 });
   delete rig.env.TF_DISABLE_PLUGIN_TLS;
   try {

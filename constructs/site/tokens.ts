@@ -22,6 +22,8 @@ export interface WithoutTokens {
   readonly plain: object;
   /** Puts the tokens back. */
   readonly restore: (site: Site) => Site;
+  /** Keys whose token was replaced. */
+  readonly replaced: readonly string[];
   /** Keys that hold a token and may not. */
   readonly misplaced: readonly string[];
 }
@@ -35,6 +37,7 @@ export function withoutTokens(props: Record<string, unknown>): WithoutTokens {
   return {
     plain: allowed.reduce((site, path) => merge(site, patchAt(path, STAND_INS[path])), props),
     restore: (site) => allowed.reduce((whole, path) => merge(whole, patchAt(path, valueAt(props, path))) as Site, site),
+    replaced: allowed,
     misplaced: paths.filter((path) => !(path in STAND_INS)),
   };
 }

@@ -138,6 +138,7 @@ export async function createWorkspace(props: WorkspaceProps): Promise<Workspace>
     PATH: [dirname(engine), base.PATH].filter(Boolean).join(delimiter),
     TERRAFORM_BINARY_NAME: alias,
     CDKTF_OUTPUT: outDir,
+    OKD_SITE_LAB_STATE: stateDir,
     TF_PLUGIN_CACHE_DIR: folder("plugin-cache"),
     TF_CLI_CONFIG_FILE: write(
       join(dir, "cli.tfrc"),

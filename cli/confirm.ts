@@ -1,0 +1,18 @@
+import { createInterface } from "node:readline";
+
+/** Asks on standard input, which must be a terminal. Its end counts as no. */
+export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
+  signal.throwIfAborted();
+  // A pipe or a file may never show the question.
+  if (!process.stdout.isTTY) console.error("okd-site is waiting for your answer, y or n.");
+  process.stdout.write(`${question} [y/N] `);
+  // The terminal's own line editing leaves Ctrl-C a signal.
+  const lines = createInterface({ input: process.stdin, terminal: false, signal });
+  const answer = await new Promise<string>((resolve) => {
+    const refuse = (): void => resolve("");
+    lines.once("line", resolve).once("close", refuse).on("error", refuse);
+  });
+  lines.close();
+  signal.throwIfAborted();
+  return /^y(es)?$/i.test(answer.trim());
+}

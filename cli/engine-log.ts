@@ -1,0 +1,69 @@
+/** Reads the lines that Terraform and OpenTofu print under `-json`. */
+import * as z from "zod";
+
+const diagnostic = z.object({
+  severity: z.string(),
+  summary: z.string(),
+  detail: z.string().default(""),
+  address: z.string().optional(),
+  snippet: z.object({ context: z.string().nullish() }).nullish(),
+});
+const resource = z.object({ addr: z.string() });
+
+const message = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("diagnostic"), diagnostic }),
+  z.object({ type: z.literal("resource_drift") }),
+  z.object({ type: z.literal("apply_complete"), hook: z.object({ resource, action: z.string() }) }),
+  z.object({ type: z.literal("provision_progress"), hook: z.object({ resource, output: z.string() }) }),
+]);
+
+export type Diagnostic = z.output<typeof diagnostic>;
+
+export type LogEntry =
+  | { readonly kind: "diagnostic"; readonly diagnostic: Diagnostic }
+  | { readonly kind: "drift" }
+  /** Progress, and a hook's output. */
+  | { readonly kind: "news"; readonly text: string }
+  /** A line that is not JSON, as from a crash. */
+  | { readonly kind: "text"; readonly text: string };
+
+const DONE: Readonly<Record<string, string>> = { create: "created", update: "changed", delete: "removed" };
+
+/** Undefined for a line that tells the user nothing. */
+export function parseLogLine(line: string): LogEntry | undefined {
+  let document: unknown;
+  try {
+    document = JSON.parse(line);
+  } catch {
+    return { kind: "text", text: line };
+  }
+  const { data } = message.safeParse(document);
+  switch (data?.type) {
+    case "diagnostic":
+      return { kind: "diagnostic", diagnostic: data.diagnostic };
+    case "resource_drift":
+      return { kind: "drift" };
+    case "apply_complete": {
+      const verb = DONE[data.hook.action];
+      return verb ? { kind: "news", text: `${verb} ${data.hook.resource.addr}` } : undefined;
+    }
+    case "provision_progress": {
+      const { resource, output } = data.hook;
+      // The engine first quotes the script that starts the command.
+      return output.startsWith("Executing: [") ? undefined : { kind: "news", text: `${resource.addr}: ${output}` };
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** One text for each distinct diagnostic, unwrapped, with the resources that raised it. */
+export function renderDiagnostics(diagnostics: readonly Diagnostic[]): { text: string; places: string[] }[] {
+  const places = new Map<string, Set<string>>();
+  for (const { summary, detail, address, snippet } of diagnostics) {
+    const text = `${summary}\n${detail}`.trim();
+    const place = address ?? snippet?.context;
+    places.set(text, new Set([...(places.get(text) ?? []), ...(place ? [place] : [])]));
+  }
+  return [...places].map(([text, where]) => ({ text, places: [...where] }));
+}

@@ -1,0 +1,107 @@
+/** The engine on one stack, with its output cut down to progress, hooks' output, warnings and errors. */
+import { existsSync } from "node:fs";
+import { stripVTControlCharacters } from "node:util";
+import { listed } from "../checks/words";
+import { streamEngine } from "../clients/engine-process";
+import { makeStatePrivate } from "../clients/project";
+import { engineBinary } from "../clients/terraform";
+import { SiteError } from "../model/errors";
+import { shellWord } from "../model/shell";
+import { type Diagnostic, parseLogLine, renderDiagnostics } from "./engine-log";
+import type { Interrupts } from "./interrupts";
+import { colors, printable } from "./output";
+
+/** What `plan -detailed-exitcode` ends with when there is something to apply. */
+const HAS_CHANGES = 2;
+
+export interface EngineProps {
+  readonly stackDir: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly interrupts: Interrupts;
+  readonly say: (news: string) => void;
+}
+
+export interface Outcome {
+  readonly hasChanges: boolean;
+  /** A refresh found something other than the state says. */
+  readonly hasDrift: boolean;
+}
+
+export class Engine {
+  /** A plan and its apply raise the same warnings. */
+  private readonly warned = new Set<string>();
+
+  constructor(private readonly props: EngineProps) {}
+
+  get stackDir(): string {
+    return this.props.stackDir;
+  }
+
+  /** `init` has no JSON output before Terraform 1.9, so its text is shown when it fails. */
+  async init(): Promise<void> {
+    const { stackDir, env, interrupts } = this.props;
+    const lines: string[] = [];
+    const args = ["init", "-input=false", "-no-color"];
+    const status = await streamEngine({ stackDir, args, env, ...interrupts, onLine: (line) => lines.push(line) });
+    interrupts.stop.throwIfAborted();
+    if (status === 0) return makeStatePrivate(stackDir);
+    const text = printable(lines.join("\n")).trim();
+    const migrate = `${engineBinary()} -chdir=${shellWord(stackDir)} init -migrate-state`;
+    throw new SiteError(
+      `${engineBinary()} init failed.`,
+      text.includes("-migrate-state") ? `${text}\n\nTo move the state to the new backend, run:\n  ${migrate}` : text,
+    );
+  }
+
+  plan(file: string): Promise<Outcome> {
+    return this.run("plan", "-detailed-exitcode", `-out=${file}`);
+  }
+
+  async apply(file: string): Promise<void> {
+    await this.run("apply", file);
+  }
+
+  private async run(command: "plan" | "apply", ...rest: string[]): Promise<Outcome> {
+    const { stackDir, env, interrupts, say } = this.props;
+    if (!existsSync(stackDir)) {
+      throw new SiteError(
+        `${stackDir} is gone, so the ${command} did not start.`,
+        "cdktf removes that folder when it runs on another stack. Run the command again.",
+      );
+    }
+    const diagnostics: Diagnostic[] = [];
+    let hasDrift = false;
+    const onLine = (line: string, stream: string): void => {
+      const entry = stream === "stdout" ? parseLogLine(line) : { kind: "text" as const, text: line };
+      if (entry?.kind === "diagnostic") diagnostics.push(entry.diagnostic);
+      else if (entry?.kind === "drift") hasDrift = true;
+      else if (entry) (entry.kind === "news" ? say : console.error)(printable(stripVTControlCharacters(entry.text)));
+    };
+    const args = [command, "-input=false", "-json", ...rest];
+    const status = await streamEngine({ stackDir, args, env, ...interrupts, onLine });
+
+    const errors = this.show(diagnostics);
+    interrupts.stop.throwIfAborted();
+    // A crash also ends with status 2, but saves no plan, so reading the plan fails next.
+    const hasChanges = command === "plan" && status === HAS_CHANGES;
+    if (status === 0 || hasChanges) return { hasChanges, hasDrift };
+    throw new SiteError(
+      `${engineBinary()} ${command} ${status === null ? "was killed" : "failed"}.`,
+      `${errors > 0 ? "Mend the error above and run" : "Run"} the command again: it carries on where it stopped.`,
+    );
+  }
+
+  /** Returns the number of errors. */
+  private show(diagnostics: readonly Diagnostic[]): number {
+    const errors = renderDiagnostics(diagnostics.filter(({ severity }) => severity === "error"));
+    for (const { text } of renderDiagnostics(diagnostics.filter(({ severity }) => severity !== "error"))) {
+      if (!this.warned.has(text)) console.log(`\n${colors.yellow("Warning:")} ${printable(text)}\n`);
+      this.warned.add(text);
+    }
+    for (const { text, places } of errors) {
+      const where = places.length > 0 ? colors.dim(`\nIn ${printable(listed(places, 3))}.`) : "";
+      console.log(`\n${colors.red("Error:")} ${printable(text)}${where}\n`);
+    }
+    return errors.length;
+  }
+}
