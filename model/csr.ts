@@ -11,6 +11,15 @@ export interface ExpectedNode {
   readonly window: readonly [from: number, until: number];
 }
 
+/** For clocks that differ, and for a VM that was made some time before its start was recorded. */
+const EARLY_MINUTES = 10;
+
+/** When a machine that started at `startedAt` may make its first request. */
+export function joinWindow(startedAt: string, minutes: number): ExpectedNode["window"] {
+  const start = Date.parse(startedAt);
+  return [start - EARLY_MINUTES * 60_000, start + minutes * 60_000];
+}
+
 export interface Request {
   /** The node that the subject names, or "". */
   readonly node: string;

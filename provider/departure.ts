@@ -1,12 +1,14 @@
 import { Unreachable } from "../clients/connect";
 import { Untrusted } from "../clients/http";
 import { type KubernetesClient, KubernetesError } from "../clients/kubernetes/client";
+import { isLastRouterNode, isServing } from "../clients/kubernetes/drain";
 import type { State } from "../model/attributes";
 import { SiteError, causeOf } from "../model/errors";
 import type { nodeAttributes } from "../model/resources/install";
-import { mayDestroy, probeBootstrap } from "./guard";
+import { isUnfinished } from "./guard";
+import { declaredCluster, mayDestroy } from "./ownership";
 import { type Change, UNKNOWN } from "./protocol/types";
-import type { SiteContext } from "./session";
+import type { Session, SiteContext } from "./session";
 
 export type Member = State<typeof nodeAttributes>;
 
@@ -21,8 +23,24 @@ export function noteReplacement(
 /** A node that is destroyed while it is still declared goes down with its whole cluster. */
 function goesWithCluster(node: Member, { provider, memo }: SiteContext): boolean {
   if (typeof memo.clusterStays === "boolean") return !memo.clusterStays;
-  return mayDestroy(node, provider) && (provider.cluster(node.cluster)?.nodes.includes(node.name) ?? true);
+  return mayDestroy(node, provider) && (declaredCluster(node, provider)?.nodes.includes(node.name) ?? true);
 }
+
+/** Whether taking a node out, for good or for a rebuild, would leave the routers nowhere to run. */
+export async function strandsRouters(client: KubernetesClient, node: Member, session: Session): Promise<boolean> {
+  const staying = declaredCluster(node, session)?.nodes ?? [];
+  // A worker that is down runs no router, and a rebuild may be what brings one back.
+  const counts = staying.includes(node.name)
+    ? node.role === "worker" && (await isServing(client, node.name))
+    : !mayDestroy(node, session);
+  return counts && isLastRouterNode(client, node.name, staying);
+}
+
+export const lastRouterNode = ({ name }: Member): SiteError =>
+  new SiteError(
+    `${name} stays: without it the routers would have no Ready node to run on. [last-router-node]`,
+    "First add another worker and deploy, or make the control plane schedulable with `oc edit schedulers.config.openshift.io/cluster`.",
+  );
 
 /** Does one step of taking a node out of a cluster that lives on. */
 export async function depart(
@@ -32,9 +50,7 @@ export async function depart(
 ): Promise<void> {
   const { provider } = context;
   if (node.role === "bootstrap" || goesWithCluster(node, context)) return;
-  // Nothing runs on the nodes of an unfinished install that a drain could save.
-  const bootstrap = await probeBootstrap(node, provider);
-  if (bootstrap.state === "running") return;
+  if (await isUnfinished(node, provider)) return;
   try {
     await step(provider.kubernetes(node));
   } catch (error) {

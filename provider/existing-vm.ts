@@ -5,7 +5,7 @@ import type { State } from "../model/attributes";
 import { SiteError } from "../model/errors";
 import type { vmAttributes } from "../model/resources/hosting";
 import { type VmConfig, effectsOf, isAnotherGuest } from "../model/vm-changes";
-import { type Planned, isKnown } from "./protocol/types";
+import { type Planned, UNKNOWN, isKnown } from "./protocol/types";
 import { type Session, type SiteContext, known } from "./session";
 
 type Vm = State<typeof vmAttributes>;
@@ -23,6 +23,23 @@ export async function findVm(
   } catch {
     return undefined;
   }
+}
+
+/** False when Proxmox cannot be asked. */
+export async function isVmGone({ proxmox, id }: Vm, session: Session): Promise<boolean> {
+  const all = await session.vms(proxmox)?.catch(() => undefined);
+  return all !== undefined && !all.some(({ vmid }) => vmid === id);
+}
+
+/** For a VM that the plan replaces. Terraform destroys the old one before it learns that the new id is taken. */
+export async function requireIdIsFree(prior: Vm, { id, proxmox }: Planned<Vm>, session: Session): Promise<void> {
+  if (id === UNKNOWN || proxmox === UNKNOWN || id === prior.id) return;
+  const holder = (await session.vms(proxmox))?.find(({ vmid }) => vmid === id);
+  if (!holder) return;
+  throw new SiteError(
+    `The VM id ${id} of ${prior.name} is taken by ${holder.name ?? "another guest"} on ${holder.node}. [vm-id-taken]`,
+    `Set its vmId back to ${prior.id}, or to a free one. An id that another node gives up is free from the next deploy on.`,
+  );
 }
 
 /** Undefined when the state cannot be listed. */

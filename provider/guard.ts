@@ -2,6 +2,7 @@
 import { type Bootstrap, bootstrapOf } from "../clients/kubernetes/progress";
 import { START_OVER, hasExpired } from "../model/certificates";
 import { SiteError } from "../model/errors";
+import { type Owned, checkNotDisplaced, mayDestroy, storedDomain } from "./ownership";
 import type { Session } from "./session";
 
 interface Reachable {
@@ -9,10 +10,7 @@ interface Reachable {
   readonly api_address: string;
 }
 
-export interface Guarded extends Reachable {
-  readonly cluster: string;
-  readonly allow_destroy: boolean;
-}
+export type Guarded = Reachable & Owned;
 
 const PROBE_MS = 5000;
 
@@ -25,9 +23,9 @@ export function probeBootstrap(state: Reachable, session: Session): Promise<Boot
   });
 }
 
-/** The configuration decides, so that allowDestroy works on a cluster that can no longer be deployed to. */
-export function mayDestroy(state: Guarded, session: Session): boolean {
-  return session.cluster(state.cluster)?.allow_destroy ?? state.allow_destroy;
+/** Nothing runs on the nodes of an unfinished install, so nothing on them can be lost. */
+export async function isUnfinished(state: Reachable, session: Session): Promise<boolean> {
+  return (await probeBootstrap(state, session)).state === "running";
 }
 
 /** `harm` completes "This plan would ...". Only an API that says so proves that a cluster is not installed. */
@@ -37,17 +35,23 @@ export async function guard(
   session: Session,
   advice = "Undo that change",
 ): Promise<void> {
-  if (mayDestroy(state, session)) return;
+  const domain = storedDomain(state, session);
+  if ((await checkNotDisplaced(domain, session)) === "refused" || mayDestroy(state, session)) return;
   const bootstrap = await probeBootstrap(state, session);
   if (bootstrap.state === "running") return;
   const evidence =
     bootstrap.state === "unknown"
       ? `The cluster may be installed: its API does not answer (${bootstrap.cause}), which proves nothing.`
       : "The cluster is installed.";
-  const wayOut = session.cluster(state.cluster)
+  const isDeclared = session.clusters().some((settings) => settings.domain === domain);
+  if (isDeclared && session.cluster(state.cluster)?.domain !== domain)
+    advice = "Give the site's construct its old id and scope back";
+  const wayOut = isDeclared
     ? "set allowDestroy: true in the site"
     : "put the site back and deploy it once with allowDestroy: true";
-  throw new SiteError(`This plan would ${harm}.`, `${evidence} ${advice}, or ${wayOut} if you mean it.`);
+  const named = session.cluster(state.cluster)?.allow_destroy_named;
+  const mismatch = named ? ` allowDestroy names ${named}, but this cluster is ${domain}.` : "";
+  throw new SiteError(`This plan would ${harm}.`, `${evidence}${mismatch} ${advice}, or ${wayOut} if you mean it.`);
 }
 
 export function requireUnexpired(deadline: string, what: string): void {

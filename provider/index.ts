@@ -15,6 +15,7 @@ import { nodeResource } from "./resources/node";
 import { preflightResource } from "./resources/preflight";
 import { sshKeyResource } from "./resources/ssh-key";
 import { virtualIpResource } from "./resources/virtual-ip";
+import { watchForChanges } from "./rollout/shared-changes";
 import { Session } from "./session";
 
 export const siteProvider: Provider<typeof providerAttributes, Session> = {
@@ -40,5 +41,5 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
     preflightResource,
     sshKeyResource,
     virtualIpResource,
-  ],
+  ].map(watchForChanges),
 };

@@ -85,6 +85,15 @@ export class Session {
     );
   }
 
+  clusterKeys(): string[] {
+    return Object.keys(this.section("clusters"));
+  }
+
+  /** Every cluster that the configuration declares. */
+  clusters(): Omit<ClusterSettings, "site">[] {
+    return this.clusterKeys().flatMap((key) => this.cluster(key) ?? []);
+  }
+
   /** The site that a cluster belongs to, if it belongs to one. */
   topology(key: string): Topology | undefined {
     const settings = this.section("clusters")[key];

@@ -78,11 +78,24 @@ describe("on an installed cluster", () => {
       (site) => (site.controlPlane.nodes["master-1"] = { ip: "192.168.50.12", vmId: 777 }),
       "replace the machine",
     ],
-    ["a new name", (site) => (site.name = "prod03"), "reinstall the cluster"],
     ["a new pod network", (site) => (site.network.clusterCidr = "10.132.0.0/14"), "reinstall the cluster"],
   ])("%s is refused", (_, edit, harm) => {
     edit(rig.site);
     return expectRefusal(harm);
+  });
+
+  test("another cluster's file is refused once, whatever it allows for itself, unless it names this cluster", async () => {
+    const held = rig.topology.domain;
+    Object.assign(rig.site, { name: "dev", allowDestroy: true });
+    for (const args of [[], ["-destroy"]]) {
+      const ran = await rig.tryPlan(...args);
+      expect(ran.text).toContain(`This state holds ${held}, this file is ${rig.topology.domain}.`);
+      expect(ran.text).toContain("OKD_SITE_STACK");
+      expect(errorCount(ran)).toBe(1);
+    }
+
+    rig.site.allowDestroy = held;
+    expect((await rig.plan()).summary).toContain("delete+create okdsite_installation.site_cluster");
   });
 
   test("with allowDestroy, a replaced and a removed control-plane node each warn of their etcd member", async () => {

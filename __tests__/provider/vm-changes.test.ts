@@ -29,7 +29,8 @@ const vm = {
   address: "vm.a",
   hardware,
 };
-const prior: Draft = { name: "worker", role: "worker", cluster: "lab", allow_destroy: false, vm };
+const kubeconfig = "clusters: [{ cluster: { server: 'https://api.lab.example.com:6443' } }]";
+const prior: Draft = { name: "worker", role: "worker", cluster: "lab", kubeconfig, allow_destroy: false, vm };
 
 const outside = process.env;
 let lab: Lab;
@@ -42,6 +43,8 @@ const onProxmox = (method: string, path: string, parameters = {}) =>
 function context(): Draft {
   const provider = new Session({ proxmox: { pve: { endpoint: site.proxmox.endpoint, insecure: null } } } as Draft);
   provider.once(["state"], async () => addresses);
+  provider.once(["resources"], async () => []);
+  provider.once(["bootstrap", kubeconfig, undefined], async () => ({ state: "unknown" }));
   return { provider, memo: {}, warn: (summary: string) => warnings.push(summary) };
 }
 
@@ -105,12 +108,16 @@ test("not even a stopped VM's disk shrinks", async () => {
   await expect(planHardware({ disks_gib: [100, 50] })).rejects.toThrow("cannot shrink to 100");
 });
 
-test("a migrated VM is not replaced, unless the site asks for another host or allows it", async () => {
+test("a migrated VM is not replaced, unless it has no data disks and the site asks for another host or allows it", async () => {
   lab.proxmox.migrate(202, "pve2");
   await expect(plan({ instance: UNKNOWN })).rejects.toThrow("worker has migrated from pve1 to pve2");
   await expect(plan({ proxmox_node: "pve2" })).resolves.toBeUndefined();
-  await expect(plan({ instance: UNKNOWN, proxmox_node: "pve3" })).resolves.toBeUndefined();
-  await expect(plan({ instance: UNKNOWN }, { ...prior, allow_destroy: true })).resolves.toBeUndefined();
+  await expect(plan({ instance: UNKNOWN, proxmox_node: "pve3" })).rejects.toThrow("because its proxmoxNode changes");
+  await expect(plan({ instance: UNKNOWN }, { ...prior, allow_destroy: true })).rejects.toThrow("has migrated");
+
+  const noDataDisks = { ...prior, vm: { ...vm, hardware: { ...hardware, disks_gib: [120] } } };
+  await expect(plan({ instance: UNKNOWN, proxmox_node: "pve3" }, noDataDisks)).resolves.toBeUndefined();
+  await expect(plan({ instance: UNKNOWN }, { ...noDataDisks, allow_destroy: true })).resolves.toBeUndefined();
 });
 
 test.each<Draft>([nodeResource, bootHostResource])(

@@ -13,9 +13,11 @@ async function vacant(survey: Survey, addresses: readonly Address[]): Promise<Ad
     addresses.some(({ machine }) => machine?.vm) ? survey.ask(ownGuests) : undefined,
     addresses.some(({ machine }) => !machine) ? survey.ask(interfaces) : [],
   ]);
+  // A machine that is about to move still runs at its old address.
+  const moving = survey.props.handover?.moving;
   return addresses.filter(({ ip, machine }) =>
     machine
-      ? machine.vm && own?.get(machine.vm.id)?.status !== "running"
+      ? machine.vm && (moving?.has(machine.fqdn) === true || own?.get(machine.vm.id)?.status !== "running")
       : !held.some((each) => each.addresses.some((address) => address.startsWith(`${ip}/`))),
   );
 }
@@ -24,7 +26,7 @@ export const addressInUse: Check = {
   gates: ["surroundings"],
   twice: true,
   async *judge(survey) {
-    const addresses = await survey.ask(addressesOf);
+    const addresses = (await survey.ask(addressesOf)).filter(({ ip }) => !survey.props.handover?.addresses.has(ip));
     const [probed, arp] = await Promise.all([
       vacant(survey, addresses),
       survey.ask(neighbours).catch(() => new Map<string, string>()),

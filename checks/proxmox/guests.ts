@@ -39,7 +39,10 @@ export async function guests(survey: Survey): Promise<Guest[]> {
       .filter((each) => each.vmid === vmid)
       .map((each) => ({ ...(UNFINISHED.has(each.lock) ? withoutMadeUpName(each) : each), type, node }));
   };
-  return (await Promise.all(rows.filter(({ type }) => type === "qemu" || type === "lxc").map(current))).flat();
+  const staying = rows.filter(
+    ({ type, vmid }) => (type === "qemu" || type === "lxc") && !survey.props.handover?.vmIds.has(vmid),
+  );
+  return (await Promise.all(staying.map(current))).flat();
 }
 
 /** The site's own VMs that exist, by id. */

@@ -4,6 +4,15 @@ import { type Bootstrap, bootstrapOf } from "../../clients/kubernetes/progress";
 import type { Machine, Topology } from "../../model/topology";
 import type { Deployment } from "./deployment";
 
+/** What the site's machines hold now, and give up before their successors start. */
+export interface Handover {
+  /** The VMs that the plan removes. */
+  readonly vmIds: ReadonlySet<number>;
+  readonly addresses: ReadonlySet<string>;
+  /** The full names of the machines that get another address. */
+  readonly moving: ReadonlySet<string>;
+}
+
 export interface SurveyProps {
   readonly topology: Topology;
   /** Where the site's relative paths start. */
@@ -17,6 +26,8 @@ export interface SurveyProps {
   readonly skip?: readonly string[];
   /** A deploy has just given up waiting, so whatever is still missing is overdue. */
   readonly timedOut?: boolean;
+  /** For a plan on a deployed site. */
+  readonly handover?: Handover;
   readonly now?: () => number;
 }
 

@@ -81,6 +81,12 @@ export async function deleteDrainedNode(client: KubernetesClient, name: string):
   if (node?.metadata.annotations?.[DRAINED] !== undefined) await deleteNode(client, name);
 }
 
+/** Whether a node is Ready, and is not what a drained machine has left behind. */
+export async function isServing(client: KubernetesClient, name: string): Promise<boolean> {
+  const node = await client.find<KubeNode>(nodePath(name));
+  return holds(node, "Ready") && node?.metadata.annotations?.[DRAINED] === undefined;
+}
+
 /** Whether a node is the only one of `staying` plus itself on which the routers can run. */
 export async function isLastRouterNode(
   client: KubernetesClient,
@@ -93,6 +99,12 @@ export async function isLastRouterNode(
   const names = hosts.map(({ metadata }) => metadata.name);
   return (
     names.includes(name) &&
-    !hosts.some((node) => node.metadata.name !== name && staying.includes(node.metadata.name) && holds(node, "Ready"))
+    !hosts.some(
+      (node) =>
+        node.metadata.name !== name &&
+        staying.includes(node.metadata.name) &&
+        holds(node, "Ready") &&
+        !node.spec?.unschedulable,
+    )
   );
 }

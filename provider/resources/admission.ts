@@ -3,9 +3,13 @@ import { deleteNode } from "../../clients/kubernetes/drain";
 import type { State } from "../../model/attributes";
 import { admission } from "../../model/resources/install";
 import { depart, noteReplacement } from "../departure";
+import { passBootGate } from "../gates";
+import { compareGeneration, loweredGeneration } from "../generation";
 import { guard, requireUnexpired } from "../guard";
 import { requireVmIsNotLeft } from "../lost-vm";
-import { type Planned, type Resource, UNKNOWN } from "../protocol/types";
+import type { Planned, Resource } from "../protocol/types";
+import { requireAddressIsFree } from "../replacement";
+import { noteSharedChange } from "../rollout/shared-changes";
 import type { Session } from "../session";
 
 type Admission = State<typeof admission.attributes>;
@@ -26,33 +30,35 @@ function harmOf(prior: Admission, planned: Planned<Admission>): string {
       return `reinstall the cluster and wipe ${prior.name}, because it changes ${name} from ${prior.identity[key]} to ${String(identity[key])}`;
   }
   if (planned.installation !== prior.installation) return `reinstall the cluster and wipe ${prior.name}`;
-  return `replace the control-plane node ${prior.name} with an empty one, because its ${planned.ip === prior.ip ? "MAC or role" : "address"} changes`;
+  const key = (["ip", "mac", "role", "name"] as const).find((each) => planned[each] !== prior[each]) ?? "generation";
+  return `replace the control-plane node ${prior.name} with an empty one, because its ${key} changes`;
 }
 
 export const admissionResource: Resource<typeof admission.attributes, Session> = {
   declaration: admission,
   async plan(change, context) {
     const { prior, planned, replace } = change;
-    if (prior && planned.generation !== UNKNOWN && (planned.generation ?? 1) > (prior.generation ?? 1))
-      replace.add("generation");
-    if (!prior || replace.size === 0) return;
+    const { provider } = context;
+    if (!prior) return;
+    const generation = compareGeneration(prior, planned.generation);
+    if (generation === "lowered" && !replace.has("installation")) throw loweredGeneration(prior);
+    if (generation === "raised") replace.add("generation");
+    if (replace.size === 0) return;
     noteReplacement(change, context);
-    if (prior.role !== "master") return;
-    const isRenamed = typeof planned.identity === "object" && planned.identity.domain !== prior.identity.domain;
-    await guard(
-      prior,
-      harmOf(prior, planned),
-      context.provider,
-      isRenamed ? "Undo that change, or give a second site its own state with OKD_SITE_STACK" : undefined,
-    );
+    // A node under a new address or MAC must go alone, also where this library does not keep its records.
+    if (replace.has("ip") || replace.has("mac") || replace.has("name")) noteSharedChange(provider);
+    if (prior.role === "master") await guard(prior, harmOf(prior, planned), provider);
+    if (context.memo.clusterStays) await requireAddressIsFree(prior, planned, provider);
   },
   async planDelete(state, { provider }) {
     if (state.role === "master")
       await guard(state, `destroy the control-plane node ${state.name}`, provider, "Keep it");
     if (state.vm) await requireVmIsNotLeft(state.vm, provider);
   },
-  create(planned) {
+  async create(planned, context) {
     requireUnexpired(planned.boot_deadline, `${planned.name} is not started`);
+    // During an install, the gate before the first node covers them all.
+    if (planned.boot_deadline === "") await passBootGate(planned.cluster, planned.name, context);
     return { ...planned, id: randomUUID() };
   },
   delete: (state, context) => depart(state, context, (client) => deleteNode(client, state.name)),

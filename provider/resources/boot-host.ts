@@ -4,7 +4,8 @@ import type { State } from "../../model/attributes";
 import { NGINX_SITE, nginxSite } from "../../model/boot-host";
 import { sha256 } from "../../model/hash";
 import { bootHost } from "../../model/resources/hosting";
-import { requireVmIsOurs } from "../existing-vm";
+import { requireIdIsFree, requireVmIsOurs } from "../existing-vm";
+import { checkBootHostSurroundings } from "../gates";
 import { requireVmIsNew } from "../lost-vm";
 import { type Resource, UNKNOWN } from "../protocol/types";
 import type { Session, SiteContext } from "../session";
@@ -51,9 +52,12 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
     if (prior?.vm) await requireVmIsOurs(prior.vm, context.provider, vm === UNKNOWN ? null : vm);
     if (vm === UNKNOWN || !vm) return;
     if (!prior)
-      await requireVmIsNew(vm, planned.private_key === UNKNOWN ? "a new SSH key" : undefined, context.provider);
+      return requireVmIsNew(vm, planned.private_key === UNKNOWN ? "a new SSH key" : undefined, context.provider);
+    if (vm.instance !== UNKNOWN) return;
+    if (prior.vm) await requireIdIsFree(prior.vm, vm, context.provider);
+    if (vm.name !== UNKNOWN) await checkBootHostSurroundings(vm.name, context);
     // A new VM has a new host key.
-    else if (vm.instance === UNKNOWN) replace.add("vm");
+    replace.add("vm");
   },
 
   async planDelete({ vm }, { provider }) {

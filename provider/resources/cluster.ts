@@ -5,7 +5,7 @@ import { bootstrapOf } from "../../clients/kubernetes/progress";
 import { routerAuthority, withAuthority } from "../../clients/kubernetes/router-authority";
 import { poll } from "../../clients/retry";
 import type { State } from "../../model/attributes";
-import type { ExpectedNode } from "../../model/csr";
+import { type ExpectedNode, joinWindow } from "../../model/csr";
 import { SiteError, causeOf } from "../../model/errors";
 import {
   type KubeNode,
@@ -26,8 +26,6 @@ type Cluster = State<typeof cluster.attributes>;
 
 const MINUTE_MS = 60_000;
 const PROBE_MS = 10_000;
-/** For clocks that differ, and for a VM that was made some time before its start was recorded. */
-const EARLY_MS = 10 * MINUTE_MS;
 
 function expectedNodes(
   { nodes }: Cluster,
@@ -35,18 +33,9 @@ function expectedNodes(
   minutes: { csr_window: number },
 ): Map<string, ExpectedNode> {
   const entries = Object.entries(nodes).map(([name, { ip, started_at, bare_metal }]): [string, ExpectedNode] => {
-    const from = Date.parse(started_at) - EARLY_MS;
     // Nobody knows when a physical machine is powered on, so it may ask while this deploy waits for it.
-    return [
-      name,
-      {
-        ip,
-        window: [
-          from,
-          bare_metal && awaited.includes(name) ? Infinity : Date.parse(started_at) + minutes.csr_window * MINUTE_MS,
-        ],
-      },
-    ];
+    const isOpen = bare_metal && awaited.includes(name);
+    return [name, { ip, window: joinWindow(started_at, isOpen ? Infinity : minutes.csr_window) }];
   });
   return new Map(entries);
 }

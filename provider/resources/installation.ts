@@ -20,7 +20,8 @@ import {
 import { toYaml } from "../../model/render/yaml";
 import { installation } from "../../model/resources/install";
 import { probeBootstrap } from "../guard";
-import { type Resource, isKnown } from "../protocol/types";
+import { checkNotDisplaced, requireSameCluster } from "../ownership";
+import { type Resource, UNKNOWN, isKnown } from "../protocol/types";
 import type { Session } from "../session";
 
 type Installation = State<typeof installation.attributes>;
@@ -60,6 +61,8 @@ export const installationResource: Resource<typeof installation.attributes, Sess
       planned.installed_schedulable = planned.masters_schedulable;
       return;
     }
+    const domain = planned.identity === UNKNOWN ? UNKNOWN : planned.identity.domain;
+    if (domain !== UNKNOWN) requireSameCluster(prior.identity.domain, domain, context.provider);
     if (replace.size > 0) return;
     const age = ageInHours(prior.created_at, new Date());
     if (prior.bootstrapping && age > FRESH_HOURS) {
@@ -71,6 +74,10 @@ export const installationResource: Resource<typeof installation.attributes, Sess
     }
     if (!isKnown<Installation>(planned) || isDeepStrictEqual(prior, planned)) return;
     for (const { summary, detail } of lateChanges(prior, planned)) context.warn(summary, detail);
+  },
+
+  async planDelete({ identity }, { provider }) {
+    await checkNotDisplaced(identity.domain, provider);
   },
 
   async create(planned, { provider, signal }) {

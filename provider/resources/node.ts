@@ -1,13 +1,20 @@
-import { deleteDrainedNode, drain, isLastRouterNode } from "../../clients/kubernetes/drain";
+import { isDeepStrictEqual } from "node:util";
+import type { KubernetesClient } from "../../clients/kubernetes/client";
+import { deleteDrainedNode, drain } from "../../clients/kubernetes/drain";
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
 import { node } from "../../model/resources/install";
-import { depart, noteReplacement } from "../departure";
-import { checkVmChanges, requireNotMigrated, requireVmIsOurs } from "../existing-vm";
+import { depart, lastRouterNode, noteReplacement, strandsRouters } from "../departure";
 import { diagnosisOf } from "../diagnosis";
-import { guard, mayDestroy, requireUnexpired } from "../guard";
+import { checkVmChanges, requireVmIsOurs } from "../existing-vm";
+import { checkBootChain, checkPlacement, checkSurroundings } from "../gates";
+import { guard, isUnfinished, probeBootstrap, requireUnexpired } from "../guard";
 import { requireVmIsIdle, requireVmIsNew } from "../lost-vm";
+import { checkNotDisplaced, declaredCluster, storedDomain } from "../ownership";
 import { type Planned, type Resource, UNKNOWN, isKnown } from "../protocol/types";
+import { checkReplacement, dataDisks, requireDisksStay } from "../replacement";
+import { planTurn } from "../rollout/plan";
+import { noteStart, takeTurn } from "../rollout/turns";
 import type { Session, SiteContext } from "../session";
 
 type Node = State<typeof node.attributes>;
@@ -23,6 +30,13 @@ async function planStart(planned: Planned<Node>, context: SiteContext): Promise<
     // The guards below see only a node that is in the state; the memo marks the second half of its replacement.
     const isUnguarded = planned.admission !== UNKNOWN && !("clusterStays" in context.memo);
     if (isUnguarded && getsNewVm(planned) && planned.role !== "worker") await requireVmIsIdle(vm, context.provider);
+  }
+  // Terraform plans again during the apply, when the machine is no longer unknown.
+  const isNewMachine = getsNewVm(planned) || planned.admission === UNKNOWN;
+  const isFirstInstall = planned.installation === UNKNOWN && !("clusterStays" in context.memo);
+  if (isNewMachine && !isFirstInstall && planned.cluster !== UNKNOWN) {
+    await checkSurroundings(planned.cluster, context);
+    if (context.memo.clusterStays && boot_deadline === "") await checkBootChain(planned.cluster, context);
   }
   if (bare_metal && isKnown<NonNullable<Node["bare_metal"]>>(bare_metal)) {
     context.warn(
@@ -41,68 +55,73 @@ function warnOfEtcdMember({ name }: Node, context: SiteContext): void {
   );
 }
 
+/** A silent API decides nothing here, since the question is asked again before the drain. */
+async function requireRoutersStay(state: Node, session: Session): Promise<void> {
+  if (["running", "unknown"].includes((await probeBootstrap(state, session)).state)) return;
+  if (await strandsRouters(session.kubernetes(state), state, session)) throw lastRouterNode(state);
+}
+
+async function drainNode(client: KubernetesClient, state: Node, { provider, signal }: SiteContext): Promise<void> {
+  if (await strandsRouters(client, state, provider)) throw lastRouterNode(state);
+  const minutes = provider.cluster(state.cluster)?.minutes.drain ?? 10;
+  await drain(client, state.name, minutes * 60_000, signal).catch(async (error: unknown) => {
+    if (!(error instanceof SiteError) || signal.aborted) throw error;
+    // Pods often cannot leave because the nodes that should take them are unwell.
+    const diagnosis = await diagnosisOf({ ...state, boot_deadline: "" }, provider, false);
+    throw new SiteError(error.summary, [...diagnosis, error.remedy].join("\n"));
+  });
+}
+
 export const nodeResource: Resource<typeof node.attributes, Session> = {
   declaration: node,
 
   async plan(change, context) {
     const { prior, planned, replace } = change;
+    const { provider, memo } = context;
     if (!prior) return planStart(planned, context);
-    // What the admission replaces, the admission guards.
-    const isReadmitted = replace.has("installation");
     if (getsNewVm(planned) || Boolean(planned.vm) !== Boolean(prior.vm)) replace.add("vm");
     const vm = planned.vm === UNKNOWN ? null : planned.vm;
-    if (prior.vm) await requireVmIsOurs(prior.vm, context.provider, vm);
-    if (replace.size === 0) return vm ? checkVmChanges(vm, context) : undefined;
+    if (prior.vm) await requireVmIsOurs(prior.vm, provider, vm);
+    if (replace.size === 0) {
+      if (!vm) return;
+      requireDisksStay(prior, vm);
+      await checkVmChanges(vm, context);
+      if (!isDeepStrictEqual(vm.hardware, prior.vm?.hardware)) await checkPlacement(prior.cluster, context);
+      return;
+    }
     noteReplacement(change, context);
-    if (prior.vm && vm && replace.size === 1 && !mayDestroy(prior, context.provider))
-      await requireNotMigrated(prior.vm, vm, context.provider);
-    if (prior.role !== "master") return;
-    if (context.memo.clusterStays) warnOfEtcdMember(prior, context);
-    if (isReadmitted) return;
-    const advice = "Undo the change to its vmId, proxmoxNode, ip or mac";
-    await guard(
-      prior,
-      `replace the machine of the control-plane node ${prior.name} with an empty one`,
-      context.provider,
-      advice,
-    );
+    await checkReplacement(change, prior, context);
+    if (!memo.clusterStays) return;
+    if (prior.role === "master") warnOfEtcdMember(prior, context);
+    if (prior.role !== "worker" || (await isUnfinished(prior, provider))) return;
+    await requireRoutersStay(prior, provider);
+    await planTurn(prior, !vm, context);
   },
 
   async planDelete(state, context) {
-    if (state.vm) await requireVmIsOurs(state.vm, context.provider);
-    if (state.role !== "master") return;
-    await guard(state, `destroy the control-plane node ${state.name}`, context.provider, "Keep it");
-    if (context.provider.cluster(state.cluster)?.nodes.includes(state.name) === false) warnOfEtcdMember(state, context);
+    const { provider } = context;
+    if ((await checkNotDisplaced(storedDomain(state, provider), provider)) === "refused") return;
+    if (state.vm) await requireVmIsOurs(state.vm, provider);
+    const isLeaving = declaredCluster(state, provider)?.nodes.includes(state.name) === false;
+    if (state.role === "master") {
+      await guard(state, `destroy the control-plane node ${state.name}`, provider, "Keep it");
+      if (isLeaving) warnOfEtcdMember(state, context);
+    } else if (isLeaving) {
+      if (state.role === "worker") await requireRoutersStay(state, provider);
+    } else if (dataDisks(state).length > 0 && provider.clusters().some(({ nodes }) => nodes.includes(state.name))) {
+      await guard(state, `destroy ${state.name} and its data disks, which are still declared`, provider, "Keep it");
+    }
   },
 
   async create(planned, { provider }) {
     // Before bootstrap has completed there is no API, and no Node either.
     if (planned.boot_deadline === "")
       await deleteDrainedNode(provider.kubernetes(planned), planned.name).catch(() => undefined);
-    return { ...planned, started_at: new Date().toISOString() };
+    const started_at = new Date().toISOString();
+    noteStart(planned.name, started_at, provider);
+    return { ...planned, started_at };
   },
 
   delete: (state, context) =>
-    depart(state, context, async (client) => {
-      const settings = context.provider.cluster(state.cluster);
-      const isLeaving = !settings?.nodes.includes(state.name);
-      if (
-        isLeaving &&
-        !mayDestroy(state, context.provider) &&
-        (await isLastRouterNode(client, state.name, settings?.nodes ?? []))
-      ) {
-        throw new SiteError(
-          `${state.name} stays: without it the routers would have no Ready node to run on.`,
-          "First add another worker, or make the control plane schedulable with `oc edit schedulers.config.openshift.io/cluster`.",
-        );
-      }
-      await drain(client, state.name, (settings?.minutes.drain ?? 10) * 60_000, context.signal).catch(
-        async (error: unknown) => {
-          if (!(error instanceof SiteError) || context.signal.aborted) throw error;
-          // Pods often cannot leave because the nodes that should take them are unwell.
-          const diagnosis = await diagnosisOf({ ...state, boot_deadline: "" }, context.provider, false);
-          throw new SiteError(error.summary, [...diagnosis, error.remedy].join("\n"));
-        },
-      );
-    }),
+    depart(state, context, (client) => takeTurn(state, context, () => drainNode(client, state, context))),
 };

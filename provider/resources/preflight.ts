@@ -1,13 +1,12 @@
 import { gate } from "../../checks";
 import { deploymentAtBoot, deploymentAtStart } from "../../checks/survey/deployment";
-import { counted } from "../../checks/words";
 import type { State } from "../../model/attributes";
 import { deadlineAfter } from "../../model/certificates";
-import { SiteError } from "../../model/errors";
-import { describe, errorsIn } from "../../model/findings";
 import { preflight } from "../../model/resources/install";
 import { surveyOf } from "../diagnosis";
-import type { Resource } from "../protocol/types";
+import { requirePassed } from "../gates";
+import { requireSameCluster } from "../ownership";
+import { type Resource, UNKNOWN } from "../protocol/types";
 import type { Session, SiteContext } from "../session";
 
 type Preflight = State<typeof preflight.attributes>;
@@ -21,29 +20,18 @@ async function pass(planned: Preflight, context: SiteContext): Promise<Preflight
     : deploymentAtStart(topology);
   const survey = surveyOf(context.provider, topology, { deployment: () => deployment, patient: true, deep: true });
   const { findings } = await gate(survey, expect ? "boot" : "surroundings");
-
-  const errors = errorsIn(findings);
-  if (errors.length > 0) {
-    throw new SiteError(
-      `The checks before ${expect ? "the first node starts" : "anything is written"} found ${counted(errors.length, "error")}.`,
-      [
-        ...findings.map(describe),
-        "Then deploy again. To switch off a check that is wrong here, add its name to skipChecks.",
-      ].join("\n"),
-    );
-  }
-  // Some checks run at both gates.
-  const warned = context.provider.once(["warned", planned.cluster], () => new Set<string>());
-  for (const { rule, message, fix } of findings.filter((finding) => !warned.has(finding.message))) {
-    warned.add(message);
-    context.warn(`${message} [${rule}]`, fix);
-  }
+  requirePassed(findings, expect ? "the first node starts" : "anything is written", planned.cluster, context);
   return planned;
 }
 
 /** A gate: what depends on it is not touched until its checks have passed once for this installation. */
 export const preflightResource: Resource<typeof preflight.attributes, Session> = {
   declaration: preflight,
+  // Everything else depends on this resource, so another cluster's file is refused before the rest is planned.
+  plan({ prior, planned: { identity } }, { provider }) {
+    if (prior && identity !== UNKNOWN && identity.domain !== UNKNOWN)
+      requireSameCluster(prior.identity.domain, identity.domain, provider);
+  },
   create: pass,
   update: (planned, prior, context) =>
     planned.expect?.installation === prior.expect?.installation ? planned : pass(planned, context),
