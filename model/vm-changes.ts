@@ -81,7 +81,7 @@ export function* effectsOf(name: string, id: number, wanted: Hardware, config: V
     yield {
       fails: "always",
       summary: `The disk ${slot} of ${name} has ${sizeGiB} GiB, and cannot shrink to ${wantedGiB}. [disk-shrink]`,
-      remedy: `Set its ${key} to ${sizeGiB} or more. For a smaller disk, remove the node and add it again.`,
+      remedy: `Set its ${key} to ${sizeGiB} or more. For a smaller disk, raise the node's generation, which wipes it.`,
     };
   }
 
