@@ -1,18 +1,18 @@
-import { existsSync, readFileSync } from "node:fs";
+import { createReadStream, existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { Project } from "../clients/project";
 import { engineBinary, runEngine } from "../clients/terraform";
 import { SiteError, messageOf } from "../model/errors";
 import { valueAt } from "../model/render/install-config";
 import { siteFileName } from "../model/site/file";
 import { decode } from "../model/text";
+import { MAX_DEPTH, MAX_PLAN_MIB, MAX_VALUES, parseWithinLimits } from "../review/limits";
 import { HOW_TO_PLAN, type Plan, readPlan } from "../review/plan";
 
 /** Reads a saved plan, or its JSON. "-" is JSON on standard input. */
 export async function loadPlan(file: string): Promise<Plan> {
   const name = file === "-" ? "The input" : file;
-  const bytes = file === "-" ? await buffer(process.stdin) : readBytes(file);
+  const bytes = await readBytes(file, name);
   const isArchive = bytes.subarray(0, 2).toString() === "PK" && bytes.includes("tfplan");
   const document = isArchive ? undefined : parse(decode(bytes), name);
   // OpenTofu can encrypt a saved plan, which is then JSON too.
@@ -21,21 +21,41 @@ export async function loadPlan(file: string): Promise<Plan> {
   return readPlan(parse(await shown(file), name), name);
 }
 
-function readBytes(file: string): Buffer {
+const MAX_BYTES = MAX_PLAN_MIB * 2 ** 20;
+
+const beyondLimit = (name: string, excess: string): SiteError =>
+  new SiteError(
+    `${name} is more than a review can read: it ${excess}.`,
+    "Check that it is the right file. `okd-site review --base OLD --head NEW` needs no plan.",
+  );
+
+const tooLarge = (name: string): SiteError => beyondLimit(name, `is larger than ${MAX_PLAN_MIB} MiB`);
+
+/** Stops at the limit, so that an endless pipe is refused too. */
+async function readBytes(file: string, name: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let length = 0;
   try {
-    return readFileSync(file);
+    const stream = file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 2 ** 22 });
+    for await (const chunk of stream as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      length += chunk.length;
+      if (length > MAX_BYTES) break;
+    }
   } catch (error) {
     throw new SiteError(`Cannot read ${file}: ${messageOf(error)}.`, HOW_TO_PLAN);
   }
+  if (length > MAX_BYTES) throw tooLarge(name);
+  return Buffer.concat(chunks);
 }
 
 function parse(text: string, name: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // The parser's own message would quote the file, which may hold secrets.
-    throw new SiteError(`${name} is not a plan: ${faultOf(text)}.`, HOW_TO_PLAN);
-  }
+  if (text.length > MAX_BYTES) throw tooLarge(name);
+  const { value, fault } = parseWithinLimits(text);
+  if (fault === "too deep") throw beyondLimit(name, `is nested more than ${MAX_DEPTH} levels deep`);
+  if (fault === "too many values") throw beyondLimit(name, `holds more than ${MAX_VALUES.toLocaleString("en")} values`);
+  if (fault) throw new SiteError(`${name} is not a plan: ${faultOf(text)}.`, HOW_TO_PLAN);
+  return value;
 }
 
 function faultOf(text: string): string {

@@ -28,14 +28,14 @@ export interface Descriptions {
 const SIDES = ["recorded", "before", "after"] as const;
 
 export function describe(resources: readonly ResourceChange[]): Descriptions {
-  const sides: Part[][] = SIDES.map(() => []);
+  const described: Part[][][] = [];
   const others: ResourceChange[] = [];
   for (const resource of resources) {
     const parts = partsOf(resource);
-    if (parts) parts.forEach((side, index) => sides[index]?.push(...side));
+    if (parts) described.push(parts);
     else others.push(resource);
   }
-  const [recorded = [], before = [], after = []] = sides;
+  const [recorded = [], before = [], after = []] = SIDES.map((_, at) => described.flatMap((sides) => sides[at] ?? []));
   return { recorded: linked(recorded), before: linked(before), after: linked(after), others };
 }
 

@@ -1,9 +1,11 @@
 /** Differences as changes: whatever comes or goes with a node, the boot host or a service is told as one. */
 import type { Change } from "./change";
+import { findCutOffs } from "./cut-off";
 import type { Description, Descriptions, Part } from "./describe";
 import type { Difference } from "./diff";
 import { IDENTITY, type Kind } from "./parts";
 import { SYSTEM_DISK, highest, riskOf } from "./risk";
+import { listLoosened } from "./safeguards";
 import { byName, groupBy, show } from "./values";
 import { consequencesOf, factsOf, groupOf, sentenceOf, valuesOf, withList } from "./wording";
 
@@ -48,7 +50,8 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
   const old = groupBy(sides.before.values(), ({ kind, owner, facts }) =>
     kind === "node" ? `${show(facts.role)} ${show(facts.domain)}` : `${kind} ${owner}`,
   );
-  return stories.map((story) => {
+  const cutOff = findCutOffs(sides);
+  const tell = (story: Story): Change => {
     const { head, rest } = story;
     const { part, action } = head;
     const plain: Change = {
@@ -63,9 +66,21 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
     if (!isWhole(head)) return plain;
     if (part.kind === "cluster") return { ...plain, ...ofCluster(story) };
     if (part.kind !== "node") return plain;
-    const disks = (old.get(`disk ${part.key}`) ?? []).filter(({ name }) => name !== SYSTEM_DISK);
+    const disks = old.get(`disk ${part.key}`) ?? [];
     const members = old.get(`master ${show(head.before?.facts.domain)}`) ?? [];
     return { ...plain, ...ofNode(story, disks, members.length) };
+  };
+  return stories.map((story) => {
+    const change = tell(story);
+    const all = [story.head, ...story.rest];
+    const cuts = new Set(all.flatMap((each) => cutOff(each) ?? []));
+    const loosened = new Set(all.flatMap(listLoosened));
+    return {
+      ...change,
+      risk: highest([change.risk, cuts.size > 0 ? "destructive" : loosened.size > 0 ? "disruptive" : "none"]),
+      // These come first, because a long list of details is cut short.
+      details: [...cuts, ...loosened, ...change.details],
+    };
   });
 }
 
@@ -113,7 +128,7 @@ function shareOf({ part: { kind, facts } }: Difference): string | undefined {
   return [6443, 22623].includes(port) ? "API pools" : [80, 443].includes(port) ? "ingress pools" : "other pools";
 }
 
-function ofNode({ head, rest }: Story, dataDisks: readonly Part[], members: number): Partial<Change> {
+function ofNode({ head, rest }: Story, disks: readonly Part[], members: number): Partial<Change> {
   const { action, part, before = part, isDrift } = head;
   const of = (kind: Kind): Difference[] => rest.filter((each) => each.part.kind === kind);
   const [[vm], [machine]] = [of("vm"), of("machine")];
@@ -133,6 +148,7 @@ function ofNode({ head, rest }: Story, dataDisks: readonly Part[], members: numb
 
   const etcd = members > 1 ? `, one of ${COUNTS[members - 2] ?? members} etcd members` : ", the only etcd member";
   const who = role === "master" ? `${before.title}${etcd}` : at;
+  const dataDisks = disks.filter(({ name }) => name !== SYSTEM_DISK);
   const lost = dataDisks.map(({ name, facts }) => `Its data disk ${name} (${show(facts.GiB)} GiB) is deleted.`);
   const risk = highest([...[head, ...rest].map(riskOf), lost.length > 0 ? "destructive" : "low"]);
   if (action === "remove") return { risk, summary: withList(`removes ${who}`, shares), details: lost };
@@ -140,9 +156,12 @@ function ofNode({ head, rest }: Story, dataDisks: readonly Part[], members: numb
     valuesOf({ ...each, rest: [] }),
   );
   const why = isDrift && vm?.action === "add" ? ["Its VM was deleted outside Terraform."] : [];
+  const system = disks
+    .filter(({ name }) => name === SYSTEM_DISK)
+    .map(({ facts }) => `Its VM is deleted, with its system disk (${show(facts.GiB)} GiB).`);
   return {
     risk,
     summary: withList(`replaces ${who}, with an empty machine`, [...new Set(values)]),
-    details: [...why, ...lost, ...wiped],
+    details: [...why, ...lost, ...system, ...wiped],
   };
 }

@@ -1,10 +1,11 @@
 /** A report as a comment on a pull request. */
-import { type Room, sectionsOf, totalsOf, verdictOf } from "./outline";
+import { type Room, firstOf, sectionsOf, totalsOf, verdictOf } from "./outline";
 import type { Report } from "./report";
 import { rank } from "./risk";
 
 /** GitHub takes 65,536 characters. The rest is for what a workflow adds. */
 export const MAX_BYTES = 60_000;
+const MAX_NOTES = 40;
 const MAX_LINE = 1000;
 const MAX_DIAGRAM = 15_000;
 
@@ -57,7 +58,7 @@ function render(report: Report, room: Room): string {
       "#### Restarts on OPNsense\n",
       ...restarts.map(({ service, interrupts }) => `- ${service}: ${interrupts}`),
     ],
-    notes.length > 0 && ["#### Notes\n", ...notes.map((note) => `- ${escapeMarkdown(note)}`)],
+    notes.length > 0 && ["#### Notes\n", ...firstOf(notes, MAX_NOTES).map((note) => `- ${escapeMarkdown(note)}`)],
     changes.length > 0 && diagram && diagram.length <= MAX_DIAGRAM && [`\`\`\`mermaid\n${diagram}\`\`\``],
     [`${totalsOf(report)} Fingerprint: \`${fingerprint}\``],
   ];

@@ -1,11 +1,13 @@
 /** Changes that no description shows. A stranger's value is never shown: any of them may be an unmarked secret. */
-import { isJsonObject } from "../model/render/install-config";
+import { isJsonObject, valueAt } from "../model/render/install-config";
+import { nameAttribute, nameEntry } from "./attribute-words";
 import type { Change } from "./change";
 import type { Description } from "./describe";
+import { describeCommands, listCommands } from "./hooks";
 import { DOWNLOAD_TYPE, READERS, VM_TYPE } from "./parts";
 import type { Action, ResourceChange } from "./plan";
-import type { Risk } from "./risk";
-import { UNKNOWN, changedKeys, show } from "./values";
+import { type Risk, highest } from "./risk";
+import { UNKNOWN, changedKeys, isSame, show } from "./values";
 import { groupOf, withList } from "./wording";
 
 const VERBS: Readonly<Record<Action, string>> = {
@@ -18,7 +20,7 @@ const VERBS: Readonly<Record<Action, string>> = {
   read: "reads",
 };
 
-/** Their replacement only runs a command again. */
+/** They hold nothing that their removal could lose. */
 const STATELESS = ["terraform_data", "null_resource"];
 const WITH_DISKS = [VM_TYPE, "proxmox_vm", "proxmox_virtual_environment_container"];
 
@@ -48,15 +50,39 @@ export function byAddress(resource: ResourceChange): Change {
   const verb = drift ? (action === "change" ? "resets" : "recreates") : VERBS[action];
   const summary = `${verb} ${isDeposed ? "an earlier copy of " : ""}${address}`;
   const attributes = action === "replace" && known.length > 0 ? known : changed;
-  return { ...entry(address, action, riskOf(resource), withList(summary, attributes)), drift };
+  const names = resource.type.startsWith("okdsite_") ? attributes.map(nameAttribute) : attributes;
+  return { ...entry(address, action, riskOf(resource), withList(summary, names)), drift };
 }
 
 /** For a resource that has no description. One of ours that could not be read might lose any of its entries. */
 export function undescribed(resource: ResourceChange): Change {
   const change = byAddress(resource);
+  const commands = listCommands(resource);
+  if (commands.length > 0) return describeHook(resource, change, commands);
   return resource.action === "change" && READERS.has(resource.type) && resource.type !== DOWNLOAD_TYPE
     ? { ...change, risk: "disruptive" }
     : change;
+}
+
+/** A hook can do anything that the deploying machine's credentials allow. */
+function describeHook(
+  { address, type, action, before, after }: ResourceChange,
+  plain: Change,
+  commands: string[],
+): Change {
+  const isSameCommand = isSame(valueAt(before, "triggers_replace.command"), valueAt(after, "triggers_replace.command"));
+  const runs =
+    action === "add"
+      ? `runs the new hook ${address}`
+      : isSameCommand
+        ? `runs the hook ${address} again`
+        : `runs the changed hook ${address}`;
+  return {
+    ...plain,
+    risk: highest([plain.risk, "disruptive"]),
+    summary: STATELESS.includes(type) ? runs : plain.summary,
+    details: describeCommands(commands),
+  };
 }
 
 /** What changes in the state alone. */
@@ -73,7 +99,7 @@ export function repairs({ address, type, action, before }: ResourceChange, site:
   const part = site.get(address);
   const group = part ? groupOf(part, site) : "Other resources";
   return Object.entries(before.drift).map(([name, fault]) => ({
-    ...entry(name, "repair", "low", `repairs ${name}: ${show(fault)}`),
+    ...entry(nameEntry(name), "repair", "low", `repairs ${nameEntry(name)}: ${show(fault)}`),
     group,
     drift: true,
   }));

@@ -60,7 +60,7 @@ function fold(alike: readonly Change[], room: Room): Line[] {
   return [...lines, { risk, summary, details: room.names > 0 ? rows : [] }];
 }
 
-function firstOf(items: readonly string[], count: number): readonly string[] {
+export function firstOf(items: readonly string[], count: number): readonly string[] {
   return items.length <= count ? items : [...items.slice(0, count), `and ${items.length - count} more`];
 }
 

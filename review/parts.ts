@@ -4,6 +4,7 @@ import { type Json, isJsonObject, valueAt } from "../model/render/install-config
 import * as hosting from "../model/resources/hosting";
 import * as install from "../model/resources/install";
 import * as opnsense from "../model/resources/opnsense";
+import { parseWithinLimits } from "./limits";
 import { mapValues, show } from "./values";
 
 export const VM_TYPE = "proxmox_virtual_environment_vm";
@@ -89,13 +90,42 @@ function cluster(values: Json): Draft[] {
     manifestsDir: "manifests_dir",
     trustBundleFile: "egress.trust_bundle_file",
   });
-  try {
-    const { sshKey, proxy, imageDigestSources, installConfig } = inputsByKey(values as Inputs);
-    return [{ kind: "cluster", name, facts: { ...facts, sshKey, proxy, imageDigestSources }, rest: { installConfig } }];
-  } catch {
-    // It holds a token, which makes the whole text sensitive or unknown.
+  // A token in it makes the whole text sensitive or unknown.
+  if (typeof values.install_config !== "string" || !isJsonObject(parseWithinLimits(values.install_config).value))
     return [{ kind: "cluster", name, facts, rest: { installConfig: values.install_config } }];
-  }
+  const { sshKey, proxy, imageDigestSources, installConfig } = inputsByKey(values as Inputs);
+  return [{ kind: "cluster", name, facts: { ...facts, sshKey, proxy, imageDigestSources }, rest: { installConfig } }];
+}
+
+/** Gives facts the value that their absence stands for. */
+const withDefaults = (draft: Draft, defaults: Json): Draft => ({
+  ...draft,
+  facts: mapValues(draft.facts, (value, label) => value ?? defaults[label]),
+});
+
+function checks(values: Json): Draft[] {
+  if (typeof values.safeguards === "string") throw new Unreadable();
+  const draft = follower("checks", values.stage, values, {
+    domain: "identity.domain",
+    "proxmox.insecure": "safeguards.proxmox_insecure",
+    "opnsense.insecure": "safeguards.opnsense_insecure",
+    "opnsense.fingerprint": "safeguards.opnsense_fingerprint",
+    "opnsense.caFile": "safeguards.opnsense_ca_file",
+    skipChecks: "safeguards.skip_checks",
+    "allowDestroy for another cluster": "safeguards.unlocked_cluster",
+  });
+  return [withDefaults(draft, { "proxmox.insecure": false, "opnsense.insecure": false })];
+}
+
+function node(values: Json): Draft[] {
+  const labels = { address: "ip", MAC: "mac", role: "role", domain: "identity.domain", generation: "generation" };
+  return [withDefaults(follower("node", values.name, values, labels), { generation: 1 })];
+}
+
+/** A resource on OPNsense. */
+function owned(kind: Kind, name: unknown, values: Json, labels: Labels, entries: readonly string[] = []): Draft {
+  const draft = part(kind, name, values, { ...labels, "opnsense.adopt": "adopt" }, [...OWNED, ...entries]);
+  return withDefaults(draft, { "opnsense.adopt": false });
 }
 
 function vm(values: Json): Draft[] {
@@ -113,6 +143,7 @@ function vm(values: Json): Draft[] {
       bridge: "network_device.0.bridge",
       VLAN: "network_device.0.vlan_id",
       MAC: "network_device.0.mac_address",
+      "link down": "network_device.0.disconnected",
       running: "started",
     },
     ["id", "disk"],
@@ -122,6 +153,7 @@ function vm(values: Json): Draft[] {
     ...machine.facts,
     // Proxmox's spellings: 0 for no tag, and upper case.
     VLAN: VLAN === 0 ? undefined : VLAN,
+    "link down": machine.facts["link down"] || undefined,
     MAC: typeof MAC === "string" ? MAC.toLowerCase() : MAC,
     firmware: firmware === "ovmf" ? "uefi" : firmware === "seabios" ? "bios" : firmware,
   };
@@ -141,7 +173,7 @@ function haproxy(values: Json): Draft[] {
   ]);
   const labels = { address: "ip", port: "port", pool: "backend", "allowed from": "allow_from" };
   return [
-    part("balancer", values.owner, values, {}, [...OWNED, "backends", "frontends"]),
+    owned("balancer", values.owner, values, {}, ["backends", "frontends"]),
     ...pools,
     ...entries(values.frontends).map(([name, frontend]) => part("listener", name, frontend, labels)),
   ];
@@ -154,7 +186,7 @@ function file(path: string, values: Json): Draft {
   // The installer's own output changes only with the installation, and two site files cannot foretell it.
   if (isInstallerFile(path)) return follower("file", path, values, {});
   const content = typeof values.content === "string" ? values.content.replace(/"sha512-[^"]*"/g, "") : undefined;
-  return part("file", path, { ...values, content }, {});
+  return part("file", path, { ...values, content }, { checksum: "download.sha256" });
 }
 
 /** By resource type: the resource itself, then its entries. */
@@ -162,38 +194,51 @@ export const READERS = new Map<string, (values: Json) => Draft[]>(
   Object.entries({
     [install.installation.type]: cluster,
     [install.cluster.type]: (v) => [follower("wait", "", v, { allowDestroy: "allow_destroy" })],
-    [install.preflight.type]: (v) => [follower("checks", v.stage, v, { domain: "identity.domain" })],
+    [install.preflight.type]: checks,
     [install.configServer.type]: (v) => [follower("checks", "config server", v, { domain: "domain" })],
-    [install.admission.type]: (v) => [
-      follower("node", v.name, v, { address: "ip", MAC: "mac", role: "role", domain: "identity.domain" }),
-    ],
+    [install.admission.type]: node,
     [install.node.type]: (v) => [follower("machine", v.name, v, { installDisk: "bare_metal.install_disk" })],
     [VM_TYPE]: vm,
     [DOWNLOAD_TYPE]: (v) => [
       follower("image", v.file_name, v, { "image URL": "url", checksum: "checksum", datastore: "datastore_id" }),
     ],
     [hosting.bootIso.type]: (v) => [
-      part("iso", v.file_name, v, { "Proxmox host": "proxmox_node", datastore: "datastore" }, ["volume_id", "proxmox"]),
+      part(
+        "iso",
+        v.file_name,
+        v,
+        { "Proxmox host": "proxmox_node", datastore: "datastore", checksum: "stock.sha256" },
+        ["volume_id", "proxmox"],
+      ),
     ],
     [hosting.sshKey.type]: (v) => [follower("key", "", v, { "cloud-init": "keepers" })],
     [hosting.bootHost.type]: (v) => [
-      part("host", v.host, v, { ...SSH, "bootstrap address": "set_up.bootstrap_ip", TFTP: "set_up.tftp" }, [
-        ...SSH_KEYS,
-        "vm",
-      ]),
+      part(
+        "host",
+        v.host,
+        v,
+        {
+          ...SSH,
+          "bootHost.hostKey": "expected_host_key",
+          "time servers": "set_up.ntp_servers",
+          "bootstrap address": "set_up.bootstrap_ip",
+          TFTP: "set_up.tftp",
+        },
+        [...SSH_KEYS, "vm"],
+      ),
     ],
     [hosting.bootFiles.type]: (v) => [
       part("files", v.host, v, { folder: "root" }, [...Object.values(SSH), ...SSH_KEYS, "files", "built"]),
       ...entries(v.files).map(([path, values]) => file(path, values)),
     ],
     [opnsense.dnsZone.type]: (v) => [
-      part("zone", v.domain, v, { domain: "domain" }, [...OWNED, "records"]),
+      owned("zone", v.domain, v, { domain: "domain" }, ["records"]),
       ...entries(v.records).map(([name, record]) =>
         part("record", name, record, { address: "ip", PTR: "ptr", TTL: "ttl" }),
       ),
     ],
     [opnsense.dhcpSubnet.type]: (v) => [
-      part(
+      owned(
         "subnet",
         v.cidr,
         v,
@@ -206,16 +251,16 @@ export const READERS = new Map<string, (values: Json) => Draft[]>(
           "boot URL": "boot_url",
           "TFTP server": "tftp_server",
         },
-        [...OWNED, "reservations"],
+        ["reservations"],
       ),
       ...entries(v.reservations).map(([name, lease]) =>
         part("lease", name, lease, { address: "ip", MAC: "mac", chainload: "chainload" }),
       ),
     ],
     [opnsense.haproxy.type]: haproxy,
-    [opnsense.virtualIp.type]: (v) => [part("vip", v.ip, v, { address: "ip", interface: "interface" }, OWNED)],
+    [opnsense.virtualIp.type]: (v) => [owned("vip", v.ip, v, { address: "ip", interface: "interface" })],
     [opnsense.firewallRules.type]: (v) => [
-      part("rules", v.owner, v, {}, [...OWNED, "rules", "lasting", "kept"]),
+      owned("rules", v.owner, v, {}, ["rules", "lasting", "kept"]),
       ...[...entries(v.kept), ...entries(v.rules)].map(([name, rule]) =>
         part("rule", name, rule, {
           interface: "interface",

@@ -2,7 +2,9 @@
 import * as z from "zod";
 import { SiteError } from "../model/errors";
 import { type Json, isJsonObject, valueAt } from "../model/render/install-config";
-import { UNKNOWN, changedKeys, concealed, mapStrings } from "./values";
+import type { Change } from "./change";
+import { UNKNOWN, changedKeys, concealed, mapStrings, show } from "./values";
+import { listWarningsOfPlan } from "./warnings";
 
 export type Action = "keep" | "add" | "change" | "replace" | "remove" | "forget" | "read";
 
@@ -18,6 +20,8 @@ export interface ResourceChange {
   readonly isImported?: boolean;
   /** The remains of an earlier replacement, which share an address with their successor. */
   readonly isDeposed?: boolean;
+  /** The command of each provisioner that its configuration has. */
+  readonly provisioners?: readonly string[];
 }
 
 export interface Plan {
@@ -26,6 +30,8 @@ export interface Plan {
   readonly secrets: readonly string[];
   /** What the reader should know, though it changes no resource. */
   readonly notes: readonly string[];
+  /** Changes that no real plan shows. They count towards the risk, and stay out of the fingerprint. */
+  readonly settings?: readonly Change[];
 }
 
 const values = z.custom<Json>(isJsonObject).nullish();
@@ -85,6 +91,7 @@ export function readPlan(document: unknown, name: string): Plan {
   const drifted = new Map(
     (plan.resource_drift ?? []).map(({ address, change }) => [address, read(change.before, change.before_sensitive)]),
   );
+  const provisioners = new Map(readProvisioners(valueAt(document, "configuration.root_module"), ""));
   const resources = (plan.resource_changes ?? []).map(({ change, ...resource }): ResourceChange => {
     const { address, type, previous_address, deposed } = resource;
     const action = ACTIONS.get(change.actions.toSorted().join(" "));
@@ -100,9 +107,32 @@ export function readPlan(document: unknown, name: string): Plan {
       movedFrom: previous_address === address ? undefined : previous_address,
       isImported: isJsonObject(change.importing),
       isDeposed: deposed !== undefined,
+      provisioners: provisioners.get(address.replace(INSTANCE_KEYS, "")),
     };
   });
-  return { resources, secrets: [...secrets], notes: notesOn(plan, resources) };
+  const warnings = listWarningsOfPlan(document, resources);
+  return { resources, secrets: [...secrets], notes: [...notesOn(plan, resources), ...warnings] };
+}
+
+/** What count and for_each add to an address. */
+const INSTANCE_KEYS = /\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g;
+
+/** By the address in the configuration. A command that refers to other values is not in the plan. */
+function readProvisioners(module: unknown, prefix: string): [string, string[]][] {
+  const entries = (from: unknown, key: string): [string, unknown][] => Object.entries(valueAt(from, key) ?? {});
+  const commandOf = (provisioner: unknown): string => {
+    const command = valueAt(provisioner, "expressions.command.constant_value");
+    return typeof command === "string" ? command : UNKNOWN;
+  };
+  return [
+    ...entries(module, "resources").map(([, resource]): [string, string[]] => [
+      `${prefix}${show(valueAt(resource, "address"))}`,
+      entries(resource, "provisioners").map(([, provisioner]) => commandOf(provisioner)),
+    ]),
+    ...entries(module, "module_calls").flatMap(([name, call]) =>
+      readProvisioners(valueAt(call, "module"), `${prefix}module.${name}.`),
+    ),
+  ];
 }
 
 function checked(document: unknown, name: string): z.output<typeof planSchema> {

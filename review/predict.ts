@@ -4,13 +4,16 @@
  */
 import { Construct } from "constructs";
 import type { Declaration } from "../model/attributes";
+import { errorsIn } from "../model/findings";
 import { type RuleSet, keepRules } from "../model/opnsense/kept-rules";
-import { type Json, valueAt } from "../model/render/install-config";
+import { type Json, isJsonObject, valueAt } from "../model/render/install-config";
 import * as hosting from "../model/resources/hosting";
 import * as install from "../model/resources/install";
 import * as opnsense from "../model/resources/opnsense";
+import { checkSite } from "../model/site/check";
 import type { Topology } from "../model/topology";
 import { OkdSiteStack } from "../stacks/okd-site-stack";
+import { listOpnsenseMoves } from "./endpoints";
 import { DOWNLOAD_TYPE, VM_TYPE } from "./parts";
 import type { Plan, ResourceChange } from "./plan";
 import { notesBetween } from "./site-notes";
@@ -54,7 +57,8 @@ export function predictPlan(base: Topology | undefined, head: Topology | undefin
       return { address, type, action: "remove", recorded: after, before: after };
     });
   const resources = [...planned.values(), ...removed];
-  return { resources, secrets: [], notes: notesBetween(base, head, resources) };
+  const settings = listOpnsenseMoves(base?.site.opnsense, head?.site.opnsense);
+  return { resources, secrets: [], notes: notesBetween(base, head, resources), settings };
 }
 
 /** A site's configuration with its references resolved: as a plan against `state`, or without one as installed. */
@@ -67,11 +71,17 @@ class Evaluation {
     private readonly state?: ReadonlyMap<string, ResourceChange>,
   ) {
     if (!topology) return;
+    // The old site may break a rule that can be skipped, and the construct would refuse it.
+    const { site } = topology;
+    const broken = errorsIn(checkSite(site).findings).map(({ rule }) => rule);
+    const props = { ...site, skipChecks: [...site.skipChecks, ...broken] };
     // An App would create its output folder.
-    const stack = new OkdSiteStack(new Construct(undefined as never, ""), "review", topology.site);
+    const stack = new OkdSiteStack(new Construct(undefined as never, ""), "review", props);
     const { resource } = stack.toTerraform() as { resource: Record<string, Record<string, Json>> };
     for (const [type, named] of Object.entries(resource))
       for (const [name, block] of Object.entries(named)) this.blocks.set(`${type}.${name}`, block);
+    for (const { safeguards } of this.blocks.values())
+      if (isJsonObject(safeguards)) safeguards.skip_checks = site.skipChecks.toSorted();
   }
 
   /** By TYPE.NAME. */
@@ -104,6 +114,7 @@ class Evaluation {
     const existing = { address, type, recorded: before, before };
     const isReplaced =
       replacedBy(type).some((path) => !isSame(valueAt(before, path), valueAt(wanted, path))) ||
+      (type === install.admission.type && Number(wanted.generation ?? 1) > Number(before.generation ?? 1)) ||
       lifecycle("replace_triggered_by").some((trigger) => this.lookUp(trigger) === UNKNOWN);
     if (isReplaced) return { ...existing, action: "replace", after: wanted };
     const after = { ...wanted, ...Object.fromEntries(lifecycle("ignore_changes").map((name) => [name, before[name]])) };

@@ -4,6 +4,7 @@ import { type Change, GROUPS } from "./change";
 import { describe } from "./describe";
 import { renderDiagram } from "./diagram";
 import { differences } from "./diff";
+import { listProxmoxMoves } from "./endpoints";
 import { explain, storiesOf } from "./explain";
 import { fingerprintOf } from "./fingerprint";
 import { bookkeeping, byAddress, repairs, undescribed } from "./others";
@@ -26,7 +27,7 @@ export interface Report {
   readonly diagram?: string;
 }
 
-export function reviewOf({ resources, secrets, notes }: Plan): Report {
+export function reviewOf({ resources, secrets, notes, settings = [] }: Plan): Report {
   const sides = describe(resources);
   const found = differences(sides, resources);
   const stories = storiesOf(found, sides);
@@ -38,15 +39,17 @@ export function reviewOf({ resources, secrets, notes }: Plan): Report {
   const others = acting.filter((resource) => unread.has(resource) || isSilentStranger(resource));
   const unlisted = [
     ...others.map(undescribed),
+    ...listProxmoxMoves(acting),
     ...resources.flatMap((resource) => [...repairs(resource, sides.before), ...bookkeeping(resource)]),
   ];
   // Some resources only follow others. When nothing explains their change, they are named like strangers.
-  if (found.length === 0 && !unlisted.some(({ kind }) => kind === "repair resource"))
-    unlisted.push(...acting.filter((resource) => !others.includes(resource)).map(byAddress));
+  if (found.length === 0 && !unlisted.some(({ kind }) => kind === "repair resource" || kind === "change endpoint"))
+    for (const resource of acting)
+      if (!unread.has(resource) && !isSilentStranger(resource)) unlisted.push(byAddress(resource));
 
   const safe = (text: string): string =>
     redact(withoutDigests(text), secrets).replace(/(:\/\/[^\s?]*\?)\S*[^\s,]/g, "$1(hidden)");
-  const changes = [...explain(stories, sides), ...unlisted]
+  const changes = [...explain(stories, sides), ...unlisted, ...settings]
     .map((change) => ({
       ...change,
       summary: safe(change.summary),

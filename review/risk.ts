@@ -8,7 +8,7 @@ export const rank = (risk: Risk): number => RISKS.indexOf(risk);
 export const highest = (risks: readonly Risk[]): Risk => RISKS.findLast((risk) => risks.includes(risk)) ?? "none";
 
 /** What a running VM takes only at its next start. */
-export const RESIZES = ["cores", "memoryMiB", "cpuType", "firmware"];
+export const NEEDS_RESTART = ["cores", "memoryMiB", "cpuType", "firmware"];
 export const SYSTEM_DISK = "scsi0";
 
 /** For the parts that carry traffic: the facts whose change interrupts it. */
@@ -37,6 +37,7 @@ export function riskOf(difference: Difference): Risk {
   if (part.kind === "cluster" && isLost) return "destructive";
   if (part.kind === "node") {
     const role = before?.facts.role;
+    if (!isLost && facts.includes("generation")) return "disruptive";
     if (!isLost || (role === "bootstrap" && action === "remove")) return "low";
     return role === "worker" || role === "bootstrap" ? "disruptive" : "destructive";
   }

@@ -3,7 +3,9 @@ import * as external from "../model/render/external";
 import { valueAt } from "../model/render/install-config";
 import type { Topology } from "../model/topology";
 import type { ResourceChange } from "./plan";
+import { predictRefusals } from "./refusals";
 import { isSame, show } from "./values";
+import { listNewWarnings } from "./warnings";
 
 /** Settings of the providers, for which Terraform has no diff. The first ones decide who gets the credentials. */
 const PROVIDER_KEYS = [
@@ -35,7 +37,8 @@ export function notesBetween(
   head: Topology | undefined,
   resources: readonly ResourceChange[],
 ): string[] {
-  if (!base || !head) return [];
+  const warnings = listNewWarnings(base?.site, head?.site);
+  if (!base || !head) return warnings;
   const changed = (keys: readonly string[], say: (key: string) => string): string[] =>
     keys.flatMap((key) => {
       const [old, fresh] = [valueAt(base.site, key), valueAt(head.site, key)];
@@ -46,12 +49,5 @@ export function notesBetween(
   const byHand = BY_HAND.filter(
     ([key, , render]) => head.site[key] === "external" && render(base) !== render(head),
   ).map(([, service]) => `Your own ${service} must follow this change: okd-site render writes what it needs.`);
-  const losesMaster = resources.some(
-    ({ action, before }) => before?.role === "master" && (action === "remove" || action === "replace"),
-  );
-  const refusal =
-    losesMaster && !head.site.allowDestroy
-      ? ["On an installed cluster the plan will refuse this, unless the site sets allowDestroy: true."]
-      : [];
-  return [...refusal, ...settings, ...statics, ...byHand];
+  return [...predictRefusals(base, head, resources), ...settings, ...statics, ...byHand, ...warnings];
 }

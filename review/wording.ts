@@ -1,10 +1,11 @@
 /** One difference as a sentence. */
 import { LATE_EFFECTS } from "../model/late-changes";
+import { nameAttribute } from "./attribute-words";
 import type { Group } from "./change";
 import type { Description, Part } from "./describe";
 import type { Difference } from "./diff";
 import type { Kind } from "./parts";
-import { RESIZES, SYSTEM_DISK, shrinks } from "./risk";
+import { NEEDS_RESTART, SYSTEM_DISK, shrinks } from "./risk";
 import { show } from "./values";
 
 interface Words {
@@ -66,7 +67,12 @@ export function groupOf({ kind, owner }: Part, site: Description): Group {
 
 /** Such as "cores 4 → 8". */
 export function valuesOf({ part, before, facts, rest }: Difference): string[] {
-  return [...facts.map((fact) => `${fact} ${show(before?.facts[fact])} → ${show(part.facts[fact])}`), ...rest];
+  // Whoever wrote a VM of their own knows its attributes by bpg/proxmox's names.
+  const isStrangers = (part.kind === "vm" || part.kind === "disk") && !part.owner;
+  return [
+    ...facts.map((fact) => `${fact} ${show(before?.facts[fact])} → ${show(part.facts[fact])}`),
+    ...new Set(isStrangers ? rest : rest.map(nameAttribute)),
+  ];
 }
 
 export const factsOf = (part: Part, labels = WORDS[part.kind].about ?? []): string[] =>
@@ -79,6 +85,7 @@ export function sentenceOf(difference: Difference, site: Description): string {
   const { action, part, before, facts, isDrift } = difference;
   const noun = WORDS[part.kind].noun(before ?? part, site.get(part.address)?.title ?? "");
   const values = action === "add" || action === "remove" ? factsOf(part) : valuesOf(difference);
+  if (action === "change" && part.kind === "vm") return describeVmChange(difference, noun);
   if (isDrift && action !== "remove")
     return withList(`${action === "change" ? "resets" : "recreates"} ${noun}`, values);
   if (action === "add" && part.kind === "wait") return "carries on waiting for the cluster";
@@ -86,9 +93,23 @@ export function sentenceOf(difference: Difference, site: Description): string {
   if (action !== "change") return withList(`${VERBS[action]} ${noun}`, values);
   if (part.kind === "wait") return withList("changes the guard against destruction", values);
   if (part.kind === "machine") return withList(`changes ${part.title}`, values);
-  if (part.kind === "vm" && facts.some((fact) => RESIZES.includes(fact)))
-    return withList(`resizes ${part.title}`, values);
+  if (part.kind === "checks" && !facts.includes("domain")) return withList("changes the safeguards", values);
   return withList(`${part.kind === "vip" && facts.includes("address") ? "moves" : "changes"} ${noun}`, values);
+}
+
+/** To Proxmox a reset is a forced restart, so that word is never used of a VM. */
+function describeVmChange(difference: Difference, noun: string): string {
+  const { part, facts, isDrift } = difference;
+  const values = valuesOf(difference);
+  const isOnly = (...labels: string[]): boolean => facts.length > 0 && facts.every((fact) => labels.includes(fact));
+  if (facts.includes("running") && typeof part.facts.running === "boolean") {
+    const others = valuesOf({ ...difference, facts: facts.filter((fact) => fact !== "running") });
+    const power = `powers ${part.facts.running ? "on" : "off"} ${noun}`;
+    return others.length > 0 ? withList(`${power}, and changes it`, others) : power;
+  }
+  if (isDrift) return withList(`undoes a change to ${noun}`, values);
+  if (isOnly("cores", "memoryMiB")) return withList(`resizes ${part.title}`, values);
+  return withList(isOnly("firmware") ? `changes the firmware of ${part.title}` : `changes ${noun}`, values);
 }
 
 /** What follows from a change that its values do not tell. */
@@ -105,11 +126,12 @@ export function consequencesOf(difference: Difference): string[] {
       return [...facts, ...rest].flatMap((key) =>
         when(key in LATE_EFFECTS, `The running cluster does not follow ${key}. ${LATE_EFFECTS[key]}`),
       );
-    case "wait":
-      return when(part.facts.allowDestroy === true, "From now on, any plan may destroy the control plane.");
     case "vm":
       return [
-        ...when(has(...RESIZES), "It takes effect when the VM is next shut down and started."),
+        ...when(
+          has(...NEEDS_RESTART) && !has("running") && part.facts.running !== false,
+          "It takes effect when the VM is next shut down and started.",
+        ),
         ...when(has("bridge", "VLAN", "MAC"), "Its network link is interrupted."),
       ];
     case "disk":

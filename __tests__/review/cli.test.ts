@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
@@ -50,6 +50,7 @@ test("a bad release may be left but not chosen, and the error says which side ha
     okdSite(["review", "--base", good, "--head", bad]),
   ]);
   expect(leaving).toMatchObject({ status: 0, text: expect.stringContaining("scos.19 → 4.19") });
+  expect(leaving.text).not.toContain("skipChecks");
   expect(choosing).toMatchObject({
     status: 1,
     text: expect.stringMatching(/^In the head, \S+bad.yaml: .*bad-release/),
@@ -90,6 +91,20 @@ test.each([
 test("JSON that PowerShell redirected is read", async () => {
   const file = write("utf16.json", Buffer.from(`\ufeff${JSON.stringify(planOf(removal))}`, "utf16le"));
   expect((await loadPlan(file)).resources).toHaveLength(1);
+});
+
+test("a plan past a limit is refused, and one at the limit is read", async () => {
+  const nested = (depth: number) => {
+    const change = resource("aws_db.a", "update", { before: {}, after: { a: "DEEP" } });
+    return JSON.stringify(planOf([change])).replace('"DEEP"', "[".repeat(depth - 5) + "]".repeat(depth - 5));
+  };
+  expect(await quietly(write("deep.json", nested(100)), {})).toBe(0);
+  for (const depth of [101, 100_000])
+    await expect(loadPlan(write("deep.json", nested(depth)))).rejects.toThrow("nested more than 100 levels deep");
+  await expect(loadPlan(write("wide.json", `[${"0,".repeat(1e7)}0]`))).rejects.toThrow("more than 10,000,000 values");
+  const huge = write("huge.json", "");
+  truncateSync(huge, 2 ** 32);
+  await expect(loadPlan(huge)).rejects.toThrow("larger than 256 MiB");
 });
 
 test.each([

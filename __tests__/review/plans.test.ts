@@ -69,7 +69,7 @@ test("one VM's drift and its intended change are two changes", () => {
   });
   expect(lines(report)).toEqual([
     `disruptive: resizes nas (${NAS}): memoryMiB 1024 → 2048`,
-    `disruptive drift: resets the VM nas (${NAS}): cores 6 → 4`,
+    `disruptive drift: undoes a change to the VM nas (${NAS}): cores 6 → 4`,
   ]);
 });
 
@@ -93,7 +93,7 @@ test("an attribute without words of its own is named, and one that bpg/proxmox c
 test("a change that no part explains is still listed", () => {
   const [before, after] = ["pve", "pve2"].map((proxmox_node) => ({ name: "a", vm: { proxmox_node } }));
   expect(lines(reviewPlan([resource("okdsite_node.a", "update", { before, after })]))).toEqual([
-    "low: changes okdsite_node.a: vm",
+    "low: changes okdsite_node.a: VM settings",
   ]);
 });
 

@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TerraformResource, TerraformVariable } from "cdktf";
+import { ClusterHook } from "../../index";
 import { findEngine } from "../../lab/workspace";
 import { readPlan } from "../../review/plan";
 import { type Report, reviewOf } from "../../review/report";
@@ -14,6 +15,8 @@ const BASE = edited(sample(), ({ workers: { nodes } }) => {
   nodes["worker-0"] = { ip: "192.168.50.21", dataDisksGiB: [50] };
   nodes["worker-8"] = "192.168.50.28";
 });
+
+const nextGeneration: Edit = (site) => (site.workers.nodes["worker-0"].generation = 2);
 
 /** The notes tell what only one form can know. */
 const comparable = (report: Report) => ({ ...report, notes: [] });
@@ -82,8 +85,28 @@ describe("Terraform", () => {
     );
   });
 
+  test("both forms agree on a raised generation, a cut-off, loosened safeguards and a new warning", async () => {
+    const report = await agreed([
+      nextGeneration,
+      (site) => Object.assign(site, { dhcp: "external" }),
+      (site) => Object.assign(site.proxmox, { vlan: 20, insecure: true }),
+      (site) => Object.assign(site.opnsense, { adopt: true }),
+      (site) => (site.workers.nodes["worker-1"] = { ip: "192.168.50.22", memoryMiB: 4096 }),
+    ]);
+    expect(lines(report)).toEqual(
+      expect.arrayContaining([
+        "disruptive: changes the safeguards: proxmox.insecure false → true",
+        "destructive: changes the VM of master-0: VLAN none → 20",
+        expect.stringMatching(/^destructive: replaces worker-0 .*: generation 1 → 2/),
+        expect.stringMatching(/^destructive: removes DHCP/),
+      ]),
+    );
+    expect(report.notes).toEqual([expect.stringMatching(/^validate warns: workers.nodes.worker-1.memoryMiB/)]);
+  });
+
   test("both forms agree on a reinstall", async () => {
-    const report = await agreed([(site) => Object.assign(site, { installAttempt: 2, allowDestroy: true })]);
+    const reinstall: Edit = (site) => Object.assign(site, { installAttempt: 2, allowDestroy: true });
+    const report = await agreed([reinstall, nextGeneration]);
     expect(lines(report)[0]).toMatch(/^destructive: reinstalls the cluster prod02\S+: installAttempt 1 → 2$/);
   });
 
@@ -99,6 +122,8 @@ describe("Terraform", () => {
       const stack = new OkdSiteStack(app, rig.stack, rig.site as Draft);
       const token = new TerraformVariable(stack, "token", { default: "marked-secret", sensitive: true });
       const foreign = new TerraformResource(stack, "seed", { terraformResourceType: "terraform_data" });
+      new ClusterHook(stack, "hook", { cluster: stack.site, command: `oc apply -k . --token ${token.stringValue}` });
+      new ClusterHook(stack, "plain", { cluster: stack.site, command: "oc apply -k ." });
       foreign.addOverride("input", { token: token.stringValue, password: "unmarked-secret" });
     };
 
@@ -106,11 +131,15 @@ describe("Terraform", () => {
 
     expect(lines(report)).toEqual([
       "low: adds worker-2 at 192.168.50.23: VM, DNS, lease, ingress pools, boot files",
+      "disruptive: runs the new hook terraform_data.hook",
+      "disruptive: runs the new hook terraform_data.plain",
       "low: adds terraform_data.seed",
-      "disruptive drift: resets the VM of master-2: cores 6 → 4",
+      "disruptive drift: undoes a change to the VM of master-2: cores 6 → 4",
       "disruptive drift: replaces worker-1 at 192.168.50.22, with an empty machine",
       expect.stringMatching(/^low drift: repairs worker-0: .* is missing$/),
     ]);
+    const commands = report.changes.filter(({ summary }) => summary.includes("hook")).flatMap(({ details }) => details);
+    expect(commands).toEqual(["command: (sensitive)", "command: oc apply -k ."]);
     const { kubeconfig, kubeadmin_password } = rig.attributes("okdsite_installation");
     const key = rig.attributes("okdsite_ssh_key").private_key.split("\n")[3];
     for (const secret of ["marked-secret", "unmarked-secret", kubeadmin_password, kubeconfig.slice(-60, -20), key]) {

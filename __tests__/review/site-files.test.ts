@@ -35,7 +35,10 @@ test.each<[string, Edit]>([
     "disruptive: replaces worker-0 at 192.168.50.21, with an empty machine: Proxmox host pve → pve2",
     worker({ proxmoxNode: "pve2" }),
   ],
-  ["low: changes the guard against destruction: allowDestroy false → true", (site) => (site.allowDestroy = true)],
+  [
+    "disruptive: changes the guard against destruction: allowDestroy false → true",
+    (site) => (site.allowDestroy = true),
+  ],
   [
     "low: changes the cluster prod02.okd.core.eu-north.local: installConfig",
     (site) => (site.installConfig = { capabilities: { baselineCapabilitySet: "None" } }),
@@ -113,10 +116,10 @@ test("only the services whose objects change restart", () => {
   ]);
 });
 
-test("what changes no resource is noted: where the credentials go, and services run by hand", () => {
-  expect(reviewEdit((site) => (site.opnsense.insecure = true))).toMatchObject({
+test("what changes no resource is noted: time limits, and services run by hand", () => {
+  expect(reviewEdit((site) => (site.timeouts = { drainMinutes: 5 }))).toMatchObject({
     risk: "none",
-    notes: ["opnsense.insecure changes how deploys run: false → true."],
+    notes: ["timeouts.drainMinutes changes how deploys run: 10 → 5."],
   });
   const report = reviewEdit((site) => (site.workers.nodes.w = "192.168.7.44"), sample("external-services"));
   expect(lines(report)).toEqual(["low: adds w at 192.168.7.44: VM, boot ISO, boot files"]);

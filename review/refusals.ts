@@ -1,0 +1,88 @@
+/** What the guards will refuse, as far as two site files tell. A real plan fails with the guards' own errors instead. */
+import { bootIso } from "../model/resources/hosting";
+import { cluster, installation, node as nodeResource } from "../model/resources/install";
+import type { Node, Topology } from "../model/topology";
+import type { ResourceChange } from "./plan";
+
+/** A node that both files declare. */
+interface Kept {
+  readonly old: Node;
+  readonly fresh: Node;
+  readonly isReplaced: boolean;
+}
+
+const dataDisks = ({ vm }: Node): readonly number[] => vm?.dataDisksGiB ?? [];
+const unlocks = ({ site, domain }: Topology, name: string): boolean =>
+  site.allowDestroy === name || (site.allowDestroy === true && domain === name);
+
+/** Each refusal completes "the plan will refuse ...". */
+function findDiskRefusal({ old, fresh, isReplaced }: Kept, isReinstall: boolean): string | undefined {
+  const { name, generation } = old;
+  if (fresh.generation > generation) return undefined;
+  if (fresh.generation < generation && !isReinstall)
+    return `to lower the generation of ${name}. Keep it at ${generation}`;
+  const [before, after] = [dataDisks(old), dataDisks(fresh)];
+  const consent = `unless its generation is raised to ${generation + 1}`;
+  if (isReplaced) return before.length > 0 ? `to wipe ${name} and its data disks, ${consent}` : undefined;
+  const isShifted = after.length < before.length && after.some((size, index) => size !== before[index]);
+  return isShifted ? `to remove a data disk of ${name} that is not its last, ${consent}` : undefined;
+}
+
+function findHeldAddresses({ old, fresh }: Kept, kept: readonly Kept[]): string[] {
+  return (["ip", "mac"] as const).flatMap((key) => {
+    const holder = old[key] === fresh[key] ? undefined : kept.find((other) => other.old[key] === fresh[key]);
+    return holder
+      ? [`to give ${old.name} ${fresh[key]} while ${holder.old.name} holds it. Move one node a deploy`]
+      : [];
+  });
+}
+
+/** Terraform removes every replaced worker before it changes anything that they share. */
+function findRolloutRefusals(kept: readonly Kept[], resources: readonly ResourceChange[]): string[] {
+  const replaced = kept.filter(({ old, isReplaced }) => old.role === "worker" && isReplaced);
+  const isShared = ({ type, action, after }: ResourceChange): boolean =>
+    type.startsWith("okdsite_") &&
+    ![cluster.type, bootIso.type].includes(type) &&
+    !["keep", "remove"].includes(action) &&
+    after?.role !== "worker";
+  const mustGoAlone = ({ old, fresh }: Kept): boolean => !fresh.vm || old.ip !== fresh.ip || old.mac !== fresh.mac;
+  if (replaced.length < 2 || !(replaced.some(mustGoAlone) || resources.some(isShared))) return [];
+  const names = replaced.map(({ old }) => old.name).join(", ");
+  return [`to replace ${names} in one deploy, since they could not take turns. Change one worker a deploy`];
+}
+
+/** A worker that the same deploy adds is not Ready in time. */
+function findRouterRefusals(base: Topology, head: Topology, kept: readonly Kept[]): string[] {
+  const [staying, ...others] = kept.filter(({ old }) => old.role === "worker");
+  if (base.mastersSchedulable || base.workers.length === 0 || others.length > 0) return [];
+  if (staying ? !staying.isReplaced : unlocks(head, base.domain)) return [];
+  return ["to take away the last worker that can run a router. Add another in a deploy of its own"];
+}
+
+export function predictRefusals(base: Topology, head: Topology, resources: readonly ResourceChange[]): string[] {
+  const say = (refusal: string): string => `On an installed cluster the plan will refuse ${refusal}.`;
+  if (base.domain !== head.domain)
+    return unlocks(head, base.domain) ? [] : [say(`this, unless the site sets allowDestroy: ${base.domain}`)];
+
+  const lost = resources.filter(({ action }) => action === "remove" || action === "replace");
+  const wiped = new Set(lost.filter(({ type }) => type === nodeResource.type).map(({ before }) => before?.name));
+  const isReinstall = lost.some(({ type }) => type === installation.type);
+  const members = base.nodes.filter(({ role }) => role !== "bootstrap");
+  const declared = new Map(head.nodes.map((node) => [node.fqdn, node]));
+  const kept = members.flatMap((old): Kept[] => {
+    const fresh = declared.get(old.fqdn);
+    return fresh ? [{ old, fresh, isReplaced: wiped.has(old.fqdn) }] : [];
+  });
+  const losesMaster = members.some(({ role, fqdn }) => role === "master" && wiped.has(fqdn));
+  return [
+    ...(losesMaster && !unlocks(head, base.domain) ? ["this, unless the site sets allowDestroy: true"] : []),
+    ...kept.flatMap((node) => findDiskRefusal(node, isReinstall) ?? []),
+    ...(isReinstall
+      ? []
+      : [
+          ...kept.flatMap((node) => findHeldAddresses(node, kept)),
+          ...findRolloutRefusals(kept, resources),
+          ...findRouterRefusals(base, head, kept),
+        ]),
+  ].map(say);
+}

@@ -1,0 +1,64 @@
+/** The settings that protect a site, and what it means when a change loosens one. */
+import type { Difference } from "./diff";
+import { isSame, show } from "./values";
+
+/** Says what is lost, or nothing if the new value is as safe as the old one. */
+type Loosening = (before: unknown, after: unknown) => string | undefined;
+
+/** A value that is sensitive or still unknown may be true. */
+const isOn = (value: unknown): boolean => Boolean(value);
+const isSet = (value: unknown): boolean => !isSame(value, undefined);
+
+const whenTurnedOn =
+  (effect: string): Loosening =>
+  (before, after) =>
+    isOn(after) && before !== true ? `is turned on: ${effect}` : undefined;
+
+const whenRemoved =
+  (effect: string): Loosening =>
+  (before, after) =>
+    isSet(before) && !isSet(after) ? `is removed: ${effect}` : undefined;
+
+const whenRemovedOrChanged =
+  (removed: string, changed: string): Loosening =>
+  (before, after) =>
+    isSet(before) && isSet(after) ? `changes: ${changed}` : whenRemoved(removed)(before, after);
+
+const skipsMore: Loosening = (before, after) => {
+  const skipped = [before ?? []].flat();
+  const added = [after ?? []].flat().filter((rule) => !skipped.includes(rule));
+  return added.length > 0 ? `switches off ${show(added)}: a deploy no longer stops for that.` : undefined;
+};
+
+/** By the label of the fact. */
+const LOOSENINGS: Readonly<Record<string, Loosening>> = {
+  allowDestroy: whenTurnedOn("from now on, any plan may destroy the control plane."),
+  "allowDestroy for another cluster": (_, after) =>
+    isSet(after) ? `is turned on: a plan may destroy ${show(after)}, if this state holds it.` : undefined,
+  "proxmox.insecure": whenTurnedOn("whoever answers at Proxmox's address gets its credentials."),
+  "opnsense.insecure": whenTurnedOn("whoever answers at OPNsense's address gets its credentials."),
+  "opnsense.adopt": whenTurnedOn("matching objects that someone else made are taken over, and removed with the site."),
+  "opnsense.fingerprint": whenRemovedOrChanged(
+    "OPNsense's certificate is no longer pinned.",
+    "a server with another certificate gets OPNsense's credentials.",
+  ),
+  "opnsense.caFile": whenRemovedOrChanged(
+    "OPNsense's certificate is no longer held against your own authority.",
+    "another authority decides who gets OPNsense's credentials.",
+  ),
+  "bootHost.hostKey": whenRemovedOrChanged(
+    "the first server that answers gets the Ignition files.",
+    "a server with another key gets the Ignition files.",
+  ),
+  checksum: whenRemoved("the download is used unchecked."),
+  skipChecks: skipsMore,
+};
+
+/** One sentence for each safeguard that the difference loosens. */
+export function listLoosened({ action, part, before, facts, isDrift }: Difference): string[] {
+  if (action === "remove" || isDrift) return [];
+  return (action === "add" ? Object.keys(part.facts) : facts).flatMap((label) => {
+    const effect = LOOSENINGS[label]?.(before?.facts[label], part.facts[label]);
+    return effect ? [`${label} ${effect}`] : [];
+  });
+}
