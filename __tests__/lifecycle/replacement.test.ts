@@ -4,16 +4,16 @@ import { Rig, errorCount } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
 import { eventsDuring, readyNodes, vmNames } from "../support/world";
 
+/** The NAS that every lab has. */
 const FOREIGN_VM = 9001;
-const [FIRST, SECOND, FREE] = ["192.168.60.21", "192.168.60.22", "192.168.60.23"];
+const [FIRST, SECOND, FREE] = ["192.168.50.21", "192.168.50.22", "192.168.50.23"];
 
 let rig: Rig;
 /** The site as last deployed. Each test edits a copy. */
 let deployed: Draft = {
-  ...sample("single-node"),
+  ...sample(),
   workers: { nodes: { a: { ip: FIRST, dataDisksGiB: [50, 100] }, b: { ip: SECOND, dataDisksGiB: [50] } } },
 };
-deployed.controlPlane.schedulable = false;
 
 const workers = (): Draft => rig.site.workers.nodes;
 
@@ -38,7 +38,6 @@ async function deploy(): Promise<string[]> {
 
 beforeAll(async () => {
   rig = await Rig.start(deployed);
-  await rig.lab.world.hypervisor.addForeignVm(FOREIGN_VM, "mail", "BC:24:11:00:90:01");
   await rig.install();
 });
 beforeEach(() => void (rig.site = structuredClone(deployed)));
@@ -77,22 +76,21 @@ describe("the plan refuses", () => {
   test("to rebuild the last worker that can run a router", async () => {
     delete workers().a;
     workers().b.generation = 2;
-    rig.site.skipChecks = ["one-router-node"];
     expect(await refusal()).toMatch(/b\.\S+ stays: without it the routers/);
   });
 
   test("a foreign VM's id for a worker or the boot host", async () => {
     Object.assign(workers().a, { vmId: FOREIGN_VM, generation: 2 });
-    expect(await refusal()).toMatch(/VM id 9001 of a\.\S+ is taken by mail/);
+    expect(await refusal()).toMatch(/VM id 9001 of a\.\S+ is taken by nas/);
 
     rig.site = structuredClone(deployed);
     rig.site.bootHost.vmId = FOREIGN_VM;
-    expect(await refusal()).toMatch(/VM id 9001 of boot-host\.\S+ is taken by mail/);
+    expect(await refusal()).toMatch(/VM id 9001 of boot-host\.\S+ is taken by nas/);
   });
 
   test("a machine, new or rebuilt, whose VM could not be made or whose address is in use", async () => {
-    const taken = "192.168.60.99";
-    rig.lab.world.network.overrides.set(`${taken}:22`, SSH_BANNER);
+    const taken = "192.168.50.99";
+    rig.lab.world.network.attach((ip) => (ip === taken ? () => SSH_BANNER : undefined));
     workers().c = taken;
     expect(await refusal()).toContain("[address-in-use]");
 
@@ -110,9 +108,9 @@ describe("the plan refuses", () => {
   });
 
   test("a control-plane node's new generation, when allowDestroy names another cluster", async () => {
-    rig.site.controlPlane.nodes["node-0"] = { ip: "192.168.60.11", generation: 2 };
+    rig.site.controlPlane.nodes["master-0"] = { ip: "192.168.50.11", generation: 2 };
     rig.site.allowDestroy = "dev.example.com";
-    expect(await refusal()).toContain("allowDestroy names dev.example.com, but this cluster is solo.example.com");
+    expect(await refusal()).toContain("allowDestroy names dev.example.com, but this cluster is prod02.");
   });
 });
 
@@ -160,7 +158,7 @@ test("a worker whose VM is gone is built again only with its next generation", a
 
   workers().b.generation = 4;
   await deploy();
-  expect(readyNodes(rig)).toEqual(["a", "b", "node-0"]);
+  expect(readyNodes(rig)).toEqual(["a", "b", "master-0", "master-1", "master-2"]);
 });
 
 test("a broken boot chain keeps a worker from being wiped, and a new one from being started", async () => {
@@ -175,8 +173,8 @@ test("a broken boot chain keeps a worker from being wiped, and a new one from be
 });
 
 test("a control-plane node whose VM is gone is reported once, with the ways out", async () => {
-  await deleteVm("node-0");
+  await deleteVm("master-0");
   const text = await refusal();
-  expect(text).toMatch(/node-0\.\S+: its VM is gone.*restore it.*allowDestroy: true/);
+  expect(text).toMatch(/master-0\.\S+: its VM is gone.*restore it.*allowDestroy: true/);
   expect(text).not.toContain("Undo");
 });

@@ -13,7 +13,7 @@ import { requireVmIsIdle, requireVmIsNew } from "../lost-vm";
 import { checkNotDisplaced, declaredCluster, storedDomain } from "../ownership";
 import { type Planned, type Resource, UNKNOWN, isKnown } from "../protocol/types";
 import { checkReplacement, dataDisks, requireDisksStay } from "../replacement";
-import { planTurn } from "../rollout/plan";
+import { findAbsentees, planTurn } from "../rollout/plan";
 import { noteStart, takeTurn } from "../rollout/turns";
 import type { Session, SiteContext } from "../session";
 
@@ -94,8 +94,10 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
     if (!memo.clusterStays) return;
     if (prior.role === "master") warnOfEtcdMember(prior, context);
     if (prior.role !== "worker" || (await isUnfinished(prior, provider))) return;
-    await requireRoutersStay(prior, provider);
-    await planTurn(prior, !vm, context);
+    const absentees = await findAbsentees(prior, provider);
+    // A worker that is on its way back can run the routers by the time this one has its turn.
+    if (absentees.length === 0) await requireRoutersStay(prior, provider);
+    await planTurn(prior, { isBareMetal: !vm, absentees }, context);
   },
 
   async planDelete(state, context) {

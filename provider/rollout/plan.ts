@@ -8,10 +8,10 @@ import type { Member } from "../departure";
 import { declaredCluster, storedResources } from "../ownership";
 import type { Session, SiteContext } from "../session";
 import { hasSharedChange } from "./shared-changes";
-import { type Absentee, type Ticket, issueTicket } from "./turns";
+import { type Absentee, issueTicket } from "./turns";
 
 /** Each waiting worker holds one of Terraform's ten parallel operations, and the one being rebuilt needs another. */
-export const MAX_REPLACED_WORKERS = 8;
+const MAX_REPLACED_WORKERS = 8;
 
 const PROBE_MS = 5000;
 
@@ -22,7 +22,7 @@ interface Rollout {
 }
 
 /** The workers that an earlier deploy began to rebuild, and that have not come back. */
-async function findAbsentees(worker: Member, session: Session): Promise<Absentee[]> {
+export async function findAbsentees(worker: Member, session: Session): Promise<Absentee[]> {
   const resources = await storedResources(session);
   const declared = declaredCluster(worker, session)?.nodes ?? [];
   // The wait for the cluster stores each node's start only once it has seen that node Ready.
@@ -50,9 +50,12 @@ function findObstacle({ hasBareMetal }: Rollout, session: Session): string | und
 }
 
 /** For a worker that the plan replaces in a cluster that lives on. */
-export async function planTurn(worker: Member, isBareMetal: boolean, context: SiteContext): Promise<void> {
+export async function planTurn(
+  worker: Member,
+  { isBareMetal, absentees }: { isBareMetal: boolean; absentees: readonly Absentee[] },
+  context: SiteContext,
+): Promise<void> {
   const { provider } = context;
-  const absentees = await findAbsentees(worker, provider);
   const rollout = provider.once(["rollout"], (): Rollout => ({ names: [], hasBareMetal: false, isRefused: false }));
   rollout.names.push(worker.name);
   rollout.hasBareMetal ||= isBareMetal;
@@ -84,5 +87,5 @@ export async function planTurn(worker: Member, isBareMetal: boolean, context: Si
     );
   }
   const ip = await findAddress(worker.name, provider);
-  if (!obstacle && ip) issueTicket({ ip, absentees } satisfies Ticket, context);
+  if (!obstacle && ip) issueTicket({ ip, absentees }, context);
 }
