@@ -1,5 +1,3 @@
-export type { ProxmoxAccess } from "./constructs/bindings/proxmox";
-export type { IProvider, Ordered, Presence } from "./constructs/bindings/resource";
 export * from "./constructs/boot-iso";
 export * from "./constructs/cluster-hook";
 export * from "./constructs/cluster-node";
@@ -11,9 +9,22 @@ export * from "./constructs/firewall";
 export * from "./constructs/haproxy";
 export * from "./constructs/ignition-host";
 export * from "./constructs/installation";
+export * from "./constructs/l1/okdsite";
+export * from "./constructs/l1/proxmox";
+export type { ProxmoxAccess } from "./constructs/l1/proxmox-provider";
+export {
+  type IProvider,
+  type Ordered,
+  type Presence,
+  TfResource,
+  type TfResourceOptions,
+  type TfValues,
+} from "./constructs/l1/resource";
+export * from "./constructs/l1/terraform-data";
 export { Opnsense, type OpnsenseOptions, type OpnsenseProps } from "./constructs/opnsense";
 export * from "./constructs/site/okd-site";
 export * from "./constructs/virtual-ip";
+export { SiteError } from "./model/errors";
 export { type Finding, InvalidSite } from "./model/findings";
 export type { BootNode, StaticNetwork } from "./model/render/boot";
 export { type Editable, readSiteFile } from "./model/site/file";

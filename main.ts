@@ -1,5 +1,5 @@
 import { App } from "cdktf";
-import { InvalidSite } from "./model/findings";
+import { SiteError } from "./model/errors";
 import { readSiteFile } from "./model/site/file";
 import { stackName } from "./model/stack-name";
 import { OkdSiteStack } from "./stacks/okd-site-stack";
@@ -9,7 +9,7 @@ try {
   new OkdSiteStack(app, stackName(), readSiteFile());
   app.synth();
 } catch (error) {
-  if (!(error instanceof InvalidSite)) throw error;
+  if (!(error instanceof SiteError)) throw error;
   console.error(error.message);
   process.exitCode = 1;
 }

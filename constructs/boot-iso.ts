@@ -1,9 +1,9 @@
 import { Construct } from "constructs";
-import { bootIso } from "../model/resources/hosting";
 import { IPXE_ISO_URL } from "../model/sources";
-import type { ProxmoxAccess } from "./bindings/proxmox";
-import type { Ordered, Presence } from "./bindings/resource";
-import { SiteProvider, siteResource } from "./bindings/site-provider";
+import type { ProxmoxAccess } from "./l1/proxmox-provider";
+import { TfBootIso } from "./l1/okdsite";
+import { type Ordered, type Presence, addResource } from "./l1/resource";
+import { SiteProvider } from "./l1/site-provider";
 import { type Egress, egressValues } from "./egress";
 import { checkProps } from "./props";
 
@@ -49,9 +49,11 @@ export class BootIso extends Construct {
       script: props.script,
       egress: egressValues(props.egress),
     };
-    this.volumeId = siteResource(this, bootIso, () => values, {
+    const resource = addResource(this, TfBootIso, values, {
       dependsOn: props.dependsOn,
       present: props.present,
-    }).text("volume_id");
+    });
+    this.node.defaultChild = resource;
+    this.volumeId = resource.text("volume_id");
   }
 }

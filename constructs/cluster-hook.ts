@@ -1,7 +1,9 @@
 import { Fn, type ITerraformDependable, Token } from "cdktf";
 import { Construct } from "constructs";
-import { literal } from "./bindings/literal";
-import { Binding, type Ordered } from "./bindings/resource";
+import { constructError } from "./errors";
+import { literal } from "./l1/literal";
+import { type Ordered, addResource } from "./l1/resource";
+import { TfData } from "./l1/terraform-data";
 
 /** An `OkdSite` or an `OkdInstallation`. */
 export interface ICluster {
@@ -35,11 +37,11 @@ export class ClusterHook extends Construct implements ITerraformDependable {
   constructor(scope: Construct, id: string, props: ClusterHookProps) {
     super(scope, id);
     const { cluster, command, environment, triggers, workingDir = process.cwd() } = props;
-    if (command.trim() === "") throw new Error(`${this.node.path}: command is empty. Give a shell command.`);
+    if (command.trim() === "") throw constructError(this, "command is empty.", "Give a shell command.");
     // One sensitive value anywhere in a provisioner would hide all of its output.
     const kubeconfig = Token.asString(Fn.nonsensitive(cluster.kubeconfig));
     const values = { triggers_replace: { ...triggers, command, cluster: Fn.sha256(kubeconfig) } };
-    const resource = new Binding(this, "terraform_data", () => values, {
+    const resource = addResource(this, TfData, values, {
       dependsOn: [cluster.ready, ...(props.dependsOn ?? [])],
     });
     const provisioner = {
@@ -51,6 +53,7 @@ export class ClusterHook extends Construct implements ITerraformDependable {
     // The `provisioners` prop would rewrite the environment's names in snake case.
     resource.addOverride("provisioner", [{ "local-exec": literal(provisioner) }]);
     this.resource = resource;
+    this.node.defaultChild = resource;
   }
 
   /** Lets other resources name this construct in `dependsOn`. */

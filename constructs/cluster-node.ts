@@ -1,10 +1,10 @@
 import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import * as resources from "../model/resources/install";
+import type * as resources from "../model/resources/install";
 import { type Role, systemDiskOf } from "../model/topology";
-import type { Ordered, Presence } from "./bindings/resource";
-import { type SiteResource, siteResource } from "./bindings/site-provider";
+import { TfAdmission, TfNode } from "./l1/okdsite";
+import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { ClusterVm, type VmHardware, type VmPlacement } from "./cluster-vm";
 import type { OkdInstallation } from "./installation";
 import { checkProps } from "./props";
@@ -42,7 +42,7 @@ export class ClusterNode extends Construct implements ITerraformDependable {
   /** For entries that should come and go with the node. Undefined: always. */
   readonly present?: Presence;
   /** @internal */
-  readonly resource: SiteResource<typeof resources.node>;
+  readonly resource: TfNode;
 
   constructor(scope: Construct, id: string, props: ClusterNodeProps) {
     super(scope, id);
@@ -75,7 +75,7 @@ export class ClusterNode extends Construct implements ITerraformDependable {
       mac,
       vm: location,
     });
-    const admission = siteResource(this, resources.admission, admitted, { ...meta, dependsOn: props.dependsOn });
+    const admission = addResource(this, TfAdmission, admitted, { ...meta, dependsOn: props.dependsOn });
     this.vm =
       props.vm &&
       new ClusterVm(this, "Default", {
@@ -95,11 +95,12 @@ export class ClusterNode extends Construct implements ITerraformDependable {
       vm: this.vm?.reference(),
       bare_metal: this.vm ? undefined : { mac, install_disk: installDisk, boot_from: bootFrom },
     };
-    this.resource = siteResource(this, resources.node, () => started, meta);
+    this.resource = addResource(this, TfNode, started, meta);
+    this.node.defaultChild = this.resource;
 
     installation.nodes.add(this, name, this);
     const cluster = installation.cluster();
-    if (role === "bootstrap") cluster.after(this.resource);
+    if (role === "bootstrap") cluster.addDependency(this.resource);
   }
 
   /** Lets other resources name this construct in `dependsOn`: its machine has been started. */

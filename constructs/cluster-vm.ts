@@ -1,12 +1,16 @@
-import { Fn, type ITerraformDependable, Token } from "cdktf";
+import { Fn, type IResolvable, type ITerraformDependable, Lazy, Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
+import type { Json } from "../model/render/install-config";
 import type { vmAttributes, vmLocationAttributes } from "../model/resources/hosting";
-import type { Hardware } from "../model/vm-changes";
-import { type ProxmoxAccess, type VmBinding, type VmValues, networkDevice, proxmoxVm } from "./bindings/proxmox";
-import type { Ordered, Presence } from "./bindings/resource";
-import { SiteProvider } from "./bindings/site-provider";
+import { constructError } from "./errors";
+import { literal } from "./l1/literal";
+import { type TfProxmoxValues, TfProxmoxVm } from "./l1/proxmox";
+import { type ProxmoxAccess, ensureProxmoxProvider } from "./l1/proxmox-provider";
+import { type Ordered, type Presence, addResource } from "./l1/resource";
+import { SiteProvider } from "./l1/site-provider";
 import { checkProps } from "./props";
+import { readHardware } from "./vm-hardware";
 
 /** Where a VM lives. */
 export interface VmPlacement {
@@ -67,6 +71,8 @@ export interface ClusterVmProps extends VmPlacement, VmHardware, Ordered {
   readonly replaceTriggeredBy?: readonly string[];
 }
 
+type VmLocation = Config<typeof vmLocationAttributes>;
+
 const CDROM = "ide2";
 const SCSI_SLOTS = 31;
 
@@ -76,7 +82,7 @@ const SCSI_SLOTS = 31;
  */
 export class ClusterVm extends Construct implements ITerraformDependable {
   /** @internal */
-  readonly resource: VmBinding;
+  readonly resource: TfProxmoxVm;
 
   constructor(
     scope: Construct,
@@ -98,20 +104,21 @@ export class ClusterVm extends Construct implements ITerraformDependable {
       tags: ["tag", tags],
     });
     if (dataDisksGiB && Token.isUnresolved(dataDisksGiB))
-      throw new Error(`${this.node.path}: dataDisksGiB is a token. Give a plain list, whose sizes may be tokens.`);
+      throw constructError(this, "dataDisksGiB is a token.", "Give a plain list, whose sizes may be tokens.");
     const room = SCSI_SLOTS - (props.cloudImage ? 2 : 1);
     if ((dataDisksGiB?.length ?? 0) > room)
-      throw new Error(`${this.node.path}: dataDisksGiB has more than ${room} disks. Use fewer, larger disks.`);
+      throw constructError(this, `dataDisksGiB has more than ${room} disks.`, "Use fewer, larger disks.");
     const { dependsOn, present, replaceTriggeredBy } = props;
     // bpg/proxmox cannot take these off a VM: it would plan the removal for ever, or attach the host's own CD drive.
     const leftovers = [...(props.bootIso ? [] : ["cdrom"]), ...(props.firmware === "uefi" ? [] : ["efi_disk", "rng"])];
-    const meta = {
+    this.resource = addResource(this, TfProxmoxVm, renderVm(props), {
+      provider: ensureProxmoxProvider(this, props.proxmox ?? {}),
       dependsOn,
       present,
       replaceTriggeredBy,
       ignoreChanges: leftovers.length > 0 ? leftovers : undefined,
-    };
-    this.resource = proxmoxVm(this, valuesOf(props), props.proxmox ?? {}, meta);
+    });
+    this.node.defaultChild = this.resource;
   }
 
   get vmId(): number {
@@ -123,69 +130,65 @@ export class ClusterVm extends Construct implements ITerraformDependable {
     return this.resource.fqn;
   }
 
-  /** @internal For a resource that precedes this VM. Undefined when Proxmox picks its id. */
-  location(): Config<typeof vmLocationAttributes> | undefined {
-    return this.props.vmId === undefined ? undefined : this.locate();
+  /** @internal For a resource that precedes this VM. It resolves to nothing when Proxmox picks the VM's id. */
+  location(): IResolvable {
+    return this.deriveFromValues((values, location) => (values.vm_id === undefined ? undefined : location));
   }
 
   /** @internal For a resource that follows this VM. */
-  reference(): Config<typeof vmAttributes> {
-    return {
-      ...this.locate(),
-      instance: this.resource.output("id"),
-      proxmox_node: this.props.proxmoxNode,
-      hardware: { ...hardwareOf(this.props), vlan: this.props.vlan, mac: this.props.mac },
-    };
+  reference(): IResolvable {
+    const instance = this.resource.output("id");
+    return this.deriveFromValues((values, location): Config<typeof vmAttributes> => {
+      const hardware = readHardware(this.resource, values);
+      // The VM has its MAC in upper case, and stored states have it as it was given.
+      const mac = hardware.mac === renderMac(this.props.mac) ? this.props.mac : hardware.mac;
+      return { ...location, instance, proxmox_node: values.node_name as string, hardware: { ...hardware, mac } };
+    });
   }
 
-  private locate(): Config<typeof vmLocationAttributes> {
-    return {
-      id: this.vmId,
-      name: this.props.name,
-      proxmox: SiteProvider.of(this).proxmox(this.props.proxmox ?? {}, this),
-      address: this.resource.instanceAddress,
-    };
+  /** Runs `derive` at synthesis, when every override is known. */
+  private deriveFromValues(derive: (values: Json, location: VmLocation) => unknown): IResolvable {
+    const proxmox = literal(SiteProvider.of(this).proxmox(this.props.proxmox ?? {}, this));
+    const chosenId = this.resource.output("vm_id");
+    return Lazy.anyValue({
+      produce: () => {
+        const values = this.resource.renderValues();
+        const id = (values.vm_id as number | undefined) ?? chosenId;
+        return derive(values, { id, name: values.name as string, proxmox, address: this.resource.instanceAddress });
+      },
+    });
   }
 }
 
-function hardwareOf(props: ClusterVmProps): Omit<Hardware, "vlan" | "mac"> {
-  return {
-    cores: props.cores ?? 4,
-    cpu_type: props.cpuType ?? "host",
-    memory_mib: props.memoryMiB ?? 16_384,
-    firmware: props.firmware ?? "bios",
-    // The disk comes first, or every restart would install again.
-    boot_order: props.cloudImage ? ["scsi0"] : ["scsi0", props.bootIso ? CDROM : "net0"],
-    datastore: props.datastore,
-    disks_gib: [props.diskGiB ?? 120, ...(props.dataDisksGiB ?? [])],
-    bridge: props.bridge,
-  };
+/** Proxmox reports a MAC in upper case. */
+function renderMac(mac?: string): string | undefined {
+  return mac === undefined || Token.isUnresolved(mac) ? mac : mac.toUpperCase();
 }
 
-/** Tags as Proxmox stores them. Any other spelling would be a change in every plan. */
-function tagsOf(tags: readonly string[]): string[] {
+/** Renders tags as Proxmox stores them. Any other spelling would be a change in every plan. */
+function renderTags(tags: readonly string[]): string[] {
   if (Token.isUnresolved(tags)) return Fn.distinct(Fn.compact(Fn.split(";", Fn.lower(Fn.join(";", tags as string[])))));
   return [...new Set(tags.map((tag) => (Token.isUnresolved(tag) ? Fn.lower(tag) : tag.toLowerCase())))].sort();
 }
 
 /** bpg/proxmox sends the text as it is, but compares Proxmox's copy with the trimmed one. */
-function notesOf(text: string): string {
+function renderNotes(text: string): string {
   return Token.isUnresolved(text) ? Fn.trimspace(text) : text.trim().replaceAll("\r\n", "\n");
 }
 
-/** Keys as Proxmox gives them back: one a line, without the line break that a .pub file ends in. */
-function keysOf(keys: readonly string[]): string[] {
+/** Renders keys as Proxmox gives them back: one a line, without the line break that a .pub file ends in. */
+function renderSshKeys(keys: readonly string[]): string[] {
   if (Token.isUnresolved(keys)) return Fn.compact(Fn.split("\\n", Fn.join("\\n", keys as string[])));
   return keys.flatMap((key) => (Token.isUnresolved(key) ? Fn.trimspace(key) : (key.match(/\S([^\n]*\S)?/g) ?? [])));
 }
 
-function valuesOf(props: ClusterVmProps): VmValues {
+function renderVm(props: ClusterVmProps): TfProxmoxValues {
   const { datastore, bootIso, cloudImage } = props;
-  const { cores, cpu_type, memory_mib, boot_order, disks_gib: sizes } = hardwareOf(props);
+  const sizes = [props.diskGiB ?? 120, ...(props.dataDisksGiB ?? [])];
   return {
     name: props.name,
-    description: props.description && notesOf(props.description),
-    tags: props.tags && tagsOf(props.tags),
+    description: props.description && renderNotes(props.description),
+    tags: props.tags && renderTags(props.tags),
     node_name: props.proxmoxNode,
     vm_id: props.vmId,
     started: true,
@@ -193,13 +196,14 @@ function valuesOf(props: ClusterVmProps): VmValues {
     bios: props.firmware === "uefi" ? "ovmf" : "seabios",
     machine: "q35",
     scsi_hardware: "virtio-scsi-single",
-    boot_order,
+    // The disk comes first, or every restart would install again.
+    boot_order: cloudImage ? ["scsi0"] : ["scsi0", bootIso ? CDROM : "net0"],
     reboot_after_update: false,
     stop_on_destroy: true,
     // With the agent on, every refresh waits a quarter of an hour for a guest that has none.
     agent: [{ enabled: false }],
-    cpu: [{ type: cpu_type, cores }],
-    memory: [{ dedicated: memory_mib, floating: 0 }],
+    cpu: [{ type: props.cpuType ?? "host", cores: props.cores ?? 4 }],
+    memory: [{ dedicated: props.memoryMiB ?? 16_384, floating: 0 }],
     operating_system: [{ type: "l26" }],
     disk: sizes.map((size, index) => ({
       interface: `scsi${index}`,
@@ -209,7 +213,7 @@ function valuesOf(props: ClusterVmProps): VmValues {
       discard: "on",
       import_from: index === 0 ? cloudImage?.image : undefined,
     })),
-    network_device: [networkDevice(props.bridge, props.mac, props.vlan)],
+    network_device: [{ bridge: props.bridge, mac_address: renderMac(props.mac), model: "virtio", vlan_id: props.vlan }],
     ...(props.firmware === "uefi" && {
       efi_disk: [{ datastore_id: datastore, type: "4m", pre_enrolled_keys: false }],
       rng: [{ source: "/dev/urandom" }],
@@ -226,7 +230,7 @@ function valuesOf(props: ClusterVmProps): VmValues {
           upgrade: false,
           dns: [{ servers: [...cloudImage.dnsServers] }],
           ip_config: [{ ipv4: [{ address: cloudImage.address, gateway: cloudImage.gateway }] }],
-          user_account: [{ username: cloudImage.user, keys: keysOf(cloudImage.sshKeys) }],
+          user_account: [{ username: cloudImage.user, keys: renderSshKeys(cloudImage.sshKeys) }],
         },
       ],
     }),

@@ -1,10 +1,11 @@
-import { type ITerraformDependable, Token } from "cdktf";
+import { Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { contains } from "../model/ipv4";
-import { dhcpSubnet } from "../model/resources/opnsense";
-import type { Presence } from "./bindings/resource";
-import { siteResource } from "./bindings/site-provider";
+import type { dhcpSubnet } from "../model/resources/opnsense";
+import { constructError } from "./errors";
+import { TfDhcpSubnet } from "./l1/okdsite";
+import { type Presence, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 
@@ -29,7 +30,7 @@ export class DhcpSubnet extends OpnsenseObjects {
   readonly cidr: string;
   /** @internal */
   readonly reservations = new Entries<Config<typeof dhcpSubnet.attributes.reservations.type.of.attributes>>();
-  protected readonly resource: ITerraformDependable;
+  protected readonly resource: TfDhcpSubnet;
 
   constructor(scope: Construct, id: string, props: DhcpSubnetProps) {
     const { server = "dnsmasq", cidr, gateway, dnsServers, bootUrl, tftpServer } = props;
@@ -53,12 +54,13 @@ export class DhcpSubnet extends OpnsenseObjects {
       boot_url: bootUrl,
       tftp_server: tftpServer,
     };
-    this.resource = siteResource(
+    this.resource = addResource(
       this,
-      dhcpSubnet,
+      TfDhcpSubnet,
       () => ({ ...this.owned, ...settings, reservations: this.reservations.toRecord() }),
       { dependsOn: props.dependsOn },
     );
+    this.node.defaultChild = this.resource;
   }
 
   /** Reserves an address for a MAC. */
@@ -93,7 +95,7 @@ export class DhcpReservation extends Construct {
       chainload: ["firmware", chainload],
     });
     if (!Token.isUnresolved(ip) && !Token.isUnresolved(subnet.cidr) && !contains(subnet.cidr, ip)) {
-      throw new Error(`${this.node.path}: ip ${ip} lies outside the subnet ${subnet.cidr}. Pick an address inside it.`);
+      throw constructError(this, `ip ${ip} lies outside the subnet ${subnet.cidr}.`, "Pick an address inside it.");
     }
     subnet.reservations.add(this, name, { ip, mac, chainload, present });
   }

@@ -1,9 +1,9 @@
-import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import { dnsZone } from "../model/resources/opnsense";
-import type { Presence } from "./bindings/resource";
-import { siteResource } from "./bindings/site-provider";
+import type { dnsZone } from "../model/resources/opnsense";
+import { constructError } from "./errors";
+import { TfDnsZone } from "./l1/okdsite";
+import { type Presence, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 
@@ -17,18 +17,19 @@ export class DnsZone extends OpnsenseObjects {
   readonly domain: string;
   /** @internal */
   readonly records = new Entries<Config<typeof dnsZone.attributes.records.type.of.attributes>>();
-  protected readonly resource: ITerraformDependable;
+  protected readonly resource: TfDnsZone;
 
   constructor(scope: Construct, id: string, props: DnsZoneProps) {
     super(scope, id, props, "unbound", props.domain);
     checkProps(this, { domain: ["domain", props.domain] });
     this.domain = props.domain;
-    this.resource = siteResource(
+    this.resource = addResource(
       this,
-      dnsZone,
+      TfDnsZone,
       () => ({ ...this.owned, domain: this.domain, records: this.records.toRecord() }),
       { dependsOn: props.dependsOn },
     );
+    this.node.defaultChild = this.resource;
   }
 
   /** Adds an A record. */
@@ -61,7 +62,7 @@ export class DnsRecord extends Construct {
     super(scope, id);
     checkProps(this, { name: ["record", name], ip: ["address", ip], ttlSeconds: ["count", ttlSeconds] });
     if (ptr && name.startsWith("*"))
-      throw new Error(`${this.node.path}: the wildcard ${name} cannot have a PTR. Leave ptr out.`);
+      throw constructError(this, `the wildcard ${name} cannot have a PTR.`, "Leave ptr out.");
     this.fqdn = `${name}.${zone.domain}`;
     zone.records.add(this, name, { ip, ptr: ptr ?? !name.startsWith("*"), ttl: ttlSeconds, present });
   }

@@ -1,8 +1,9 @@
 import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import { firewallRules } from "../model/resources/opnsense";
-import { siteResource } from "./bindings/site-provider";
+import type { firewallRules } from "../model/resources/opnsense";
+import { TfFirewallRules } from "./l1/okdsite";
+import { addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 
@@ -12,7 +13,7 @@ export class FirewallRules extends OpnsenseObjects {
   readonly rules = new Entries<Config<typeof firewallRules.attributes.rules.type.of.attributes>>();
   /** @internal */
   lasting?: Config<typeof firewallRules.attributes.lasting.type.attributes>;
-  protected readonly resource: ITerraformDependable;
+  protected readonly resource: TfFirewallRules;
 
   constructor(scope: Construct, id: string, props: OpnsenseOptions = {}) {
     super(scope, id, props, "filter");
@@ -21,7 +22,8 @@ export class FirewallRules extends OpnsenseObjects {
       rules: this.rules.toRecord(),
       lasting: this.lasting,
     });
-    this.resource = siteResource(this, firewallRules, values, { dependsOn: props.dependsOn });
+    this.resource = addResource(this, TfFirewallRules, values, { dependsOn: props.dependsOn });
+    this.node.defaultChild = this.resource;
   }
 }
 
@@ -57,6 +59,7 @@ export class FirewallRule extends Construct implements ITerraformDependable {
       port: ["port", port],
     });
     this.set = props.rules ?? new FirewallRules(this, "Default", props);
+    if (!props.rules) this.node.defaultChild = this.set.node.defaultChild;
     this.set.rules.add(this, name, { interface: props.interface, protocol, source, destination, port });
   }
 

@@ -1,9 +1,10 @@
 import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import { haproxy } from "../model/resources/opnsense";
-import type { Ordered, Presence } from "./bindings/resource";
-import { type SiteResource, siteResource } from "./bindings/site-provider";
+import type { haproxy } from "../model/resources/opnsense";
+import { constructError } from "./errors";
+import { TfHaproxy } from "./l1/okdsite";
+import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 import type { VirtualIp } from "./virtual-ip";
@@ -21,16 +22,16 @@ export class Haproxy extends OpnsenseObjects {
   readonly backends = new Entries<() => Config<Backend>>();
   /** @internal */
   readonly frontends = new Entries<Config<typeof haproxy.attributes.frontends.type.of.attributes>>();
-  protected readonly resource: SiteResource<typeof haproxy>;
+  protected readonly resource: TfHaproxy;
 
   constructor(scope: Construct, id: string, props: HaproxyProps = {}) {
     super(scope, id, props, "haproxy");
     checkProps(this, { namePrefix: ["name", props.namePrefix] });
     const backends = (): Record<string, Config<Backend>> =>
       Object.fromEntries(Object.entries(this.backends.toRecord()).map(([name, values]) => [name, values()]));
-    this.resource = siteResource(
+    this.resource = addResource(
       this,
-      haproxy,
+      TfHaproxy,
       () => ({
         ...this.owned,
         name_prefix: props.namePrefix,
@@ -39,11 +40,12 @@ export class Haproxy extends OpnsenseObjects {
       }),
       { dependsOn: props.dependsOn },
     );
+    this.node.defaultChild = this.resource;
   }
 
   /** Applies the load balancer only after these. */
   addDependency(...dependencies: ITerraformDependable[]): void {
-    this.resource.after(...dependencies);
+    this.resource.addDependency(...dependencies);
   }
 }
 
@@ -104,6 +106,7 @@ export class HaproxyBackend extends Construct implements ITerraformDependable {
       "healthCheck.port": ["port", healthCheck.port],
     });
     this.haproxy = props.haproxy ?? new Haproxy(this, "Default", props);
+    if (!props.haproxy) this.node.defaultChild = this.haproxy.node.defaultChild;
     this.haproxy.addDependency(...(props.dependsOn ?? []));
     this.name = name;
     this.port = port;
@@ -162,9 +165,7 @@ export class HaproxyFrontend extends Construct implements ITerraformDependable {
       allowFrom: ["cidr", allowFrom],
     });
     if (allowFrom?.length === 0)
-      throw new Error(
-        `${this.node.path}: allowFrom is empty, so nobody could connect. List a network, or leave it out.`,
-      );
+      throw constructError(this, "allowFrom is empty, so nobody could connect.", "List a network, or leave it out.");
     this.haproxy = backend.haproxy;
     this.haproxy.addDependency(...(props.dependsOn ?? []), ...(typeof bind === "string" ? [] : [bind]));
     this.haproxy.frontends.add(this, name, {

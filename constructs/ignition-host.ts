@@ -4,13 +4,15 @@ import type { Config } from "../model/attributes";
 import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../model/boot-host/layout";
 import { sha256 } from "../model/hash";
 import * as boot from "../model/render/boot";
-import * as resources from "../model/resources/hosting";
+import type * as resources from "../model/resources/hosting";
 import { parseSshTarget } from "../model/ssh-target";
 import { BOOT_HOST_IMAGE_URL } from "../model/sources";
 import { BOOT_HOST_SIZE } from "../model/topology";
-import { proxmoxDownload } from "./bindings/proxmox";
-import type { Ordered, Presence } from "./bindings/resource";
-import { type SiteResource, siteResource } from "./bindings/site-provider";
+import { constructError } from "./errors";
+import { TfBootFiles, TfBootHost, TfSshKey } from "./l1/okdsite";
+import { TfProxmoxDownloadFile } from "./l1/proxmox";
+import { ensureProxmoxProvider } from "./l1/proxmox-provider";
+import { type Ordered, type Presence, addResource } from "./l1/resource";
 import type { StockIso } from "./boot-iso";
 import { ClusterVm, type VmPlacement } from "./cluster-vm";
 import { type Egress, egressValues } from "./egress";
@@ -86,7 +88,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
   /** The one iPXE URL for DHCP to hand out. */
   readonly bootUrl: string;
   private readonly files = new Entries<Config<typeof resources.bootFiles.attributes.files.type.of.attributes>>();
-  private readonly resource: SiteResource<typeof resources.bootFiles>;
+  private readonly resource: TfBootFiles;
   private vm?: ClusterVm;
 
   constructor(scope: Construct, id: string, props: IgnitionHostProps) {
@@ -96,8 +98,8 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
     this.url = isCreated ? `http://${server.ip}` : server.url.replace(/\/+$/, "");
     this.bootUrl = `${this.url}/${boot.DISPATCHER}`;
     const { ssh, ...settings } = isCreated ? this.create(server, props) : this.reach(server);
-    const host = siteResource(this, resources.bootHost, () => ({ ...ssh, ...settings }), { dependsOn });
-    this.resource = siteResource(this, resources.bootFiles, () => ({
+    const host = addResource(this, TfBootHost, () => ({ ...ssh, ...settings }), { dependsOn });
+    this.resource = addResource(this, TfBootFiles, () => ({
       ...ssh,
       host_key: host.output("host_key"),
       root: isCreated ? BOOT_HOST_ROOT : server.root,
@@ -105,13 +107,18 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       egress: egressValues(props.egress),
       files: this.files.toRecord(),
     }));
+    this.node.defaultChild = this.resource;
   }
 
   /** Serves a file, and returns its URL. */
   addFile(path: string, { content, secretContent, download, present }: HostedFile): string {
     checkProps(this, { "a file's path": ["file", path] });
     if ([content, secretContent, download].filter((source) => source !== undefined).length !== 1) {
-      throw new Error(`${this.node.path}: ${path} needs exactly one of content, secretContent and download.`);
+      throw constructError(
+        this,
+        `${path} needs exactly one of content, secretContent and download.`,
+        "Give one of them.",
+      );
     }
     this.files.add(this, path, { content, secret_content: secretContent, download, present });
     return `${this.url}/${path}`;
@@ -120,7 +127,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
   /** Serves an installation's boot images and role configs, and the dispatcher. bootstrap.ign goes with bootstrap. */
   addInstallation(installation: OkdInstallation): void {
     // Terraform imports nothing while the bootstrap node's count is unknown, so no VM may get lost before then.
-    this.vm?.resource.after(installation.resource);
+    this.vm?.resource.addDependency(installation.resource);
     this.addFile(boot.DISPATCHER, { content: boot.renderDispatcher(this.url) });
     for (const kind of boot.IMAGE_KINDS) this.addFile(boot.imagePath(kind), { download: installation.image(kind) });
     for (const role of ["bootstrap", "master", "worker"] as const) {
@@ -183,7 +190,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
     const keepers = [address, gateway, ...dnsServers, imageUrl, server.datastore];
     // An image is read only when its VM is made, so a new checksum must make a new VM.
     if (imageSha512) keepers.push(imageSha512);
-    const key = siteResource(this, resources.sshKey, () => ({ keepers }), { dependsOn });
+    const key = addResource(this, TfSshKey, () => ({ keepers }), { dependsOn });
     const download = {
       node_name: server.proxmoxNode,
       datastore_id: server.imageDatastore ?? "local",
@@ -196,7 +203,8 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       overwrite: false,
       overwrite_unmanaged: true,
     } as const;
-    const image = proxmoxDownload(this, download, server.proxmox ?? {}, { dependsOn });
+    const provider = ensureProxmoxProvider(this, server.proxmox ?? {});
+    const image = addResource(this, TfProxmoxDownloadFile, download, { dependsOn, provider });
     const vm = new ClusterVm(this, "Default", {
       ...server,
       ...BOOT_HOST_SIZE,

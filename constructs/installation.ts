@@ -3,10 +3,12 @@ import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { type ImageKind } from "../model/render/boot";
 import { valueAt } from "../model/render/install-config";
-import * as resources from "../model/resources/install";
+import type * as resources from "../model/resources/install";
 import { type Role, type Scheduling, urlsOf } from "../model/topology";
-import { type Ordered, terraformName } from "./bindings/resource";
-import { SiteProvider, type SiteResource, siteResource } from "./bindings/site-provider";
+import { constructError } from "./errors";
+import { TfCluster, TfConfigServer, TfInstallation } from "./l1/okdsite";
+import { type Ordered, terraformName, addResource } from "./l1/resource";
+import { SiteProvider } from "./l1/site-provider";
 import { ClusterNode, type ClusterNodeProps } from "./cluster-node";
 import { type Egress, egressValues } from "./egress";
 import { Entries, checkProps } from "./props";
@@ -66,7 +68,7 @@ export class OkdInstallation extends Construct {
   readonly bootstrapping: IResolvable;
 
   /** @internal */
-  readonly resource: SiteResource<typeof resources.installation>;
+  readonly resource: TfInstallation;
   /** @internal */
   readonly identity: Config<typeof resources.identityAttributes>;
   /** @internal The key of this cluster in the provider's configuration. */
@@ -76,7 +78,7 @@ export class OkdInstallation extends Construct {
   /** @internal The whole site as JSON, when there is one: it lets a time-out say why. */
   describeSite?: () => string;
   private scheduling: Scheduling;
-  private waiting?: SiteResource<typeof resources.cluster>;
+  private waiting?: TfCluster;
 
   constructor(
     scope: Construct,
@@ -125,7 +127,8 @@ export class OkdInstallation extends Construct {
       ingress_address: props.ingressAddress,
       egress: egressValues(props.egress),
     });
-    this.resource = siteResource(this, resources.installation, values, { dependsOn: props.dependsOn });
+    this.resource = addResource(this, TfInstallation, values, { dependsOn: props.dependsOn });
+    this.node.defaultChild = this.resource;
     this.bootstrapping = this.resource.output("bootstrapping");
   }
 
@@ -226,20 +229,20 @@ export class OkdInstallation extends Construct {
   }
 
   /** @internal For the control plane's VMs to start after. */
-  configServer(bootstrap: ITerraformDependable): SiteResource<typeof resources.configServer> {
-    return siteResource(this, resources.configServer, () => ({ ...this.access(), domain: this.domain }), {
+  configServer(bootstrap: ITerraformDependable): TfConfigServer {
+    return addResource(this, TfConfigServer, () => ({ ...this.access(), domain: this.domain }), {
       dependsOn: [bootstrap],
       ignoreChanges: ["boot_deadline"],
     });
   }
 
   /** @internal Made on first use: an installation that only renders Ignition configs waits for nothing. */
-  cluster(): SiteResource<typeof resources.cluster> {
+  cluster(): TfCluster {
     const members = (): ClusterNode[] =>
       Object.values(this.nodes.toRecord()).filter(({ role }) => role !== "bootstrap");
-    this.waiting ??= siteResource(
+    this.waiting ??= addResource(
       this,
-      resources.cluster,
+      TfCluster,
       () => ({
         ...this.membership(),
         kubeadmin_password: this.resource.output("kubeadmin_password"),
@@ -265,11 +268,17 @@ function identityOf(
   const text = (path: string, fallback?: string): string => {
     const value = valueAt(installConfig, path) ?? fallback;
     if (typeof value === "string" && !Token.isUnresolved(value)) return value;
-    throw new Error(`${construct.node.path}: installConfig needs ${path} as a plain string.`);
+    throw constructError(
+      construct,
+      `installConfig needs ${path} as a plain string.`,
+      "Set it, and give no token there.",
+    );
   };
   if ("pullSecret" in installConfig) {
-    throw new Error(
-      `${construct.node.path}: installConfig.pullSecret would put a secret into the synthesized output. Use pullSecretFile.`,
+    throw constructError(
+      construct,
+      "installConfig.pullSecret would put a secret into the synthesized output.",
+      "Use pullSecretFile.",
     );
   }
   return {

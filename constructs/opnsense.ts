@@ -3,8 +3,8 @@ import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { sha256 } from "../model/hash";
 import type { ownedAttributes } from "../model/resources/opnsense";
-import { type Ordered, terraformName } from "./bindings/resource";
-import { SiteProvider } from "./bindings/site-provider";
+import { type Ordered, terraformName } from "./l1/resource";
+import { SiteProvider } from "./l1/site-provider";
 import { checkProps } from "./props";
 
 export interface OpnsenseProps {

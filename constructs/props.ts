@@ -2,6 +2,7 @@
 import { Token } from "cdktf";
 import type { Construct } from "constructs";
 import { FORMATS, type Format } from "../model/formats";
+import { constructError } from "./errors";
 
 export function checkProps(construct: Construct, props: Readonly<Record<string, readonly [Format, unknown]>>): void {
   for (const [prop, [format, given]] of Object.entries(props)) {
@@ -9,7 +10,7 @@ export function checkProps(construct: Construct, props: Readonly<Record<string, 
     if (given === undefined) continue;
     for (const value of Array.isArray(given) ? given : [given]) {
       if (accepts(String(value)) || Token.isUnresolved(value) || Token.isUnresolved(given)) continue;
-      throw new Error(`${construct.node.path}: ${prop} is ${JSON.stringify(value)}, which is not ${expected}.`);
+      throw constructError(construct, `${prop} is ${JSON.stringify(value)}, which is not ${expected}.`, "Correct it.");
     }
   }
 }
@@ -21,9 +22,7 @@ export class Entries<T> {
   add(child: Construct, name: string, value: T): void {
     const earlier = this.entries.get(name);
     if (earlier)
-      throw new Error(
-        `${child.node.path}: ${name} is already declared by ${earlier.path}. Remove or rename one of them.`,
-      );
+      throw constructError(child, `${name} is already declared by ${earlier.path}.`, "Remove or rename one of them.");
     this.entries.set(name, { value, path: child.node.path });
   }
 

@@ -1,7 +1,6 @@
-import type { ITerraformDependable } from "cdktf";
 import type { Construct } from "constructs";
-import { virtualIp } from "../model/resources/opnsense";
-import { siteResource } from "./bindings/site-provider";
+import { TfVirtualIp } from "./l1/okdsite";
+import { addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { checkProps } from "./props";
 
@@ -14,14 +13,20 @@ export interface VirtualIpProps extends OpnsenseOptions {
 /** An IP alias on one of the firewall's interfaces. The firewall's own services do not bind it. */
 export class VirtualIp extends OpnsenseObjects {
   readonly ip: string;
-  protected readonly resource: ITerraformDependable;
+  protected readonly resource: TfVirtualIp;
 
   constructor(scope: Construct, id: string, props: VirtualIpProps) {
     super(scope, id, props, "vip");
     checkProps(this, { interface: ["name", props.interface], ip: ["address", props.ip] });
     this.ip = props.ip;
-    this.resource = siteResource(this, virtualIp, () => ({ ...this.owned, interface: props.interface, ip: props.ip }), {
-      dependsOn: props.dependsOn,
-    });
+    this.resource = addResource(
+      this,
+      TfVirtualIp,
+      () => ({ ...this.owned, interface: props.interface, ip: props.ip }),
+      {
+        dependsOn: props.dependsOn,
+      },
+    );
+    this.node.defaultChild = this.resource;
   }
 }

@@ -1,8 +1,13 @@
-/** A failure that the user can act on: what went wrong, then what to do about it. Never holds a secret. */
+/** Every error that the library throws: what went wrong, then what to do about it. It never holds a secret. */
 export class SiteError extends Error {
+  /** The message is the summary, and then the remedy on a line of its own. */
   constructor(
+    /** What went wrong. */
     readonly summary: string,
+    /** What to do about it. */
     readonly remedy: string,
+    /** The path of the construct at fault, where a construct threw the error. */
+    readonly constructPath?: string,
   ) {
     super(`${summary}\n${remedy}`);
     this.name = "SiteError";

@@ -1,7 +1,10 @@
+import { SiteError } from "./errors";
+
 export type Severity = "error" | "warning";
 
 /** One fault, as `validate`, `doctor` and `status` report it. */
 export interface Finding {
+  /** An error stops the site from being built, and a warning does not. */
   readonly severity: Severity;
   /** A stable name. */
   readonly rule: string;
@@ -9,6 +12,7 @@ export interface Finding {
   readonly path: string;
   /** What is wrong, with the value or the evidence. */
   readonly message: string;
+  /** What to do about it. */
   readonly fix: string;
   /** The line of the site file, where known. */
   readonly line?: number;
@@ -34,14 +38,19 @@ export function describe({ rule, path, line, message, fix }: Finding): string {
 }
 
 /** Thrown where a site with errors cannot be built. Its `findings` hold every error and warning. */
-export class InvalidSite extends Error {
+export class InvalidSite extends SiteError {
+  /** `subject` is the file or the construct path that the message names. */
   constructor(
     subject: string,
+    /** Every error and warning of the site. */
     readonly findings: readonly Finding[],
+    constructPath?: string,
   ) {
     const errors = errorsIn(findings);
     super(
-      [`${subject} has ${errors.length} error${errors.length === 1 ? "" : "s"}:`, ...errors.map(describe)].join("\n"),
+      `${subject} has ${errors.length} error${errors.length === 1 ? "" : "s"}:`,
+      errors.map(describe).join("\n"),
+      constructPath,
     );
     this.name = "InvalidSite";
   }

@@ -33,6 +33,15 @@ function member(option: VmConfig[string], key: string, isDefault = false): strin
 
 const datastoreOf = (drive: VmConfig[string]): string => member(drive, "file", true)?.split(":")[0] ?? "";
 
+/** What the configuration asks of the drive in a slot. Undefined when it declares none there. */
+function findWantedDrive(wanted: Hardware, slot: string): { datastore: string; size_gib: number | null } | undefined {
+  const { drives, datastore, firmware, disks_gib } = wanted;
+  if (drives) return drives[slot];
+  if (slot === "efidisk0") return firmware === "uefi" ? { datastore, size_gib: null } : undefined;
+  const size = slot.startsWith("scsi") ? disks_gib[Number(slot.slice(4))] : undefined;
+  return size === undefined ? undefined : { datastore, size_gib: size };
+}
+
 function disksOf(config: VmConfig, wanted: Hardware): Disk[] {
   return Object.keys(config)
     .filter((slot) => /^(scsi|virtio|sata|ide)\d+$/.test(slot) && member(config[slot], "media") !== "cdrom")
@@ -44,19 +53,27 @@ function disksOf(config: VmConfig, wanted: Hardware): Disk[] {
         datastore: datastoreOf(config[slot]),
         // The provider rounds down too.
         sizeGiB: Math.floor(parseFloat(size) * (GIB_PER[size.slice(-1)] ?? 2 ** -30)),
-        wantedGiB: slot.startsWith("scsi") ? wanted.disks_gib[Number(slot.slice(4))] : undefined,
+        wantedGiB: findWantedDrive(wanted, slot)?.size_gib ?? undefined,
       };
     });
 }
+
+const listSlots = (slots: readonly string[]): string => slots.toSorted().join(" and ") || "none";
 
 /** The changes that a running VM takes only at its next start. */
 function coldChanges(config: VmConfig, wanted: Hardware): string[] {
   const pairs = {
     cores: [config.cores ?? 1, wanted.cores],
+    sockets: [config.sockets ?? 1, wanted.sockets ?? 1],
+    NUMA: [String(config.numa) === "1", wanted.numa ?? false],
     cpuType: [member(config.cpu, "cputype", true) ?? "qemu64", wanted.cpu_type],
     memoryMiB: [member(config.memory, "current", true) ?? 512, wanted.memory_mib],
     firmware: [config.bios === "ovmf" ? "uefi" : "bios", wanted.firmware],
     "boot order": [member(config.boot, "order") ?? "", wanted.boot_order.join(";")],
+    "PCI devices": [
+      listSlots(Object.keys(config).filter((key) => /^hostpci\d+$/.test(key))),
+      listSlots(wanted.pci_slots ?? []),
+    ],
   };
   return Object.entries(pairs)
     .filter(([, [now, next]]) => String(now) !== String(next))
@@ -77,7 +94,8 @@ export function* effectsOf(name: string, id: number, wanted: Hardware, config: V
   const cold = coldChanges(config, wanted);
 
   for (const { slot, sizeGiB, wantedGiB } of declared.filter((disk) => disk.wantedGiB < disk.sizeGiB)) {
-    const key = slot === "scsi0" ? "diskGiB" : `entry ${slot.slice(4)} of dataDisksGiB`;
+    const dataDisk = slot.startsWith("scsi") ? `entry ${slot.slice(4)} of dataDisksGiB` : "override";
+    const key = slot === "scsi0" ? "diskGiB" : dataDisk;
     yield {
       fails: "always",
       summary: `The disk ${slot} of ${name} has ${sizeGiB} GiB, and cannot shrink to ${wantedGiB}. [disk-shrink]`,
@@ -85,25 +103,27 @@ export function* effectsOf(name: string, id: number, wanted: Hardware, config: V
     };
   }
 
-  const efi = wanted.firmware === "uefi" && config.efidisk0 !== undefined;
-  const moved = [...declared, ...(efi ? [{ slot: "efidisk0", datastore: datastoreOf(config.efidisk0) }] : [])].filter(
-    ({ datastore }) => datastore !== wanted.datastore,
-  );
-  if (grown.some((disk) => moved.includes(disk))) {
+  const efi = config.efidisk0 === undefined ? [] : [{ slot: "efidisk0", datastore: datastoreOf(config.efidisk0) }];
+  const moved = [...declared, ...efi].flatMap(({ slot, datastore }) => {
+    const target = findWantedDrive(wanted, slot)?.datastore ?? datastore;
+    return target === datastore ? [] : [{ slot, datastore, target }];
+  });
+  const grownAndMoved = moved.find(({ slot }) => grown.some((disk) => disk.slot === slot));
+  if (grownAndMoved) {
     // The provider would write the disk's old volume back after the move.
     yield {
       fails: "always",
-      summary: `One deploy cannot both grow a disk of ${name} and move it to ${wanted.datastore}. [resize-in-two-steps]`,
+      summary: `One deploy cannot both grow a disk of ${name} and move it to ${grownAndMoved.target}. [resize-in-two-steps]`,
       remedy: "Deploy the larger disk first, and the new datastore after it.",
     };
   }
   if (moved[0]) {
     yield {
       fails: "while running",
-      summary: `A deploy cannot move the disks of ${name} from ${moved[0].datastore} to ${wanted.datastore} while it runs. [disk-move]`,
+      summary: `A deploy cannot move the disks of ${name} from ${moved[0].datastore} to ${moved[0].target} while it runs. [disk-move]`,
       remedy: [
         `Set the datastore to ${moved[0].datastore}, or move them on Proxmox, which needs no restart, and deploy again:`,
-        ...moved.map(({ slot }) => `  qm disk move ${id} ${slot} ${wanted.datastore} --delete`),
+        ...moved.map(({ slot, target }) => `  qm disk move ${id} ${slot} ${target} --delete`),
       ].join("\n"),
     };
   }

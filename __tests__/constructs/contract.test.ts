@@ -20,7 +20,11 @@ const EVERY_SITE = [
 ];
 
 test("the exported names", () => {
-  expect(Object.keys(library).sort()).toEqual([
+  expect(
+    Object.keys(library)
+      .filter((name) => !name.startsWith("Tf"))
+      .sort(),
+  ).toEqual([
     "BootIso",
     "ClusterHook",
     "ClusterNode",
@@ -40,6 +44,7 @@ test("the exported names", () => {
     "OkdSite",
     "OkdSiteStack",
     "Opnsense",
+    "SiteError",
     "VirtualIp",
     "readSiteFile",
   ]);

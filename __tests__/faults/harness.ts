@@ -2,7 +2,7 @@
 import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { emptiedState } from "../../constructs/bindings/emptied-state";
+import { emptiedState } from "../../constructs/l1/emptied-state";
 import type { Verdict } from "../../lab";
 import { messageOf } from "../../model/errors";
 import { packageRoot } from "../../model/package";

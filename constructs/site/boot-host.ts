@@ -1,6 +1,6 @@
 import { rangeOf } from "../../model/ipv4";
 import type { Topology, Vm } from "../../model/topology";
-import type { IProvider } from "../bindings/resource";
+import type { IProvider } from "../l1/resource";
 import type { VmPlacement } from "../cluster-vm";
 import type { CreatedHost, ExistingHost } from "../ignition-host";
 

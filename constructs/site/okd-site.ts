@@ -4,15 +4,16 @@ import type { Config } from "../../model/attributes";
 import { InvalidSite, describe, error } from "../../model/findings";
 import { isoPath, renderIsoScript } from "../../model/render/boot";
 import { installConfigOf, noProxyOf } from "../../model/render/install-config";
-import { preflight } from "../../model/resources/install";
+import type { preflight } from "../../model/resources/install";
 import { Roster } from "../../model/roster";
 import { type Checked, checkSite } from "../../model/site/check";
 import { cleanName } from "../../model/site/fields";
 import type { NodeProps, SiteProps } from "../../model/site/props";
 import { IPXE_ISO_URL } from "../../model/sources";
 import { type Node, type Topology, deriveTopology, schedulingFor, staticNetworkOf } from "../../model/topology";
-import type { IProvider, Ordered } from "../bindings/resource";
-import { type SiteResource, siteResource } from "../bindings/site-provider";
+import { constructError } from "../errors";
+import { TfPreflight } from "../l1/okdsite";
+import { type IProvider, type Ordered, addResource } from "../l1/resource";
 import { BootIso } from "../boot-iso";
 import { ClusterNode } from "../cluster-node";
 import type { DhcpSubnet } from "../dhcp";
@@ -51,7 +52,7 @@ export class OkdSite extends Construct {
   private judged?: Topology;
   private readonly provider?: IProvider;
   private readonly services: SiteServices;
-  private readonly gate: SiteResource<typeof preflight>;
+  private readonly gate: TfPreflight;
   private readonly nodeScope: Construct;
   private readonly masters: ClusterNode[] = [];
   /** Absent when no control-plane node is a VM. */
@@ -86,7 +87,7 @@ export class OkdSite extends Construct {
       ...checks("surroundings"),
       safeguards: listSafeguards(this, this.topology, proxmoxProvider),
     });
-    const surroundings = siteResource(new Construct(this, "surroundings"), preflight, first, { dependsOn });
+    const surroundings = addResource(new Construct(this, "surroundings"), TfPreflight, first, { dependsOn });
     this.installation = new OkdInstallation(this, "cluster", { ...install, dependsOn: [surroundings] });
     this.installation.schedule(schedulingFor(site, this.roster.size));
     this.installation.describeSite = () => JSON.stringify(this.described());
@@ -102,7 +103,7 @@ export class OkdSite extends Construct {
     });
     this.ignitionHost.addInstallation(this.installation);
     const boot = { ...checks("boot"), expect: this.installation.expectation() };
-    this.gate = siteResource(new Construct(this, "boot"), preflight, () => boot, {
+    this.gate = addResource(new Construct(this, "boot"), TfPreflight, () => boot, {
       dependsOn: [...this.services.all, this.ignitionHost],
     });
 
@@ -116,17 +117,19 @@ export class OkdSite extends Construct {
    */
   addWorker(name: string, settings: NodeProps): ClusterNode {
     if (this.nodeScope.node.tryFindChild(cleanName(name)))
-      throw new Error(`${this.node.path}: the site already has a node named ${name}. Pick another name.`);
+      throw constructError(this, `the site already has a node named ${name}.`, "Pick another name.");
     const beside = (others: Record<string, NodeProps>): Topology =>
       this.judge(this.withWorkers(this.written, { ...others, [name]: settings }));
     // One other worker is enough for the rules that count them.
     const topology = beside(this.roster.nodes(1));
     const [node] = topology.workers.filter((worker) => worker.name === cleanName(name));
-    if (!node) throw new Error(`${this.node.path}: ${name} is not a worker's name.`);
+    if (!node) throw constructError(this, `${name} is not a worker's name.`, "Use letters, digits and inner hyphens.");
     if (!this.roster.fits(node)) beside(this.roster.nodes());
     if (topology.tftpServer && !this.topology.tftpServer) {
-      throw new Error(
-        `${this.node.path}: ${name} is the first node that needs TFTP, which changes the boot host and DHCP. Declare it under workers.nodes.`,
+      throw constructError(
+        this,
+        `${name} is the first node that needs TFTP, which changes the boot host and DHCP.`,
+        "Declare it under workers.nodes.",
       );
     }
     this.roster.add(node);
@@ -180,7 +183,7 @@ export class OkdSite extends Construct {
   }
 
   private accept({ topology, findings }: Checked): Topology {
-    if (!topology) throw new InvalidSite(this.node.path, findings);
+    if (!topology) throw new InvalidSite(this.node.path, findings, this.node.path);
     for (const text of findings.map(describe).filter((each) => !this.warned.has(each))) {
       this.warned.add(text);
       Annotations.of(this).addWarning(text);

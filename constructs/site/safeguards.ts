@@ -2,8 +2,8 @@ import type { Construct } from "constructs";
 import type { Config } from "../../model/attributes";
 import type { safeguardAttributes } from "../../model/resources/install";
 import type { Topology } from "../../model/topology";
-import { settingsOf } from "../bindings/proxmox";
-import type { IProvider } from "../bindings/resource";
+import { resolveProxmoxAccess } from "../l1/proxmox-provider";
+import type { IProvider } from "../l1/resource";
 
 /** The safeguards that differ from their defaults. Undefined when none does, so that an older state shows no change. */
 export function listSafeguards(
@@ -13,7 +13,8 @@ export function listSafeguards(
 ): Config<typeof safeguardAttributes> | undefined {
   const { proxmox, opnsense, skipChecks, allowDestroy } = site;
   const safeguards = {
-    proxmox_insecure: (proxmox && settingsOf(scope, { insecure: proxmox.insecure, provider }).insecure) || undefined,
+    proxmox_insecure:
+      (proxmox && resolveProxmoxAccess(scope, { insecure: proxmox.insecure, provider }).insecure) || undefined,
     opnsense_insecure: opnsense?.insecure || undefined,
     opnsense_fingerprint: opnsense?.fingerprint,
     opnsense_ca_file: opnsense?.caFile,

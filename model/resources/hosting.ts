@@ -22,6 +22,12 @@ export const hardwareAttributes = {
   bridge: required(string),
   vlan: optional(number),
   mac: optional(string),
+  /** Every drive by its slot. It is set only where an override has made `disks_gib` and `datastore` too little to say. */
+  drives: optional(map(object({ datastore: required(string), size_gib: optional(number) }))),
+  sockets: optional(number),
+  numa: optional(bool),
+  /** The slots of passed-through devices, such as hostpci0. */
+  pci_slots: optional(list(string)),
 };
 
 /** Where a VM is to be found, whether or not the state knows of it. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Annotations, type ISynthesisSession, TerraformProvider, TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
-import type { Attributes, Config, Declaration } from "../../model/attributes";
+import type { Config } from "../../model/attributes";
 import { sha256 } from "../../model/hash";
 import {
   PROVIDER_NAME,
@@ -12,8 +12,7 @@ import {
 import { emptiedState } from "./emptied-state";
 import { type Requirement, installProvider, installationConflict } from "./install-provider";
 import { literal } from "./literal";
-import { type ProxmoxAccess, settingsOf } from "./proxmox";
-import { Binding, type Meta } from "./resource";
+import { type ProxmoxAccess, resolveProxmoxAccess } from "./proxmox-provider";
 
 type Section = "opnsense" | "owners" | "proxmox" | "clusters";
 type Entry<S extends Section> = Config<(typeof providerAttributes)[S]["type"]["of"]["attributes"]>;
@@ -48,7 +47,7 @@ export class SiteProvider extends TerraformProvider {
   }
 
   proxmox(access: ProxmoxAccess, scope: Construct): string {
-    const { endpoint, insecure, provider } = settingsOf(scope, access);
+    const { endpoint, insecure, provider } = resolveProxmoxAccess(scope, access);
     const isNamed = endpoint !== undefined && URL.canParse(endpoint) && !endpoint.includes("${");
     const key = isNamed
       ? new URL(endpoint).host
@@ -92,20 +91,4 @@ export class SiteProvider extends TerraformProvider {
     for (const fault of [installationConflict(), emptiedState(stackDir)])
       if (fault) Annotations.of(this).addError(fault);
   }
-}
-
-export type SiteResource<D extends { attributes: Attributes }> = Binding<
-  Config<D["attributes"]>,
-  keyof D["attributes"] & string
->;
-
-/** A resource of the bundled provider, typed by its declaration. */
-export function siteResource<A extends Attributes>(
-  scope: Construct,
-  declaration: Declaration<A>,
-  values: () => Config<A>,
-  meta?: Meta,
-): SiteResource<Declaration<A>> {
-  SiteProvider.of(scope);
-  return new Binding(scope, declaration.type, values, meta);
 }
