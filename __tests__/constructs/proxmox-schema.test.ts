@@ -92,6 +92,22 @@ function realSchema(folder: string): Draft {
 const reference = process.env.OKD_SITE_REFERENCE;
 const schema = reference ? realSchema(reference) : standInSchema();
 
+/** The dotted names of all that a configuration may set in a block. */
+function settableNames({ attributes = {}, block_types: blocks = {} }: Draft): string[] {
+  return [
+    ...Object.keys(attributes).filter((key) => key !== "id" && (attributes[key].optional || attributes[key].required)),
+    ...Object.keys(blocks).flatMap((key) => settableNames(blocks[key].block).map((inner) => `${key}.${inner}`)),
+  ].sort();
+}
+
+if (reference) {
+  test("the stand-in takes every attribute of the real provider's VM, and no other", () => {
+    expect(settableNames(standInSchema().resource_schemas[VM].block)).toEqual(
+      settableNames(schema.resource_schemas[VM].block),
+    );
+  });
+}
+
 function blockFaults(path: string, given: Draft, { block }: Draft): string[] {
   const values = Object.fromEntries(Object.entries(given).filter(([key]) => !META.includes(key)));
   const ignored: string[] = given.lifecycle?.ignore_changes ?? [];

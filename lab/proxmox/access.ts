@@ -24,6 +24,10 @@ export class Caller {
     private readonly acl?: Acl,
   ) {}
 
+  get isRoot(): boolean {
+    return !this.acl;
+  }
+
   privilegesOn(path: string): readonly string[] {
     if (!this.acl) return SITE_PRIVILEGES;
     return this.acl[path] ?? (path === "/" ? [] : this.privilegesOn(path.replace(/\/?[^/]*$/, "") || "/"));

@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { checkPassthrough } from "./devices";
 import { checkDrive, createDrive, detachDrive } from "./drives";
 import { ApiError, badParameter } from "./errors";
 import { freeVolume, type Host } from "./host";
@@ -29,6 +30,7 @@ export function checkOptions(call: Call, vmId: number, options: Properties): voi
     }
     const { bridge, tag } = isNic(key) ? parseNic(value) : ({} as Properties);
     if (bridge) call.caller.require(`/sdn/zones/localnetwork/${bridge}${tag ? `/${tag}` : ""}`, "SDN.Use");
+    checkPassthrough(call.caller, key, value);
     if (/^serial\d/.test(key) && value !== "socket")
       call.caller.requireRoot(`only root can set '${key}' config for real devices`);
   }

@@ -67,6 +67,15 @@ const NIC: Shape = {
   "tag?": integer(1, 4094),
   "trunks?": matching(/^\d+(-\d+)?(;\d+(-\d+)?)*$/),
 };
+const PCI_DEVICE: Shape = {
+  "host?": anything,
+  "mapping?": matching(/^[a-z][\w-]+$/i),
+  "mdev?": anything,
+  "pcie?": ON_OFF,
+  "rombar?": ON_OFF,
+  "romfile?": anything,
+  "x-vga?": ON_OFF,
+};
 
 const option = (format: Format, area: string, traits: Partial<Option> = {}): Option => ({
   format,
@@ -129,12 +138,22 @@ export const OPTIONS: Readonly<Record<string, Option>> = {
     ),
     "HWType",
   ),
+  ...numbered("hostpci", 16, option(properties(PCI_DEVICE, "host"), "HWType")),
+  ...numbered(
+    "usb",
+    14,
+    option(properties({ "host?": anything, "mapping?": anything, "usb3?": ON_OFF }, "host"), "HWType"),
+  ),
+  ...numbered("numa", 8, option(anything, "CPU")),
+  ...numbered("virtiofs", 10, option(anything, "Disk")),
+  audio0: option(anything, "HWType"),
+  watchdog: option(anything, "HWType"),
   ...numbered("serial", 4, option(matching(/^(socket|\/dev\/.+)$/), "HWType")),
   boot: option(properties({ "order?": listOf(matching(/^(ide|sata|scsi|virtio|net|usb|hostpci)\d+$/)) }), "Disk"),
   efidisk0: drive({ ...VOLUME, "efitype?": oneOf("2m", "4m"), "pre-enrolled-keys?": ON_OFF }),
   ...numbered("ide", 4, drive({ ...DRIVE, "ssd?": ON_OFF })),
   ...numbered("sata", 6, drive({ ...DRIVE, "ssd?": ON_OFF })),
-  ...numbered("scsi", 31, drive({ ...DRIVE, "ssd?": ON_OFF, "iothread?": ON_OFF })),
+  ...numbered("scsi", 31, drive({ ...DRIVE, "ssd?": ON_OFF, "iothread?": ON_OFF, "queues?": integer(2) })),
   ...numbered("virtio", 16, drive({ ...DRIVE, "iothread?": ON_OFF })),
   ...numbered("unused", 256, option(anything, "Disk", live)),
   ...numbered("net", 32, option(properties(NIC, parseNic), "Network", live)),
@@ -155,6 +174,10 @@ export const OPTIONS: Readonly<Record<string, Option>> = {
   affinity: option(anything, ""),
   hookscript: option(anything, "", live),
   hugepages: option(anything, ""),
+  keephugepages: option(boolean, "", numeric),
+  ivshmem: option(anything, ""),
+  arch: option(oneOf("x86_64", "aarch64"), ""),
+  "amd-sev": option(anything, ""),
 };
 
 /** Every option as an optional parameter. */

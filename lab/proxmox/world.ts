@@ -22,7 +22,8 @@ export interface ProxmoxProps {
 export class World extends EventEmitter<Record<"start" | "stop" | "destroy", [Vm]>> {
   token: string;
   version = "9.1.1";
-  privileges: Acl = { "/": [...SITE_PRIVILEGES] };
+  /** Every resource mapping exists and is open to the token, so that passthrough can be rehearsed. */
+  privileges: Acl = { "/": [...SITE_PRIVILEGES], "/mapping": ["Mapping.Use"] };
   download: ProxmoxProps["download"];
   readonly clock: Clock;
   readonly hosts: Map<string, Host>;

@@ -203,6 +203,34 @@ describe.each([["stand-in", ""], ...(real ? [["real", real]] : [])])("the %s pro
     expect([vm(111).running, vm(113).running]).toEqual([true, true]);
   });
 
+  test("passes a mapped device through and repairs it, but a token gets no raw device", async () => {
+    const gpu = { device: "hostpci0", mapping: "gpu", pcie: true };
+    vms.gpu = node(116, {
+      cpu: [{ type: "host", cores: 2, sockets: 2, numa: true, flags: ["+aes", "-pcid"] }],
+      disk: [disk(0, 20, { cache: "writeback", backup: false })],
+      hostpci: [gpu],
+      vga: [{ type: "serial0" }],
+    });
+    await apply();
+    expect(vm(116).config).toMatchObject({
+      numa: "1",
+      sockets: "2",
+      cpu: expect.stringContaining("flags=+aes;-pcid"),
+      hostpci0: expect.stringMatching(/mapping=gpu.*pcie=1|pcie=1.*mapping=gpu/),
+      scsi0: expect.stringMatching(/backup=0.*cache=writeback/),
+    });
+    await expectEmptyPlan();
+
+    await rig.proxmox.call("PUT", "/nodes/pve1/qemu/116/config", { delete: "hostpci0", numa: "0" });
+    expect(await apply()).toContain("0 added, 1 changed");
+    expect(vm(116).upcoming).toMatchObject({ numa: "1", hostpci0: expect.stringContaining("mapping=gpu") });
+
+    change("gpu", { hostpci: [{ device: "hostpci0", id: "0000:01:00.0" }] });
+    expect(await failure()).toContain("only root can set 'hostpci0' config for non-mapped devices");
+    delete vms.gpu;
+    await apply();
+  });
+
   test("imports a VM", async () => {
     await rig.run(stack, rig.engine, "state", "rm", `${VM}.bios[0]`);
     await succeed("import", `${VM}.bios[0]`, "pve1/111");

@@ -14,6 +14,7 @@ import {
   splitList,
 } from "../property-string";
 import { isCloudInitVolume } from "../vm";
+import { addExtraOptions, readExtraAttributes } from "./extra-options";
 import { DEFAULTS, type VmState } from "./vm-schema";
 
 // The two directions between the resource's attributes and a VM's Proxmox options.
@@ -75,7 +76,7 @@ export function optionsOf(vm: VmState): Properties {
     efi_disk: [efi],
     rng: [rng],
   } = vm;
-  return {
+  return addExtraOptions(vm, {
     name: text(vm.name),
     description: text(vm.description),
     tags: text(vm.tags?.toSorted().join(";")),
@@ -97,7 +98,7 @@ export function optionsOf(vm: VmState): Properties {
     ...numbered("serial", vm.serial_device, ({ device }) => device),
     ...numbered("net", vm.network_device ?? [], printDevice),
     ...cloudInitOptions(vm.initialization),
-  };
+  });
 }
 
 function readDevice(option: string | undefined, prior: NetworkDevice | undefined): NetworkDevice {
@@ -206,7 +207,7 @@ export function stateOf(config: Properties, prior: VmState): VmState {
     isDeepStrictEqual(prior[name], []) && isDeepStrictEqual(found, DEFAULTS[name]) ? [] : [found];
   const before = optionsOf(prior);
   const nics = valuesOf(config, isNic).map((option, index) => readDevice(option, prior.network_device?.[index]));
-  return {
+  const found = {
     ...prior,
     ...readDrives(config, prior),
     name: config.name ?? null,
@@ -230,4 +231,5 @@ export function stateOf(config: Properties, prior: VmState): VmState {
     serial_device: valuesOf(config, (key) => /^serial\d$/.test(key)).map((device) => ({ device })),
     network_device: nics.length > 0 || prior.network_device ? nics : null,
   };
+  return readExtraAttributes(found, prior, config);
 }

@@ -12,10 +12,9 @@ import {
   type State,
   string,
 } from "../../../model/attributes";
-import type { Syntax } from "../../../provider/protocol/types";
 
 type Blocks<A extends Attributes> = Attribute<{ kind: "list"; of: { kind: "object"; attributes: A } }, "required">;
-const blocks = <A extends Attributes>(members: A): Blocks<A> => required(list(object(members)));
+export const blocks = <A extends Attributes>(members: A): Blocks<A> => required(list(object(members)));
 
 export const attributes = {
   id: computed(string),
@@ -97,12 +96,4 @@ export const DEFAULTS = {
   cdrom: { interface: "ide3" },
   serial_device: { device: "socket" },
   initialization: { datastore_id: "local-lvm", upgrade: true },
-};
-
-const blockNames = Object.entries(DEFAULTS).flatMap(([name, value]) => (typeof value === "object" ? [name] : []));
-
-/** Terraform checks the keys of blocks and of a plain value, but ignores a stray key in a nested attribute. */
-export const syntax: Record<string, Syntax> = {
-  ...Object.fromEntries(blockNames.map((name) => [name, "blocks"])),
-  network_device: "value",
 };

@@ -1,15 +1,20 @@
-import { type Context, isKnown, type Resource, Unfinished } from "../../../provider/protocol/types";
+import { type Context, isKnown, type Resource, type Syntax, Unfinished } from "../../../provider/protocol/types";
 import { isDrive } from "../options";
 import { parseDrive, printDrive, type Properties } from "../property-string";
 import type { Api } from "./api";
+import { findUnsimulated } from "./extra-options";
+import { EXTRA_ATTRIBUTES, findMembers, mergeAttributes } from "./extra-schema";
 import { optionsOf, stateOf } from "./vm-options";
-import { attributes, DEFAULTS, syntax, type VmState } from "./vm-schema";
+import { attributes, DEFAULTS, type VmState } from "./vm-schema";
 
 type Values = Record<string, unknown>;
 
 /** The options for whose change the real provider restarts the VM. */
 const NEEDS_RESTART =
   /^(bios|machine|scsihw|boot|agent|cpu|cores|memory|balloon|ostype|efidisk0|rng0|serial\d|ci\w+|sshkeys|nameserver|ipconfig\d+)$/;
+
+const EXTRAS_NEED_RESTART =
+  /^(acpi|affinity|amd-sev|arch|args|audio0|cpulimit|cpuunits|hostpci\d+|(keep)?hugepages|ivshmem|keyboard|numa\d*|sockets|tablet|usb\d+|vga|virtiofs\d|watchdog)$/;
 
 const NO_REBOOTS = "automatic reboots are disabled by 'reboot_after_update = false'";
 
@@ -82,6 +87,7 @@ async function powerOffTo(operation: string, api: Api, vm: VmState): Promise<voi
 
 async function update(planned: VmState, prior: VmState, context: Context<Api>): Promise<VmState> {
   const { provider: api } = context;
+  requireSimulated(planned);
   // The real provider answers a removed cdrom block by attaching the host's own drive, which needs Sys.Console.
   const hostDrive = prior.cdrom.length > planned.cdrom.length ? [{ ...DEFAULTS.cdrom, file_id: null }] : [];
   const wanted = { ...planned, cdrom: [...planned.cdrom, ...hostDrive] };
@@ -111,7 +117,7 @@ async function update(planned: VmState, prior: VmState, context: Context<Api>): 
     await powerOffTo("move disks between datastores", api, planned);
     await api.task("POST", `${pathOf(prior)}/move_disk`, { disk, storage, delete: "1" });
   }
-  if (keys.some((key) => NEEDS_RESTART.test(key)) && (await isRunning(api, prior))) {
+  if (keys.some((key) => NEEDS_RESTART.test(key) || EXTRAS_NEED_RESTART.test(key)) && (await isRunning(api, prior))) {
     if (planned.reboot_after_update || grown.length > 0) await powerOffTo("resize disks", api, planned);
     else
       context.warn(
@@ -142,8 +148,22 @@ async function freeId(api: Api): Promise<string> {
   }
 }
 
+const allAttributes = mergeAttributes(attributes, EXTRA_ATTRIBUTES);
+const blockNames = Object.keys(allAttributes).filter((name) => findMembers(allAttributes[name]));
+
+/** Terraform checks the keys of blocks and of a plain value, but ignores a stray key in a nested attribute. */
+const syntax: Record<string, Syntax> = {
+  ...Object.fromEntries(blockNames.map((name) => [name, "blocks"])),
+  network_device: "value",
+};
+
+function requireSimulated(vm: VmState): void {
+  const attribute = findUnsimulated(vm);
+  if (attribute) throw new Error(`The lab cannot rehearse ${attribute}. Leave that override out while you rehearse.`);
+}
+
 export const virtualMachine: Resource<typeof attributes, Api> = {
-  declaration: { type: "proxmox_virtual_environment_vm", version: 0, attributes },
+  declaration: { type: "proxmox_virtual_environment_vm", version: 0, attributes: allAttributes as typeof attributes },
   syntax,
 
   plan({ prior, planned, config, replace }) {
@@ -161,6 +181,7 @@ export const virtualMachine: Resource<typeof attributes, Api> = {
   },
 
   async create(planned, { provider: api }) {
+    requireSimulated(planned);
     const id = isKnown<unknown>(planned.vm_id) ? String(planned.vm_id) : await freeId(api);
     const vm = { ...planned, id, vm_id: Number(id) };
     if (!Array.isArray(vm.boot_order)) {
@@ -192,10 +213,7 @@ export const virtualMachine: Resource<typeof attributes, Api> = {
   import(given) {
     const [, node_name, id] = /^([^/]+)\/(\d+)$/.exec(given) ?? [];
     if (!id) throw new Error(`unexpected format of ID (${given}), expected node/id`);
-    const blank = Object.entries(DEFAULTS).map(([name, value]): [string, unknown] => [
-      name,
-      typeof value === "object" ? [] : value,
-    ]);
-    return { ...Object.fromEntries(blank), id, node_name, vm_id: Number(id), boot_order: [] };
+    const blank: Values = { ...DEFAULTS, ...Object.fromEntries(blockNames.map((name) => [name, []])) };
+    return { ...blank, id, node_name, vm_id: Number(id), boot_order: [] };
   },
 };
