@@ -1,5 +1,5 @@
 import { SiteError } from "../model/errors";
-import { InvalidSite, errorsIn } from "../model/findings";
+import { type Finding, InvalidSite, errorsIn } from "../model/findings";
 import { ruleNamed } from "../model/rules/catalog";
 import { checkSiteFile } from "../model/site/file";
 import { type Topology, deriveTopology } from "../model/topology";
@@ -56,8 +56,8 @@ function siteIn(file: string, side: "base" | "head"): Topology | undefined {
   const { topology, draft, findings } = checkSiteFile(file, undefined, ".");
   if (topology) return topology;
   // A release that has turned out bad, say, must not block the pull request that leaves it.
-  if (side === "base" && draft && errorsIn(findings).every(({ rule }) => ruleNamed(rule)?.overridable))
-    return deriveTopology(draft);
+  const canAge = ({ rule }: Finding): boolean => rule === "install-config" || ruleNamed(rule)?.overridable === true;
+  if (side === "base" && draft && errorsIn(findings).every(canAge)) return deriveTopology(draft);
   console.error(`In the ${side}, ${printable(file)}:`);
   throw new InvalidSite(file, findings);
 }

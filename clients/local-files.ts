@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { SiteError, messageOf } from "../model/errors";
 import { type Finding, error, errorsIn } from "../model/findings";
 import { locate } from "../model/locate";
-import { caFileRules, pullSecretRules, trustBundleRules } from "../model/rules/files";
+import { caFileRules, pullSecretRules, trimBundle, trustBundleRules } from "../model/rules/files";
 import { manifestRules } from "../model/rules/manifests";
 import type { Site } from "../model/site/schema";
 import { decode } from "../model/text";
@@ -34,7 +34,7 @@ export function readPullSecret(path: string, from: string): string {
 
 export function readTrustBundle(path: string, from: string): string {
   const text = readNamedFile("trustBundleFile", path, from);
-  return `${judged(text, trustBundleRules(text))}\n`;
+  return trimBundle(judged(text, trustBundleRules(text)));
 }
 
 /** The manifests of a folder, by file name. */

@@ -66,11 +66,13 @@ test("a folder that only looks empty gives the old certificates", async () => {
   expect(payload().validity).toEqual(validity);
 });
 
-test("a bad install-config ends with status 3", async () => {
+test("an unknown field is only a warning, and a bad install-config ends with status 3", async () => {
   writeFileSync(join(dir, "install-config.yaml"), config({ colour: "red" }));
+  expect((await create("manifests")).stderr).toMatch(/level=warning .* unknown field "colour"/);
+  writeFileSync(join(dir, "install-config.yaml"), config({ publish: "Internal" }));
   await expect(create("manifests")).rejects.toMatchObject({
     code: 3,
-    stderr: expect.stringContaining('field "colour"'),
+    stderr: expect.stringContaining('publish: Invalid value: "Internal"'),
   });
 });
 
@@ -84,5 +86,5 @@ test.each([
   [{ sshKey: "not a key" }, /no key found/],
   [{ proxy: { httpProxy: "http://proxy:3128", noProxy: "*.example.com" } }, /noProxy/],
 ])("it rejects %j", (changes, fault) => {
-  expect(() => readInstallConfig(config(changes))).toThrow(fault);
+  expect(() => readInstallConfig(config(changes), SITE.site.release, () => undefined)).toThrow(fault);
 });

@@ -81,7 +81,7 @@ test("a single node, with a downloaded installer, a pull secret, a mirror, manif
     manifestsDir: join(folder, "manifests"),
     trustBundleFile: rig.lab.caFile,
     imageDigestSources,
-    installConfig: { capabilities: { baselineCapabilitySet: "v4.15" } },
+    installConfig: { capabilities: { baselineCapabilitySet: "v4.16" } },
   });
 
   await install(() => rig.apply());
@@ -89,7 +89,7 @@ test("a single node, with a downloaded installer, a pull secret, a mirror, manif
   expect(rig.lab.installer.calls.at(-1)).toMatchObject({ program: expect.stringContaining(rig.env.XDG_CACHE_HOME!) });
   expect(rig.lab.cluster().installConfig).toMatchObject({
     imageDigestSources,
-    capabilities: { baselineCapabilitySet: "v4.15" },
+    capabilities: { baselineCapabilitySet: "v4.16" },
     additionalTrustBundle: expect.stringContaining("BEGIN CERTIFICATE"),
     pullSecret: expect.stringContaining(auth),
   });

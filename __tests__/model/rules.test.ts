@@ -196,22 +196,20 @@ const PODS = { cidr: "10.128.0.0/14", hostPrefix: 23 };
 const MIRRORS = [{ source: "quay.io/okd", mirrors: ["mirror.example.com/okd"] }];
 
 rules("installConfig is judged as the installer would, after the merge", [
-  overriding("capabilities", { baselineCapabilitySet: "None" }),
+  refused("capabilities", { baselineCapabilitySet: "None" }),
   refused("apiVersion", "v2"),
   refused("metadata.name", "other"),
   refused("baseDomain", null),
   refused("platform", { vsphere: {} }),
   refused("platform", { none: null }),
   overriding("platform", { none: null, external: {} }),
-  refused("controlPlane.name", "control"),
+  [{ "installConfig.controlPlane.name": "control" }, "install-config? installConfig.controlPlane.name"],
   refused("controlPlane.replicas", 0),
   refused("controlPlane.architecture", "arm64"),
   refused("compute", [{ name: "infra", replicas: 0 }]),
   overriding("compute", [{ name: "worker", replicas: 0, architecture: "arm64" }], "compute.0.architecture"),
   [{ "installConfig.compute": [{ name: "worker", replicas: 2 }] }, "install-config? installConfig.compute"],
-  ...["OpenShiftSDN", "Kuryr", "ovnkubernetes", "OVNKubernetes."].map((type) =>
-    refused("networking.networkType", type),
-  ),
+  ...["OpenShiftSDN", "Kuryr", "OVNKubernetes."].map((type) => refused("networking.networkType", type)),
   [{ "installConfig.networking.networkType": "Cilium" }, "install-config? installConfig.networking.networkType"],
   [
     {
@@ -221,7 +219,12 @@ rules("installConfig is judged as the installer would, after the merge", [
     },
   ],
   overriding("networking.machineNetwork", null, "networking.machineNetwork.0.cidr"),
-  overriding("networking.serviceNetwork", ["172.30.0.0/16", "fd02::/112"]),
+  overriding(
+    "networking.serviceNetwork",
+    ["172.30.0.0/16", "fd02::/112"],
+    "networking.machineNetwork",
+    "networking.clusterNetwork",
+  ),
   ...["172.31.0.0/16", "fd69::/112", "fd02::1/112"].map((second) =>
     overriding("networking.serviceNetwork", ["172.30.0.0/16", second], "networking.serviceNetwork.1"),
   ),

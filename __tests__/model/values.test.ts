@@ -157,5 +157,6 @@ test("installConfig cannot carry a pull secret or a password into the synthesize
   expect(brief(findingsWith({ installConfig }))).toEqual([
     "secret-in-site installConfig.pullSecret",
     "secret-in-site installConfig.other.password",
+    "install-config? installConfig.other",
   ]);
 });

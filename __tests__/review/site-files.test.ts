@@ -41,7 +41,7 @@ test.each<[string, Edit]>([
   ],
   [
     "low: changes the cluster prod02.okd.core.eu-north.local: installConfig",
-    (site) => (site.installConfig = { capabilities: { baselineCapabilitySet: "None" } }),
+    (site) => (site.installConfig = { capabilities: { baselineCapabilitySet: "v4.16" } }),
   ],
 ])("%s", (line, edit) => {
   const report = reviewEdit(edit);
@@ -163,7 +163,7 @@ describe("the fingerprint", () => {
       add({}),
       add({ ip: "192.168.50.24" }),
       add({ vmId: 555 }),
-      print((site) => (site.installConfig = { capabilities: { baselineCapabilitySet: "None" } })),
+      print((site) => (site.installConfig = { capabilities: { baselineCapabilitySet: "v4.16" } })),
       print((site) => (site.installConfig = { capabilities: { baselineCapabilitySet: "vCurrent" } })),
     ];
     expect(new Set(prints).size).toBe(prints.length);

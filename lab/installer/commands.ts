@@ -70,7 +70,7 @@ async function dispatch(call: Invocation, now: Date, log: Log): Promise<string> 
   const dir = resolve(cwd, values.dir);
   mkdirSync(dir, { recursive: true });
   appendFileSync(join(dir, ".openshift_install.log"), `time="${now.toISOString()}" level=debug msg="${release}"\n`);
-  const state = await loadState(dir, now, log);
+  const state = await loadState(dir, release, now, log);
   writeFiles(dir, { [STATE_FILE]: JSON.stringify(state) });
   rmSync(join(dir, CONFIG_FILE), { force: true });
   if (command === "create manifests") {
@@ -86,11 +86,11 @@ async function dispatch(call: Invocation, now: Date, log: Log): Promise<string> 
 }
 
 /** Files on disk win over the hidden state, which supplies whatever is missing: old certificates too. */
-async function loadState(dir: string, now: Date, log: Log): Promise<State> {
+async function loadState(dir: string, release: string, now: Date, log: Log): Promise<State> {
   const read = (name: string): string => readFileSync(join(dir, name), "utf8");
   const old = existsSync(join(dir, STATE_FILE)) ? (JSON.parse(read(STATE_FILE)) as State) : undefined;
   if (existsSync(join(dir, CONFIG_FILE))) {
-    const config = readInstallConfig(read(CONFIG_FILE));
+    const config = readInstallConfig(read(CONFIG_FILE), release, (message) => log("warning", message));
     const secrets = old?.secrets ?? (await createSecrets(config, now));
     log("info", "Consuming Install Config from target directory");
     if (hasNoWorkers(config)) {

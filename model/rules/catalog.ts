@@ -66,7 +66,9 @@ export const OFFLINE_RULES = {
   "domain-local": warning("The base domain ends in `.local`, which some clients resolve by mDNS only."),
   "mac-duplicate": error("Two machines share a MAC address."),
   "vm-id-duplicate": error("Two VMs share an id."),
-  "control-plane-count": either("The control plane has no node. An even number of nodes is a warning."),
+  "control-plane-count": either(
+    "The control plane has no node. An even number is a warning, but from release 4.19 `okd-site validate` refuses two, as the installer does.",
+  ),
   "no-router-node": error("There is no node on which the routers may run."),
   "one-router-node": overridable("Only one node can run the routers and monitoring, which need two."),
   "node-size": warning("A VM is smaller than OKD's minimum for its role."),
@@ -92,7 +94,9 @@ export const OFFLINE_RULES = {
   "pull-secret": error("The pull secret is not JSON, or an `auth` in it is not `user:password` in base64."),
   "trust-bundle": error("A PEM file holds no usable certificate, or holds a private key."),
   manifest: error("A file in `manifestsDir` is not a Kubernetes manifest."),
-  "install-config": either("`installConfig` contradicts the site, or sets what the installer would refuse."),
+  "install-config": either(
+    "`installConfig` contradicts the site, or sets what the installer would refuse. A field that the installer ignores is a warning. `skipChecks` switches off all but a contradiction.",
+  ),
 } as const satisfies Record<string, Rule>;
 
 export type RuleName = keyof typeof OFFLINE_RULES;

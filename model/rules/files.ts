@@ -1,8 +1,11 @@
 /** Rules for the files that a site names. They never quote a file's content. */
 import { X509Certificate } from "node:crypto";
 import { type Finding, error, warning } from "../findings";
+import { listPemBlocks, validateBundle } from "../install-config/keys";
 import { isJsonObject, valueAt } from "../render/install-config";
 import { dotted } from "../site/secrets";
+
+const END_CERTIFICATE = "-----END CERTIFICATE-----";
 
 export function certificatesIn(pem: string): X509Certificate[] {
   return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map(
@@ -54,15 +57,26 @@ function isLogin(auth: unknown): boolean {
   );
 }
 
+/** Drops whatever follows the last certificate, such as a comment, since the installer refuses it. */
+export function trimBundle(text: string): string {
+  const last = text.lastIndexOf(END_CERTIFICATE);
+  return `${(last < 0 ? text : text.slice(0, last + END_CERTIFICATE.length)).trim()}\n`;
+}
+
 export function trustBundleRules(text: string, path = "trustBundleFile"): Finding[] {
   const fix = "Put the certificates of the authorities in it, in PEM form, and nothing else.";
   const fault = (message: string): Finding[] => [error("trust-bundle", path, message, fix)];
   if (text.includes("PRIVATE KEY")) return fault("holds a private key.");
   try {
-    return certificatesIn(text).some(({ ca }) => ca) ? [] : fault("holds no certificate of an authority.");
+    if (!certificatesIn(text).some(({ ca }) => ca)) return fault("holds no certificate of an authority.");
   } catch {
     return fault("holds a damaged certificate.");
   }
+  const bundle = trimBundle(text);
+  // The installer passes over a block that it cannot read, and the cluster would not trust that authority.
+  if (listPemBlocks(bundle).length < text.split("-----BEGIN ").length - 1)
+    return fault("holds a block that is cut off, indented, not on lines of its own, or no certificate.");
+  return validateBundle(bundle, path).flatMap(({ message }) => fault(message));
 }
 
 /** A server's own, self-signed certificate will do here. */

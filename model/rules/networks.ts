@@ -1,25 +1,10 @@
 import { type Finding, error, warning } from "../findings";
-import { contains, isCidr, overlaps, rangeOf } from "../ipv4";
-import { isAtLeast } from "../release";
-import { valueAt } from "../render/install-config";
+import { listReservedRanges } from "../install-config/networks";
+import { readInstallConfig } from "../install-config/read";
+import { contains, overlaps, rangeOf } from "../ipv4";
 import type { Site } from "../site/schema";
 import type { Topology } from "../topology";
 import { serversOf } from "./servers";
-
-export function reservedRanges({ release, installConfig }: Site): Record<string, string> {
-  const moved = valueAt(installConfig, "networking.ovnKubernetesConfig.ipv4.internalJoinSubnet");
-  const type = valueAt(installConfig, "networking.networkType") ?? "OVNKubernetes";
-  return {
-    ...(type === "OVNKubernetes" && {
-      "OVN's join subnet": typeof moved === "string" && isCidr(moved) ? moved : "100.64.0.0/16",
-      "OVN's transit subnet": "100.88.0.0/16",
-      "OVN's masquerade subnet": isAtLeast(release, 4, 17) ? "169.254.0.0/17" : "169.254.169.0/29",
-    }),
-    "the range that means this host": "0.0.0.0/8",
-    "the loopback range": "127.0.0.0/8",
-    "the multicast range": "224.0.0.0/4",
-  };
-}
 
 export function nodeCapacityOf({ clusterCidr, hostPrefix }: Site["network"]): number {
   return Math.floor(2 ** (hostPrefix - rangeOf(clusterCidr).prefix));
@@ -32,6 +17,8 @@ export function* networkRules({ site, masters, workers }: Topology): Generator<F
     "network.clusterCidr": clusterCidr,
     "network.serviceCidr": serviceCidr,
   });
+  const { networking = {} } = readInstallConfig(site.installConfig, site.release).config;
+  const reservedRanges = Object.entries(listReservedRanges(networking, site.release));
   for (const [index, [path, range]] of ranges.entries()) {
     for (const [otherPath, other] of ranges.slice(0, index).filter(([, earlier]) => overlaps(range, earlier))) {
       yield error(
@@ -41,7 +28,7 @@ export function* networkRules({ site, masters, workers }: Topology): Generator<F
         `Set ${path} to a range that nothing else uses.`,
       );
     }
-    for (const [name, reserved] of Object.entries(reservedRanges(site)).filter(([, each]) => overlaps(range, each))) {
+    for (const [name, reserved] of reservedRanges.filter(([, each]) => overlaps(range, each))) {
       const move = name.includes("join")
         ? ", or move it with installConfig.networking.ovnKubernetesConfig.ipv4.internalJoinSubnet"
         : "";

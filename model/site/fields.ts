@@ -207,7 +207,7 @@ export function url(
   );
 }
 
-function isAuthorizedKey(line: string): boolean {
+export function isAuthorizedKey(line: string): boolean {
   const [, type = "", body = ""] =
     /^((?:ssh|ecdsa|sk)-[\w@.-]+)[ \t]+([A-Za-z0-9+/]+={0,2})(?:[ \t].*)?$/.exec(line) ?? [];
   // A key is a row of length-prefixed fields that starts with its type; a cut-off paste does not add up.

@@ -1,10 +1,10 @@
 /** Carries an existing install-config.yaml over into a site file. */
 import { SiteError } from "../errors";
+import { NETWORK_TYPES } from "../install-config/networks";
 import { isIpv4 } from "../ipv4";
 import { ipv6RangeOf } from "../ipv6";
 import { type Json, isJsonObject, valueAt } from "../render/install-config";
 import { pullSecretRules, trustBundleRules } from "../rules/files";
-import { NETWORK_TYPES } from "../rules/overrides";
 import { Carrier } from "./carry";
 import * as field from "./fields";
 import { didYouMean } from "./keys";

@@ -1,0 +1,28 @@
+/** Networks and addresses of either IP version. */
+import { isCidr, isIpv4, networkOf, rangeOf } from "../ipv4";
+import { ipv6RangeOf } from "../ipv6";
+
+export interface Network {
+  readonly cidr: string;
+  readonly family: 4 | 6;
+  readonly prefix: number;
+  readonly first: number | bigint;
+  readonly last: number | bigint;
+  readonly hasHostBits: boolean;
+}
+
+export function parseNetwork(cidr: string): Network | undefined {
+  if (isCidr(cidr)) return { cidr, family: 4, ...rangeOf(cidr), hasHostBits: networkOf(cidr) !== cidr };
+  const [, prefix] = cidr.split("/");
+  const range = ipv6RangeOf(cidr);
+  return prefix && range ? { cidr, family: 6, prefix: Number(prefix), ...range } : undefined;
+}
+
+/** An address, as the network that holds only it. */
+export function parseAddress(address: string): Network | undefined {
+  return parseNetwork(`${address}/${isIpv4(address) ? 32 : 128}`);
+}
+
+export function networksOverlap(one: Network, other: Network): boolean {
+  return one.family === other.family && one.first <= other.last && other.first <= one.last;
+}
