@@ -35,6 +35,7 @@ const PRIVILEGES: Record<string, string[]> = {
   "page-dhcp-kea-v4": ["kea/dhcpv4/*", "kea/service/*"],
   "page-firewall-virtualipaddress-edit": ["interfaces/vip_settings/*"],
   "page-filter-api": ["firewall/filter/*"],
+  "page-firewall-nat-portforward-edit": ["firewall/d_nat/*"],
   "page-status-interfaces": ["interfaces/overview/*"],
   "page-diagnostics-netstat": ["diagnostics/interface/get_socket_statistics*"],
   "page-diagnostics-arptable": ["diagnostics/interface/get_arp*"],

@@ -15,6 +15,7 @@ export type TableName =
   | `dnsmasq.${"tag" | "host" | "option" | "boot" | "range"}`
   | `kea.${"subnet" | "reservation" | "option"}`
   | "vip"
+  | "nat.rule"
   | "filter.rule";
 
 export type SettingsName = "unbound" | "haproxy" | "dnsmasq" | "kea";

@@ -1,7 +1,7 @@
 /** Other people's objects that would break, or that OPNsense would not let go of, if one of ours went. */
 import { SiteError } from "../errors";
 import type { Step } from "./reconcile";
-import { type Row, TABLES, type Table, listIn } from "./tables";
+import { type Fields, type Row, TABLES, type Table, listIn } from "./tables";
 
 const haproxyList = (label: string, noun: string): Table => ({
   label: `HAProxy ${label}`,
@@ -82,7 +82,41 @@ export function findReferrers(steps: readonly Step[], others: readonly Saved[]):
   });
 }
 
-/** What listens on an address, forwards to it or translates it. */
+/** The addresses that the steps take off their interface. */
+export function findLostAddresses(steps: readonly Step[]): string[] {
+  const vips = steps.filter(({ table }) => table === TABLES.vip);
+  return vips.flatMap(({ fields, before }) => {
+    const returns = vips.some(
+      (step) => step.fields?.network?.startsWith(`${before?.subnet}/`) && step.fields.interface === before?.interface,
+    );
+    return fields || returns ? [] : (before?.subnet ?? []);
+  });
+}
+
+/** The names that the steps take out of DNS. A wildcard starts with `*.`. */
+export function findLostNames(steps: readonly Step[]): string[] {
+  const records = steps.filter(({ table }) => table === TABLES.override);
+  const fullName = ({ hostname, domain }: Fields): string => `${hostname}.${domain}`.toLowerCase();
+  const written = records.flatMap(({ fields }) => (fields ? fullName(fields) : []));
+  return records.flatMap(({ before }) => (before ? fullName(before) : [])).filter((name) => !written.includes(name));
+}
+
+/** HAProxy does not start while a real server or a listener has a name that does not resolve. */
+export function findNameUsers(names: readonly string[], others: readonly Saved[]): string[] {
+  const covers = (name: string, host: string): boolean =>
+    name.startsWith("*.") ? host.endsWith(name.slice(1)) : host === name;
+  return others.flatMap((other) => {
+    const { enabled, address, bind } = other.row;
+    const hosts = listIn(address ?? bind).map((host) => host.toLowerCase().replace(/\.?(:[\d-]+)?$/, ""));
+    const used = enabled === "0" ? [] : names.filter((name) => hosts.some((host) => covers(name, host)));
+    return used.map((name) => `${describe(other)} uses our DNS record ${name}.`);
+  });
+}
+
+/**
+ * What listens on an address, forwards to it or translates it. A port forward has no `enabled` field, and counts also
+ * when it is disabled, because OPNsense then still refuses to delete the address.
+ */
 export function findAddressUsers(ip: string, others: readonly Saved[]): string[] {
   const namesAddress = (value: string): boolean => value === ip || value === `${ip}/32` || value.startsWith(`${ip}:`);
   return others

@@ -10,6 +10,9 @@ import {
   type Saved,
   findAddressUsers,
   findLosses,
+  findLostAddresses,
+  findLostNames,
+  findNameUsers,
   findReferrers,
 } from "../../model/opnsense/dependents";
 import type { View } from "../../model/opnsense/design";
@@ -49,6 +52,9 @@ export async function findDependents(removal: Removal): Promise<Dependents> {
     ...(losesHaproxyObject ? await load(HAPROXY_RULES) : []),
   ]);
 
+  const names = findLostNames(steps);
+  if (names.length > 0) found.push(...findNameUsers(names, await load([TABLES.frontend, TABLES.server])));
+
   for (const ip of findLostAddresses(steps)) {
     const [saved, sockets] = await Promise.all([
       load([TABLES.frontend, TABLES.server, ...NAT_RULES]),
@@ -61,16 +67,6 @@ export async function findDependents(removal: Removal): Promise<Dependents> {
     found.push(...findAddressUsers(ip, others), ...findBoundPrograms(ip, sockets));
   }
   return { found, unchecked: unchecked.sort() };
-}
-
-function findLostAddresses(steps: readonly Step[]): string[] {
-  const vips = steps.filter(({ table }) => table === TABLES.vip);
-  return vips.flatMap(({ fields, before }) => {
-    const returns = vips.some(
-      (step) => step.fields?.network?.startsWith(`${before?.subnet}/`) && step.fields.interface === before?.interface,
-    );
-    return fields || returns ? [] : (before?.subnet ?? []);
-  });
 }
 
 /** A program that has the same port on another address too, as ntpd does, binds whatever the firewall has. */

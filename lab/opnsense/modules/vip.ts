@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import { addressOf, bitsOf, boundsOf, isNetwork, toNumber } from "../../daemons/ipv4";
+import { ApiError } from "../api";
 import type { Module } from "../crud";
 import * as f from "../fields";
 import type { Row } from "../state";
@@ -46,7 +47,11 @@ const item: f.Table = {
     const moved = !state.since("26.7") && addressOf(network) !== subnet;
     if (moved && !state.vipMarkers.has(uuid)) state.vipMarkers.set(uuid, [subnet]);
   },
-  onDelete({ uuid = "", subnet = "" }, { vipMarkers }) {
+  onDelete({ uuid = "", subnet = "" }, state) {
+    const forward = state.rows("nat.rule").find(({ target }) => target === subnet);
+    if (forward)
+      throw new ApiError(`Address ${subnet} referenced by port forward "${forward.descr}"`, "Item in use by");
+    const { vipMarkers } = state;
     vipMarkers.set(uuid, [...(vipMarkers.get(uuid) ?? []), subnet]);
   },
 };
