@@ -5,10 +5,18 @@ export * from "./constructs/cluster-vm";
 export * from "./constructs/dhcp";
 export * from "./constructs/dns";
 export type { Egress } from "./constructs/egress";
+export {
+  ExternalDhcpServer,
+  ExternalDnsZone,
+  ExternalLoadBalancer,
+  type ExternalPool,
+  ExternalService,
+} from "./constructs/external";
 export * from "./constructs/firewall";
 export * from "./constructs/haproxy";
 export * from "./constructs/ignition-host";
 export * from "./constructs/installation";
+export type * from "./constructs/interfaces";
 export * from "./constructs/l1/okdsite";
 export * from "./constructs/l1/proxmox";
 export type { ProxmoxAccess } from "./constructs/l1/proxmox-provider";

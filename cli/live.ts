@@ -1,6 +1,8 @@
 /** What `doctor` and `status` share. */
 import { CHECKS } from "../checks";
 import type { Unchecked } from "../checks/examine";
+import { bootChecks } from "../checks/boot";
+import { networkChecks } from "../checks/network";
 import { opnsenseChecks } from "../checks/opnsense";
 import { proxmoxChecks } from "../checks/proxmox";
 import { Survey } from "../checks/survey";
@@ -9,6 +11,7 @@ import { listed } from "../checks/words";
 import { Project } from "../clients/project";
 import { InvalidSite } from "../model/findings";
 import { siteFileName } from "../model/site/file";
+import { type CheckGroup, findTokenKey } from "../model/site/token-keys";
 import { colors, printable, report } from "./output";
 import { type FoundSite, findSite, readState } from "./sites";
 
@@ -32,10 +35,17 @@ export async function withSite(
   }
 }
 
+const CHECK_GROUPS: Record<CheckGroup, object> = {
+  proxmox: proxmoxChecks,
+  opnsense: opnsenseChecks,
+  network: networkChecks,
+  boot: bootChecks,
+};
+
 /** The checks of a system whose settings hold a token. They would test a stand-in, or the wrong server. */
 export function listUncheckable({ topology, unresolved }: FoundSite): Unchecked[] {
-  return Object.entries({ proxmox: proxmoxChecks, opnsense: opnsenseChecks }).flatMap(([system, checks]) => {
-    const keys = unresolved.filter((key) => key.startsWith(`${system}.`));
+  return Object.entries(CHECK_GROUPS).flatMap(([group, checks]) => {
+    const keys = unresolved.filter((key) => findTokenKey(key)?.misleads === group);
     if (keys.length === 0) return [];
     const reason = `Only Terraform knows ${listed(keys)}. The gates of a deploy check with the real values.`;
     return CHECKS.filter(([rule, { applies }]) => rule in checks && applies?.(topology) !== false).map(([rule]) => ({

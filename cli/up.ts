@@ -5,6 +5,7 @@ import { installationIn, resourcesIn } from "../clients/project";
 import { SiteError } from "../model/errors";
 import { shellProxy } from "../model/proxy";
 import { shellWord } from "../model/shell";
+import { isManual } from "../model/backends";
 import { type Topology, urlsOf } from "../model/topology";
 import type { Report } from "../review/report";
 import { rank } from "../review/risk";
@@ -126,11 +127,11 @@ function directToProxmox(topologies: readonly Topology[]): NodeJS.ProcessEnv {
   return { NO_PROXY: list, no_proxy: list };
 }
 
-function loginHelp({ domain, site }: Topology, given: string | undefined, isOneOfSeveral: boolean): string {
+function loginHelp({ domain, backends }: Topology, given: string | undefined, isOneOfSeveral: boolean): string {
   const { apiUrl, consoleUrl } = urlsOf(domain);
   const file = given ? ` ${shellWord(given)}` : "";
   const kubeconfig = `npx okd-site kubeconfig${file}${isOneOfSeveral ? ` --cluster ${domain}` : ""}`;
-  const external = [site.dns, site.dhcp, site.loadBalancer].includes("external");
+  const external = [backends.dns, backends.dhcp, backends.loadBalancer].some(isManual);
   return [
     "",
     colors.green(`${domain} is installed, and its bootstrap node is gone.`),

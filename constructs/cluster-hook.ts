@@ -1,15 +1,10 @@
 import { Fn, type ITerraformDependable, Token } from "cdktf";
 import { Construct } from "constructs";
 import { constructError } from "./errors";
+import type { ICluster } from "./interfaces";
 import { literal } from "./l1/literal";
 import { type Ordered, addResource } from "./l1/resource";
 import { TfData } from "./l1/terraform-data";
-
-/** An `OkdSite` or an `OkdInstallation`. */
-export interface ICluster {
-  readonly ready: ITerraformDependable;
-  readonly kubeconfig: string;
-}
 
 export interface ClusterHookProps extends Ordered {
   readonly cluster: ICluster;

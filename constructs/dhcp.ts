@@ -1,81 +1,87 @@
+import { isDeepStrictEqual } from "node:util";
 import { Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { contains } from "../model/ipv4";
 import type { dhcpSubnet } from "../model/resources/opnsense";
 import { constructError } from "./errors";
+import { ExternalDhcpServer } from "./external";
+import type { DhcpNetworkOptions, DhcpReservationOptions, IDhcpServer } from "./interfaces";
 import { TfDhcpSubnet } from "./l1/okdsite";
 import { type Presence, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 
-export interface DhcpSubnetProps extends OpnsenseOptions {
+export interface DhcpSubnetProps extends OpnsenseOptions, DhcpNetworkOptions {
   /** The DHCP server that already serves the interface. @default "dnsmasq" */
   readonly server?: "dnsmasq" | "kea";
   /** The interface's identifier, such as `lan` or `opt1`. */
   readonly interface: string;
-  readonly cidr: string;
-  /** @default - what the server tells everyone */
-  readonly gateway?: string;
-  /** @default - what the server tells everyone */
-  readonly dnsServers?: readonly string[];
-  /** The iPXE script for these machines. Other DHCP clients never see it. @default - no network boot */
-  readonly bootUrl?: string;
-  /** Serves ipxe.efi and undionly.kpxe to machines with `chainload`. */
-  readonly tftpServer?: string;
 }
 
+const NETWORK_KEYS = ["cidr", "gateway", "dnsServers", "bootUrl", "tftpServer"] as const;
+
 /** Reservations in one network. However many change, the DHCP server restarts once. */
-export class DhcpSubnet extends OpnsenseObjects {
+export class DhcpSubnet extends OpnsenseObjects implements IDhcpServer {
+  /** Refers to a DHCP server that someone else runs. No deploy writes to it. */
+  static fromExisting(scope: Construct, id: string): ExternalDhcpServer {
+    return new ExternalDhcpServer(scope, id);
+  }
+
   readonly cidr: string;
   /** @internal */
   readonly reservations = new Entries<Config<typeof dhcpSubnet.attributes.reservations.type.of.attributes>>();
   protected readonly resource: TfDhcpSubnet;
+  private network: DhcpNetworkOptions;
 
   constructor(scope: Construct, id: string, props: DhcpSubnetProps) {
-    const { server = "dnsmasq", cidr, gateway, dnsServers, bootUrl, tftpServer } = props;
+    const { server = "dnsmasq", cidr } = props;
     super(scope, id, props, server, cidr);
-    checkProps(this, {
-      server: ["dhcpServer", server],
-      interface: ["name", props.interface],
-      cidr: ["cidr", cidr],
-      gateway: ["address", gateway],
-      dnsServers: ["address", dnsServers],
-      bootUrl: ["url", bootUrl],
-      tftpServer: ["address", tftpServer],
-    });
+    checkProps(this, { server: ["dhcpServer", server], interface: ["name", props.interface] });
     this.cidr = cidr;
-    const settings = {
+    this.network = { cidr };
+    this.serveNetwork(props);
+    const values = (): Config<typeof dhcpSubnet.attributes> => ({
+      ...this.owned,
       server,
       interface: props.interface,
       cidr,
-      gateway,
-      dns_servers: dnsServers,
-      boot_url: bootUrl,
-      tftp_server: tftpServer,
-    };
-    this.resource = addResource(
-      this,
-      TfDhcpSubnet,
-      () => ({ ...this.owned, ...settings, reservations: this.reservations.toRecord() }),
-      { dependsOn: props.dependsOn },
-    );
+      gateway: this.network.gateway,
+      dns_servers: this.network.dnsServers,
+      boot_url: this.network.bootUrl,
+      tftp_server: this.network.tftpServer,
+      reservations: this.reservations.toRecord(),
+    });
+    this.resource = addResource(this, TfDhcpSubnet, values, { dependsOn: props.dependsOn });
     this.node.defaultChild = this.resource;
+  }
+
+  /** Sets what the props left open. A subnet tells all its machines the same, so a second value for one is refused. */
+  serveNetwork(options: DhcpNetworkOptions): void {
+    checkProps(this, {
+      cidr: ["cidr", options.cidr],
+      gateway: ["address", options.gateway],
+      dnsServers: ["address", options.dnsServers],
+      bootUrl: ["url", options.bootUrl],
+      tftpServer: ["address", options.tftpServer],
+    });
+    const given = NETWORK_KEYS.filter((key) => options[key] !== undefined);
+    for (const key of given) {
+      const [old, next] = [this.network[key], options[key]];
+      if (old === undefined || isDeepStrictEqual(old, next)) continue;
+      throw constructError(
+        this,
+        `${key} is ${JSON.stringify(old)} already, and cannot also be ${JSON.stringify(next)}.`,
+        "Give the same value in both places, or use a subnet of its own for each.",
+      );
+    }
+    this.network = { ...this.network, ...Object.fromEntries(given.map((key) => [key, options[key]])) };
   }
 
   /** Reserves an address for a MAC. */
   addReservation(name: string, options: DhcpReservationOptions): DhcpReservation {
     return new DhcpReservation(this, name, { ...options, subnet: this, name });
   }
-}
-
-export interface DhcpReservationOptions {
-  readonly ip: string;
-  readonly mac: string;
-  /** The firmware of a machine that must first fetch iPXE by TFTP. @default - its network port runs iPXE */
-  readonly chainload?: "bios" | "uefi";
-  /** @default true */
-  readonly present?: Presence;
 }
 
 export interface DhcpReservationProps extends DhcpReservationOptions {

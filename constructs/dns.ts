@@ -2,6 +2,8 @@ import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import type { dnsZone } from "../model/resources/opnsense";
 import { constructError } from "./errors";
+import { ExternalDnsZone } from "./external";
+import type { DnsRecordOptions, IDnsZone } from "./interfaces";
 import { TfDnsZone } from "./l1/okdsite";
 import { type Presence, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
@@ -13,7 +15,12 @@ export interface DnsZoneProps extends OpnsenseOptions {
 }
 
 /** Unbound host overrides under one domain. However many records change, Unbound restarts once. */
-export class DnsZone extends OpnsenseObjects {
+export class DnsZone extends OpnsenseObjects implements IDnsZone {
+  /** Refers to a zone that someone else serves. No deploy writes to it. */
+  static fromDomainName(scope: Construct, id: string, domain: string): ExternalDnsZone {
+    return new ExternalDnsZone(scope, id, domain);
+  }
+
   readonly domain: string;
   /** @internal */
   readonly records = new Entries<Config<typeof dnsZone.attributes.records.type.of.attributes>>();
@@ -36,16 +43,6 @@ export class DnsZone extends OpnsenseObjects {
   addRecord(name: string, options: DnsRecordOptions): DnsRecord {
     return new DnsRecord(this, name, { ...options, zone: this, name });
   }
-}
-
-export interface DnsRecordOptions {
-  readonly ip: string;
-  /** Whether the address resolves back to this name. Only one name per address can. @default - true, except for a wildcard */
-  readonly ptr?: boolean;
-  /** @default - Unbound's own, one hour */
-  readonly ttlSeconds?: number;
-  /** @default true */
-  readonly present?: Presence;
 }
 
 export interface DnsRecordProps extends DnsRecordOptions {

@@ -3,6 +3,14 @@ import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import type { haproxy } from "../model/resources/opnsense";
 import { constructError } from "./errors";
+import { ExternalLoadBalancer } from "./external";
+import type {
+  BalancingOptions,
+  HaproxyServerOptions,
+  ILoadBalancer,
+  ILoadBalancerPool,
+  LoadBalancerPoolOptions,
+} from "./interfaces";
 import { TfHaproxy } from "./l1/okdsite";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
@@ -17,7 +25,12 @@ export interface HaproxyProps extends OpnsenseOptions {
 }
 
 /** Frontends and backends of the os-haproxy plugin that change together, with one reload. */
-export class Haproxy extends OpnsenseObjects {
+export class Haproxy extends OpnsenseObjects implements ILoadBalancer {
+  /** Refers to a load balancer that someone else runs. No deploy writes to it. */
+  static fromExisting(scope: Construct, id: string): ExternalLoadBalancer {
+    return new ExternalLoadBalancer(scope, id);
+  }
+
   /** @internal */
   readonly backends = new Entries<() => Config<Backend>>();
   /** @internal */
@@ -43,51 +56,30 @@ export class Haproxy extends OpnsenseObjects {
     this.node.defaultChild = this.resource;
   }
 
+  /** Adds a backend and its frontend. The firewall must have the address, for instance as a `VirtualIp`. */
+  addPool(name: string, { ip, allowFrom, ...balancing }: LoadBalancerPoolOptions): HaproxyBackend {
+    const backend = new HaproxyBackend(this, name, { ...balancing, haproxy: this });
+    new HaproxyFrontend(backend, "frontend", { backend, bind: ip, allowFrom });
+    return backend;
+  }
+
   /** Applies the load balancer only after these. */
   addDependency(...dependencies: ITerraformDependable[]): void {
     this.resource.addDependency(...dependencies);
   }
 }
 
-export interface HaproxyHealthCheck {
-  /** Asks for this path with GET. @default - only connects */
-  readonly path?: string;
-  /** Speaks TLS, without verifying the certificate. @default false */
-  readonly tls?: boolean;
-  /** @default - the server's port */
-  readonly port?: number;
-}
-
-export interface HaproxyServerOptions {
-  /** An address, never a name: HAProxy does not start while a name fails to resolve. */
-  readonly ip: string;
-  /** @default - the backend's port */
-  readonly port?: number;
-  /** Gets traffic only while no other server is healthy. @default false */
-  readonly backup?: boolean;
-  /** @default true */
-  readonly present?: Presence;
-}
-
-export interface HaproxyBackendProps extends OpnsenseOptions {
+export interface HaproxyBackendProps extends OpnsenseOptions, BalancingOptions {
   /** The set that the backend joins; its OPNsense options then apply. @default - a set of its own */
   readonly haproxy?: Haproxy;
   /** @default - the construct's id */
   readonly name?: string;
-  /** The servers' port. */
-  readonly port: number;
   /** By name: an address, or details. */
   readonly servers?: Readonly<Record<string, string | HaproxyServerOptions>>;
-  /** @default "roundrobin" */
-  readonly balance?: "roundrobin" | "source" | "leastconn";
-  /** @default - a plain connect check */
-  readonly healthCheck?: HaproxyHealthCheck;
-  /** How long a silent connection lives, such as `4h`. @default "1h" */
-  readonly idleTimeout?: string;
 }
 
 /** A pool of health-checked servers in TCP mode, without stickiness. */
-export class HaproxyBackend extends Construct implements ITerraformDependable {
+export class HaproxyBackend extends Construct implements ILoadBalancerPool, ITerraformDependable {
   readonly haproxy: Haproxy;
   readonly name: string;
   readonly port: number;

@@ -3,6 +3,7 @@ import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { sha256 } from "../model/hash";
 import type { ownedAttributes } from "../model/resources/opnsense";
+import type { IService } from "./interfaces";
 import { type Ordered, terraformName } from "./l1/resource";
 import { SiteProvider } from "./l1/site-provider";
 import { checkProps } from "./props";
@@ -60,7 +61,7 @@ export interface OpnsenseOptions extends Ordered {
 }
 
 /** A set of objects on OPNsense that is applied, checked and rolled back as a unit. */
-export abstract class OpnsenseObjects extends Construct implements ITerraformDependable {
+export abstract class OpnsenseObjects extends Construct implements IService, ITerraformDependable {
   protected abstract readonly resource: ITerraformDependable;
   protected readonly owned: Config<typeof ownedAttributes>;
 
@@ -79,6 +80,11 @@ export abstract class OpnsenseObjects extends Construct implements ITerraformDep
     const owner = options.owner ?? `${name.slice(0, 60)}-${digest}`;
     const construct = SiteProvider.of(this).configure("owners", name, () => ({ opnsense, service, owner }));
     this.owned = { opnsense, owner, construct, adopt: options.adopt || undefined };
+  }
+
+  /** The one resource that writes all of its entries. */
+  get resources(): readonly ITerraformDependable[] {
+    return [this.resource];
   }
 
   /** Lets other resources name this construct in `dependsOn`. */

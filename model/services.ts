@@ -1,5 +1,7 @@
-/** What DNS, the load balancer and the firewall must hold for a site, whoever runs them. */
-import type { Node, Role, Topology } from "./topology";
+/** What DNS, DHCP and the load balancer must hold for a site, whoever runs them. */
+import { isBuiltIn } from "./backends";
+import { DISPATCHER } from "./render/boot";
+import { type Firmware, type Node, type Role, type Topology, needsChainloading } from "./topology";
 
 export interface DnsEntry {
   /** Relative to the cluster's domain. */
@@ -22,22 +24,29 @@ export interface Pool {
   readonly members: readonly Node[];
 }
 
-export interface PassRule {
-  readonly name: string;
-  readonly interface: string;
-  readonly protocol: "TCP" | "UDP" | "TCP/UDP";
-  readonly source: string;
-  readonly destination: string;
-  readonly port: number;
+export interface DhcpNetwork {
+  readonly cidr: string;
+  readonly gateway: string;
+  readonly dnsServers: readonly string[];
+  /** The one iPXE script that every node is given. */
+  readonly bootUrl: string;
+  readonly tftpServer?: string;
+}
+
+export interface Reservation {
+  readonly ip: string;
+  readonly mac: string;
+  /** The firmware of a node that must first fetch iPXE by TFTP. */
+  readonly chainload?: Firmware;
 }
 
 /** A failing member leaves within 15 s, inside the 30 s that OKD allows. */
 export const HEALTH_CHECK = { intervalSeconds: 5, fall: 3, rise: 2 } as const;
 
-export function dnsEntriesOf({ site, apiVip, ingressVip, nodes }: Topology): DnsEntry[] {
+export function dnsEntriesOf({ backends, apiVip, ingressVip, nodes }: Topology): DnsEntry[] {
   return [
     // Unbound on OPNsense keeps one PTR per address, and someone else's load balancer has a name of its own.
-    { name: "api", ip: apiVip, ptr: site.loadBalancer === "opnsense" },
+    { name: "api", ip: apiVip, ptr: isBuiltIn(backends.loadBalancer) },
     { name: "api-int", ip: apiVip, ptr: false },
     { name: "*.apps", ip: ingressVip, ptr: false },
     ...nodes.map((node) => ({ name: node.name, ip: node.ip, ptr: true, node })),
@@ -74,32 +83,11 @@ export function poolsOf({ site, apiVip, ingressVip, nodes, mastersSchedulable }:
   ];
 }
 
-/** Access to what the site puts on the firewall itself. Access to the Internet is the operator's policy. */
-export function passRulesOf(topology: Topology): PassRule[] {
-  const { network, opnsense, dns, loadBalancer } = topology.site;
-  if (!opnsense) return [];
-  const machines = { interface: opnsense.interface, source: network.cidr };
-  const toPools = (loadBalancer === "opnsense" ? poolsOf(topology) : []).flatMap((pool) => {
-    const target = { protocol: "TCP", destination: pool.vip, port: pool.port } as const;
-    const clients = pool.onlyFrom ? [] : opnsense.clients;
-    return [
-      { name: pool.name, ...machines, ...target },
-      ...clients.map(({ interface: from, cidr }) => ({
-        name: `${pool.name}-from-${from}-${cidr}`,
-        interface: from,
-        source: cidr,
-        ...target,
-      })),
-    ];
-  });
-  const toGateway = { ...machines, destination: network.gateway };
-  return [
-    ...toPools,
-    ...(dns === "opnsense" && topology.dnsServers.includes(network.gateway)
-      ? [{ name: "dns", ...toGateway, protocol: "TCP/UDP", port: 53 } as const]
-      : []),
-    ...(network.ntpServers.includes(network.gateway)
-      ? [{ name: "ntp", ...toGateway, protocol: "UDP", port: 123 } as const]
-      : []),
-  ];
+export function deriveDhcpNetwork({ site, dnsServers, bootUrl, tftpServer }: Topology): DhcpNetwork {
+  const { cidr, gateway } = site.network;
+  return { cidr, gateway, dnsServers, bootUrl: `${bootUrl}/${DISPATCHER}`, tftpServer };
+}
+
+export function deriveReservation({ tftpServer }: Topology, node: Node): Reservation {
+  return { ip: node.ip, mac: node.mac, chainload: tftpServer && needsChainloading(node) ? node.firmware : undefined };
 }

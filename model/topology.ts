@@ -1,4 +1,5 @@
 /** The one derivation from a site's node list to its machines. Services follow from it in services.ts. */
+import { type Backends, resolveBackends } from "./backends";
 import { sha256 } from "./hash";
 import type { StaticNetwork } from "./render/boot";
 import type { NodeSettings, Site } from "./site/schema";
@@ -42,6 +43,7 @@ export interface Topology {
   readonly site: Site;
   /** NAME.BASEDOMAIN */
   readonly domain: string;
+  readonly backends: Backends;
   readonly apiVip: string;
   readonly ingressVip: string;
   readonly dnsServers: readonly string[];
@@ -111,10 +113,12 @@ export function deriveTopology(site: Site): Topology {
   const workers = pool("worker", "workers");
   const nodes = [node("bootstrap", "bootstrap", "bootstrap", site.bootstrap, {}), ...masters, ...workers];
   const { ip, url, tftpServer } = site.bootHost;
-  const chainloads = site.dhcp !== "none" && nodes.some(needsChainloading);
+  const backends = resolveBackends(site);
+  const chainloads = backends.dhcp !== undefined && nodes.some(needsChainloading);
   return {
     site,
     domain,
+    backends,
     apiVip: site.network.apiVip,
     ingressVip: site.network.ingressVip ?? site.network.apiVip,
     dnsServers: site.network.dnsServers?.length ? site.network.dnsServers : [site.network.gateway],
@@ -161,12 +165,8 @@ export function machinesOf({ nodes, bootVm }: Topology): Machine[] {
   return bootVm ? [bootVm, ...nodes] : [...nodes];
 }
 
-export function staticNetworkOf({ site, dnsServers }: Topology): StaticNetwork | undefined {
-  return site.dhcp === "none" ? { cidr: site.network.cidr, gateway: site.network.gateway, dnsServers } : undefined;
-}
-
-export function usesOpnsense({ dns, dhcp, loadBalancer }: Site): boolean {
-  return dns === "opnsense" || loadBalancer === "opnsense" || dhcp === "dnsmasq" || dhcp === "kea";
+export function staticNetworkOf({ site, backends, dnsServers }: Topology): StaticNetwork | undefined {
+  return backends.dhcp ? undefined : { cidr: site.network.cidr, gateway: site.network.gateway, dnsServers };
 }
 
 export function urlsOf(domain: string): { apiUrl: string; consoleUrl: string } {

@@ -4,6 +4,7 @@
  */
 import { Construct } from "constructs";
 import type { Declaration } from "../model/attributes";
+import { withoutCustomBackends } from "../model/backends";
 import { errorsIn } from "../model/findings";
 import { type RuleSet, keepRules } from "../model/opnsense/kept-rules";
 import { type Json, isJsonObject, valueAt } from "../model/render/install-config";
@@ -76,7 +77,7 @@ class Evaluation {
     const broken = errorsIn(checkSite(site).findings).map(({ rule }) => rule);
     const props = { ...site, skipChecks: [...site.skipChecks, ...broken] };
     // An App would create its output folder.
-    const stack = new OkdSiteStack(new Construct(undefined as never, ""), "review", props);
+    const stack = new OkdSiteStack(new Construct(undefined as never, ""), "review", withoutCustomBackends(props));
     const { resource } = stack.toTerraform() as { resource: Record<string, Record<string, Json>> };
     for (const [type, named] of Object.entries(resource))
       for (const [name, block] of Object.entries(named)) this.blocks.set(`${type}.${name}`, block);

@@ -1,4 +1,5 @@
 /** What two site files show and a plan does not. */
+import { isManual } from "../model/backends";
 import * as external from "../model/render/external";
 import { valueAt } from "../model/render/install-config";
 import type { Topology } from "../model/topology";
@@ -45,9 +46,9 @@ export function notesBetween(
       return isSame(old, fresh) ? [] : [`${say(key)}: ${show(old)} → ${show(fresh)}.`];
     });
   const settings = changed(PROVIDER_KEYS, (key) => `${key} changes how deploys run`);
-  const statics = changed(head.site.dhcp === "none" ? STATIC_KEYS : [], (key) => `Only new nodes follow ${key}`);
-  const byHand = BY_HAND.filter(
-    ([key, , render]) => head.site[key] === "external" && render(base) !== render(head),
-  ).map(([, service]) => `Your own ${service} must follow this change: okd-site render writes what it needs.`);
+  const statics = changed(head.backends.dhcp ? [] : STATIC_KEYS, (key) => `Only new nodes follow ${key}`);
+  const byHand = BY_HAND.filter(([key, , render]) => isManual(head.backends[key]) && render(base) !== render(head)).map(
+    ([, service]) => `Your own ${service} must follow this change: okd-site render writes what it needs.`,
+  );
   return [...predictRefusals(base, head, resources), ...settings, ...statics, ...byHand, ...warnings];
 }

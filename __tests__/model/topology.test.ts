@@ -1,4 +1,5 @@
-import { dnsEntriesOf, passRulesOf, poolsOf } from "../../model/services";
+import { listPassRules } from "../../model/opnsense/site";
+import { dnsEntriesOf, poolsOf } from "../../model/services";
 import { topologyOf } from "../../model/site/check";
 import { identityOf, machinesOf } from "../../model/topology";
 import { withWorkers } from "../support/sites";
@@ -98,7 +99,7 @@ test("someone else's load balancer keeps its own reverse name", () => {
 });
 
 test("other networks get the API and ingress, and never port 22623", () => {
-  const rules = passRulesOf(derived({ "opnsense.clients": [{ interface: "opt1", cidr: "10.1.0.0/24" }] }));
+  const rules = listPassRules(derived({ "opnsense.clients": [{ interface: "opt1", cidr: "10.1.0.0/24" }] }));
   const portsFrom = (cidr: string) => rules.filter(({ source }) => source === cidr).map(({ port }) => port);
   expect(portsFrom("10.1.0.0/24")).toEqual([6443, 443, 80]);
   expect(portsFrom("192.168.50.0/24")).toEqual([6443, 22623, 443, 80, 53]);

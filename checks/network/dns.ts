@@ -1,6 +1,7 @@
 /** The names that the nodes need, and the ones that must not exist. */
 import { randomBytes } from "node:crypto";
 import { hostNameOf } from "../../clients/opnsense/system";
+import { isBuiltIn, isManual } from "../../model/backends";
 import { reverseName } from "../../model/ipv4";
 import { type DnsEntry, dnsEntriesOf } from "../../model/services";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf } from "../check";
@@ -18,14 +19,17 @@ async function dueEntries(survey: Survey): Promise<DnsEntry[]> {
   const { topology } = survey;
   const [nodes, { records }] = await Promise.all([needed(survey, topology.nodes), survey.deployment()]);
   const due = dnsEntriesOf({ ...topology, nodes }).filter(
-    ({ name, ip }) => !resolves(topology) || records.get(name) === ip,
+    ({ name, ip }) => isManual(topology.backends.dns) || records.get(name) === ip,
   );
   if (due.length === 0) throw new NotYet();
   return due;
 }
 
 function recordFix({ topology }: Survey, server: string): string {
-  if (!resolves(topology)) return "Enter the records that `okd-site render` writes on your DNS server.";
+  const { dns } = topology.backends;
+  if (isManual(dns)) return "Enter the records that `okd-site render` writes on your DNS server.";
+  if (!isBuiltIn(dns))
+    return `See that the zone which your app gives as dns has written it, and that ${server} serves it.`;
   return server === topology.site.network.gateway
     ? "Deploy again, which repairs the records on OPNsense."
     : `Have ${server} forward ${topology.domain} and its reverse zone to OPNsense, or take it out of network.dnsServers.`;

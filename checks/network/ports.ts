@@ -3,6 +3,7 @@ import type { X509Certificate } from "node:crypto";
 import type { TLSSocket } from "node:tls";
 import { Unreachable } from "../../clients/connect";
 import { open } from "../../clients/http";
+import { isBuiltIn, isManual } from "../../model/backends";
 import { type Topology, urlsOf } from "../../model/topology";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf } from "../check";
 import { balances } from "../opnsense/questions";
@@ -16,14 +17,19 @@ type Vip = "apiVip" | "ingressVip";
 async function dueAddress(survey: Survey, vip: Vip): Promise<string> {
   const { balanced, passing } = await survey.deployment();
   const ip = survey.topology[vip];
-  if (balances(survey.topology) && !(passing && balanced.has(ip))) throw new NotYet();
+  const { loadBalancer } = survey.topology.backends;
+  const isDeployed = balanced.has(ip) && (passing || !isBuiltIn(loadBalancer));
+  if (!isManual(loadBalancer) && !isDeployed) throw new NotYet();
   return ip;
 }
 
-const balancerFix = (topology: Topology): string =>
-  balances(topology)
-    ? "Deploy again, which repairs HAProxy. If that changes nothing, look for a firewall rule or a port forward in the way."
-    : "Give the load balancer the haproxy.cfg that `okd-site render` writes, or the same four ports in TCP mode.";
+function balancerFix(topology: Topology): string {
+  if (balances(topology))
+    return "Deploy again, which repairs HAProxy. If that changes nothing, look for a firewall rule or a port forward in the way.";
+  return isManual(topology.backends.loadBalancer)
+    ? "Give the load balancer the haproxy.cfg that `okd-site render` writes, or the same four ports in TCP mode."
+    : "See that the construct which your app gives as loadBalancer passes all four ports on in TCP mode.";
+}
 
 /** `silence`: what it means that nothing answers at all. */
 function portCheck(

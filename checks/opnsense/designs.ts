@@ -7,10 +7,9 @@ import { designHaproxy } from "../../model/opnsense/haproxy";
 import { designVip } from "../../model/opnsense/interfaces";
 import { designKea } from "../../model/opnsense/kea";
 import { reconcile } from "../../model/opnsense/reconcile";
+import { haproxyPrefix, listVips, ownerMark } from "../../model/opnsense/site";
 import { TABLES, type Table } from "../../model/opnsense/tables";
-import { DISPATCHER } from "../../model/render/boot";
-import { dnsEntriesOf, poolsOf } from "../../model/services";
-import { needsChainloading } from "../../model/topology";
+import { deriveDhcpNetwork, deriveReservation, dnsEntriesOf, poolsOf } from "../../model/services";
 import { type Survey, needed } from "../survey";
 import { firewall, settingsOf } from "./questions";
 
@@ -25,7 +24,7 @@ async function compare(
   tables: readonly Table[],
   designOn: (view: View) => Design,
 ): Promise<Compared> {
-  const owner = `${survey.topology.domain}/${part}`;
+  const owner = ownerMark(survey.topology.domain, part);
   const viewFor = await loadView(await survey.ask(firewall), tables);
   const design = designOn(viewFor(owner));
   const { conflicts } = reconcile(tables, viewFor(""), { owner, design }, undefined, settingsOf(survey).adopt);
@@ -45,18 +44,19 @@ export async function zone(survey: Survey): Promise<Compared> {
 }
 
 export async function subnet(survey: Survey): Promise<Compared> {
-  const { site, nodes, dnsServers, bootUrl, tftpServer } = survey.topology;
+  const { site, nodes } = survey.topology;
+  const { cidr, gateway, dnsServers, bootUrl, tftpServer } = deriveDhcpNetwork(survey.topology);
   const reservations = (await needed(survey, nodes)).map((node) => {
-    const chainload = tftpServer && needsChainloading(node) ? node.firmware : null;
-    return [node.name, { ip: node.ip, mac: node.mac, chainload, present: true }] as const;
+    const { ip, mac, chainload = null } = deriveReservation(survey.topology, node);
+    return [node.name, { ip, mac, chainload, present: true }] as const;
   });
   const wanted = {
     server: site.dhcp,
     interface: settingsOf(survey).interface,
-    cidr: site.network.cidr,
-    gateway: site.network.gateway,
+    cidr,
+    gateway,
     dns_servers: [...dnsServers],
-    boot_url: `${bootUrl}/${DISPATCHER}`,
+    boot_url: bootUrl,
     tftp_server: tftpServer ?? null,
     reservations: Object.fromEntries(reservations),
   };
@@ -66,7 +66,7 @@ export async function subnet(survey: Survey): Promise<Compared> {
 }
 
 export function vip(survey: Survey, ip: string): Promise<Compared> {
-  const part = ip === survey.topology.apiVip ? "api-vip" : "ingress-vip";
+  const part = listVips(survey.topology).find((each) => each.ip === ip)?.part ?? "";
   return compare(survey, part, [TABLES.vip], (view) =>
     designVip({ interface: settingsOf(survey).interface, ip }, view),
   );
@@ -82,7 +82,7 @@ export function balancer(survey: Survey): Promise<Compared> {
     return [name, { ip, port, backend: name, idle_timeout: idleTimeout, allow_from: null }] as const;
   });
   const wanted = {
-    name_prefix: `${survey.topology.domain}-`,
+    name_prefix: haproxyPrefix(survey.topology.domain),
     backends: Object.fromEntries(backends),
     frontends: Object.fromEntries(frontends),
   };

@@ -9,10 +9,10 @@ import {
 } from "../../clients/opnsense/system";
 import { SiteError } from "../../model/errors";
 import { contains, rangeOf } from "../../model/ipv4";
+import { listPassRules } from "../../model/opnsense/site";
 import { TABLES } from "../../model/opnsense/tables";
 import { listNetworks } from "../../model/opnsense/vip-prefix";
 import type { OPNSENSE_RULES } from "../../model/rules/live-catalog";
-import { passRulesOf } from "../../model/services";
 import { accessCheck } from "../access";
 import { type Check, type Checks, NotYet, fault, faultIf, refusal } from "../check";
 import { listed } from "../words";
@@ -48,7 +48,7 @@ const opnsensePrivilege: Check = {
     const services = [
       ...daemonsOf(topology),
       balances(topology) && "vip",
-      passRulesOf(topology).length > 0 && "filter",
+      listPassRules(topology).length > 0 && "filter",
     ];
     const reads = await Promise.allSettled(
       services.flatMap((service) => (service ? requireAccess(client, [service]) : [])),

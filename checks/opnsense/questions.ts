@@ -4,19 +4,20 @@ import { OpnsenseClient } from "../../clients/opnsense/client";
 import { type Daemon, type Interface, interfacesOf, releaseOf } from "../../clients/opnsense/system";
 import { rowsOf } from "../../clients/opnsense/tables";
 import type { Row, Table } from "../../model/opnsense/tables";
+import { findOpnsenseServices, haproxyPrefix } from "../../model/opnsense/site";
 import type { Site } from "../../model/site/schema";
-import { type Topology, usesOpnsense } from "../../model/topology";
+import type { Topology } from "../../model/topology";
 import { NotYet } from "../check";
 import type { Survey } from "../survey";
 
 export const isDenied = (error: unknown): error is AccessError =>
   error instanceof AccessError && error.kind === "privilege";
 
-export const balances = ({ site }: Topology): boolean => site.loadBalancer === "opnsense";
-export const resolves = ({ site }: Topology): boolean => site.dns === "opnsense";
-export const leases = ({ site }: Topology): boolean => site.dhcp === "dnsmasq" || site.dhcp === "kea";
+export const balances = ({ site }: Topology): boolean => findOpnsenseServices(site).loadBalancer;
+export const resolves = ({ site }: Topology): boolean => findOpnsenseServices(site).dns;
+export const leases = ({ site }: Topology): boolean => findOpnsenseServices(site).dhcp !== undefined;
 
-export const dhcpServerOf = ({ site }: Topology): "dnsmasq" | "kea" => (site.dhcp === "kea" ? "kea" : "dnsmasq");
+export const dhcpServerOf = ({ site }: Topology): "dnsmasq" | "kea" => findOpnsenseServices(site).dhcp ?? "dnsmasq";
 
 export function daemonsOf(topology: Topology): Daemon[] {
   return [
@@ -27,7 +28,7 @@ export function daemonsOf(topology: Topology): Daemon[] {
 }
 
 export function settingsOf({ topology: { site } }: Survey): NonNullable<Site["opnsense"]> {
-  if (!site.opnsense || !usesOpnsense(site)) throw new NotYet();
+  if (!site.opnsense || !findOpnsenseServices(site).any) throw new NotYet();
   return site.opnsense;
 }
 
@@ -65,6 +66,6 @@ export async function memberHealth(survey: Survey): Promise<Map<string, boolean>
   if (!balances(survey.topology)) throw new NotYet();
   type Counter = { pxname?: string; addr?: string; status?: string };
   const rows = await (await survey.ask(firewall)).read<Counter[] | undefined>("haproxy/statistics/counters");
-  const ours = (rows ?? []).filter(({ pxname }) => pxname?.startsWith(`${survey.topology.domain}-`));
+  const ours = (rows ?? []).filter(({ pxname }) => pxname?.startsWith(haproxyPrefix(survey.topology.domain)));
   return new Map(ours.flatMap(({ addr, status = "" }) => (addr ? [[addr, status.startsWith("UP")]] : [])));
 }

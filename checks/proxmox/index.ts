@@ -92,7 +92,7 @@ export const proxmoxChecks: Checks<typeof PROXMOX_RULES> = {
   "missing-datastore": missingDatastore,
   "no-images-content": contentCheck("images", "Disk image"),
   "no-import-content": contentCheck("import", "Import", ({ bootVm }) => bootVm !== undefined),
-  "no-iso-content": contentCheck("iso", "ISO image", ({ site }) => site.dhcp === "none"),
+  "no-iso-content": contentCheck("iso", "ISO image", ({ backends }) => !backends.dhcp),
   "no-kvm": hosts.noKvm,
   "old-cpu": hosts.oldCpu,
   "too-few-cpus": hosts.tooFewCpus,

@@ -20,11 +20,11 @@ export function bridgePath(survey: Survey): string {
 }
 
 async function needsOf(survey: Survey, may: May): Promise<Need[]> {
-  const { bootVm, site } = survey.topology;
+  const { bootVm, backends } = survey.topology;
   const { datastore, imageDatastore } = settingsOf(survey);
   const on = (path: string, ...privileges: string[]): Need[] => privileges.map((privilege) => ({ path, privilege }));
   const placed = await survey.ask(placements);
-  const usesIsos = site.dhcp === "none";
+  const usesIsos = !backends.dhcp;
   const images = `/storage/${imageDatastore}`;
   const mayDownload = may("/", "Sys.Audit") && may("/", "Sys.Modify");
   return [

@@ -64,7 +64,7 @@ async function uses(survey: Survey): Promise<Use[]> {
         "import",
         machines.filter(({ path }) => path === "bootHost"),
       ),
-      ...use("imageDatastore", "iso", survey.topology.site.dhcp === "none" ? nodes : []),
+      ...use("imageDatastore", "iso", survey.topology.backends.dhcp ? [] : nodes),
     ];
   });
 }

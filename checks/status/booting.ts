@@ -1,4 +1,5 @@
 /** From a VM's start to its Ignition config. */
+import { isManual } from "../../model/backends";
 import { imagePath, rolePath, scriptPath, wrapperPath } from "../../model/render/boot";
 import type { Machine } from "../../model/topology";
 import { type Check, NotYet, fault, faultIf, risk } from "../check";
@@ -69,13 +70,14 @@ export const nodeNotBooting: Check = {
   twice: true,
   async *judge(survey) {
     const [nodes, judgeWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
-    const { dhcp, proxmox } = survey.topology.site;
+    const { proxmox } = survey.topology.site;
+    const { dhcp } = survey.topology.backends;
     const suspects = [
       `that ${proxmox?.bridge}${proxmox?.vlan ? ` with VLAN ${proxmox.vlan}` : ""} carries the machine network`,
-      ...(dhcp === "none"
+      ...(!dhcp
         ? []
         : [
-            dhcp === "external"
+            isManual(dhcp)
               ? "that the DHCP server has what `okd-site render` writes"
               : "that no second DHCP server answers there",
           ]),
@@ -90,7 +92,7 @@ export const nodeNotBooting: Check = {
         `In ${duration(wait.ms)}, the boot host has had no request for the script of ${node.name} from ${node.ip}.`,
         node.vm
           ? `Read its console on Proxmox, and see ${listed(suspects)}.`
-          : `Power it on, and start it from ${dhcp === "none" ? "its boot ISO" : "the network"} on the port with the MAC ${node.mac}.`,
+          : `Power it on, and start it from ${dhcp ? "the network" : "its boot ISO"} on the port with the MAC ${node.mac}.`,
       );
     }
   },

@@ -1,3 +1,4 @@
+import { isBuiltIn } from "../../model/backends";
 import { type Machine, machinesOf } from "../../model/topology";
 import { type Survey, needed } from ".";
 
@@ -11,14 +12,14 @@ export interface Address {
 
 /** The addresses that a deploy gives to something. An external load balancer has its own already. */
 export async function addressesOf(survey: Survey): Promise<Address[]> {
-  const { site, apiVip, ingressVip } = survey.topology;
+  const { backends, apiVip, ingressVip } = survey.topology;
   const vips = [
     { name: "the API's VIP", path: "network.apiVip", ip: apiVip },
     ...(ingressVip === apiVip ? [] : [{ name: "the ingress VIP", path: "network.ingressVip", ip: ingressVip }]),
   ];
   const machines = await needed(survey, machinesOf(survey.topology));
   return [
-    ...(site.loadBalancer === "opnsense" ? vips : []),
+    ...(isBuiltIn(backends.loadBalancer) ? vips : []),
     ...machines.map((machine) => ({ name: machine.name, path: `${machine.path}.ip`, ip: machine.ip, machine })),
   ];
 }

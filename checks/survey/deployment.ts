@@ -2,7 +2,9 @@
 import { type Stored, installationIn, statesOf } from "../../clients/project";
 import type { SshTarget } from "../../clients/ssh";
 import type { State } from "../../model/attributes";
+import { isBuiltIn } from "../../model/backends";
 import { presentIn } from "../../model/opnsense/design";
+import { ownerMark } from "../../model/opnsense/site";
 import * as boot from "../../model/render/boot";
 import { bootFiles, bootHost } from "../../model/resources/hosting";
 import { node, type preflight } from "../../model/resources/install";
@@ -22,9 +24,9 @@ export interface Install extends Partial<Omit<Expected, "installation">> {
 
 export interface Deployment {
   readonly install?: Install;
-  /** The address of each record on OPNsense, by its name in the cluster's domain. */
+  /** The address of each record that has been written, by its name in the cluster's domain. */
   readonly records: ReadonlyMap<string, string>;
-  /** The addresses that HAProxy on OPNsense listens on. */
+  /** The addresses that the load balancer has been set to listen on. */
   readonly balanced: ReadonlySet<string>;
   /** The nodes have their DHCP reservations. */
   readonly reserved: boolean;
@@ -50,6 +52,20 @@ export const NOT_DEPLOYED: Deployment = {
   vmIds: new Set(),
 };
 
+/** The state says nothing of a service that the library does not write. No node starts before its entries exist. */
+function inferUnrecorded(
+  topology: Topology,
+  started: ReadonlySet<string>,
+): Partial<Pick<Deployment, "records" | "balanced">> {
+  if (started.size === 0) return {};
+  const { backends, apiVip, ingressVip } = topology;
+  const entries = dnsEntriesOf({ ...topology, nodes: topology.nodes.filter(({ fqdn }) => started.has(fqdn)) });
+  return {
+    ...(!isBuiltIn(backends.dns) && { records: new Map(entries.map(({ name, ip }) => [name, ip])) }),
+    ...(!isBuiltIn(backends.loadBalancer) && { balanced: new Set([apiVip, ingressVip]) }),
+  };
+}
+
 export function deploymentIn(resources: readonly Stored[], topology: Topology): Deployment {
   const { domain, site, bootVm } = topology;
   const stored = installationIn(resources, domain);
@@ -58,13 +74,15 @@ export function deploymentIn(resources: readonly Stored[], topology: Topology): 
   const host = statesOf(resources, bootHost).find((each) => each.host === address);
   const nodes = statesOf(resources, node).filter(({ installation }) => installation === stored.id);
   const zone = statesOf(resources, dnsZone).find((each) => each.domain === domain);
-  const balancer = statesOf(resources, haproxy).find(({ owner }) => owner === `${domain}/haproxy`);
+  const balancer = statesOf(resources, haproxy).find(({ owner }) => owner === ownerMark(domain, "haproxy"));
+  const startedNames = new Set(nodes.map(({ name }) => name));
   const services = {
     records: new Map(presentIn(zone?.records ?? {}).map(([name, { ip }]) => [name, ip])),
     balanced: new Set(Object.values(balancer?.frontends ?? {}).map(({ ip }) => ip)),
-    reserved: statesOf(resources, dhcpSubnet).some(({ owner }) => owner === `${domain}/dhcp`),
-    passing: statesOf(resources, firewallRules).some(({ owner }) => owner === `${domain}/firewall`),
+    reserved: statesOf(resources, dhcpSubnet).some(({ owner }) => owner === ownerMark(domain, "dhcp")),
+    passing: statesOf(resources, firewallRules).some(({ owner }) => owner === ownerMark(domain, "firewall")),
     vmIds: new Set([host, ...nodes].flatMap((each) => each?.vm?.id ?? [])),
+    ...inferUnrecorded(topology, startedNames),
   };
   // The next deploy starts over, so the faults of the old attempt no longer count.
   if (stored.identity.attempt !== site.installAttempt) return { ...NOT_DEPLOYED, ...services };

@@ -1,79 +1,123 @@
-import { Annotations, type ITerraformDependable } from "cdktf";
+import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../../model/attributes";
-import { InvalidSite, describe, error } from "../../model/findings";
+import { isBuiltIn } from "../../model/backends";
 import { isoPath, renderIsoScript } from "../../model/render/boot";
 import { installConfigOf, noProxyOf } from "../../model/render/install-config";
 import type { preflight } from "../../model/resources/install";
 import { Roster } from "../../model/roster";
-import { type Checked, checkSite } from "../../model/site/check";
 import { cleanName } from "../../model/site/fields";
+import { didYouMean } from "../../model/site/keys";
 import type { NodeProps, SiteProps } from "../../model/site/props";
 import { IPXE_ISO_URL } from "../../model/sources";
-import { type Node, type Topology, deriveTopology, schedulingFor, staticNetworkOf } from "../../model/topology";
-import { constructError } from "../errors";
-import { TfPreflight } from "../l1/okdsite";
-import { type IProvider, type Ordered, addResource } from "../l1/resource";
+import { type Node, type Topology, schedulingFor, staticNetworkOf } from "../../model/topology";
 import { BootIso } from "../boot-iso";
 import { ClusterNode } from "../cluster-node";
 import type { DhcpSubnet } from "../dhcp";
 import type { DnsZone } from "../dns";
 import type { Egress } from "../egress";
+import { constructError } from "../errors";
+import { ExternalCluster } from "../external";
+import type { FirewallRules } from "../firewall";
 import type { Haproxy } from "../haproxy";
 import { IgnitionHost } from "../ignition-host";
 import { OkdInstallation } from "../installation";
+import type { ICluster, IDhcpServer, IDnsZone, ILoadBalancer } from "../interfaces";
+import { TfPreflight } from "../l1/okdsite";
+import { type IProvider, type Ordered, addResource } from "../l1/resource";
+import type { Opnsense } from "../opnsense";
+import { chooseServices, nameBackends } from "./backends";
 import { bootServerOf, placementOf } from "./boot-host";
+import { addOpnsenseParts } from "./opnsense";
 import { listSafeguards } from "./safeguards";
-import { SiteServices } from "./services";
-import { withoutTokens } from "./tokens";
+import { ServiceEntries } from "./services";
+import { SiteValidator } from "./validator";
 
-/** The keys of a site file, and two that only code can give. */
-export interface OkdSiteProps extends SiteProps, Ordered {
-  /** A bpg/proxmox provider that the stack already has. @default - one is made from `proxmox.endpoint` */
+/** The keys of a site file, and what only code can give. */
+export interface OkdSiteProps extends Omit<SiteProps, "dns" | "dhcp" | "loadBalancer">, Ordered {
+  /**
+   * Who serves the cluster's names: a word as in a site file, or any zone.
+   * @default "opnsense"
+   */
+  readonly dns?: SiteProps["dns"] | IDnsZone;
+  /**
+   * Who hands out addresses and the boot URL: a word as in a site file, or any DHCP server.
+   * @default "dnsmasq"
+   */
+  readonly dhcp?: SiteProps["dhcp"] | IDhcpServer;
+  /**
+   * Who balances the API and ingress: a word as in a site file, or any load balancer.
+   * @default "opnsense"
+   */
+  readonly loadBalancer?: SiteProps["loadBalancer"] | ILoadBalancer;
+  /**
+   * A bpg/proxmox provider that the stack already has.
+   * @default - one is made from `proxmox.endpoint`
+   */
   readonly proxmoxProvider?: IProvider;
 }
 
 /** A whole OKD site: VMs, DNS, DHCP, VIPs, load balancer, boot files and the install. */
-export class OkdSite extends Construct {
+export class OkdSite extends Construct implements ICluster {
+  /** Refers to a cluster that is installed already, for a `ClusterHook`. The kubeconfig must be a token. */
+  static fromKubeconfig(scope: Construct, id: string, kubeconfig: string): ICluster {
+    return new ExternalCluster(scope, id, kubeconfig);
+  }
+
+  /** The run of openshift-install, and the wait for the cluster. */
   readonly installation: OkdInstallation;
+  /** The boot host, which serves the nodes' images and configs. */
   readonly ignitionHost: IgnitionHost;
-  /** Absent when `dns` is external. */
+  /** The zone that holds the cluster's names, whoever serves it. */
+  readonly dnsZone: IDnsZone;
+  /** The DHCP server, whoever runs it. It is absent when `dhcp` is none. */
+  readonly dhcpServer?: IDhcpServer;
+  /** The load balancer, whoever runs it. */
+  readonly loadBalancer: ILoadBalancer;
+  /** The firewall, to pass to further constructs. It is absent when no service of the site is on OPNsense. */
+  readonly opnsense?: Opnsense;
+  /** The zone that the site made on OPNsense, if it made one. */
   readonly dns?: DnsZone;
-  /** Absent when `dhcp` is external or none. */
+  /** The subnet that the site made on OPNsense, if it made one. */
   readonly dhcp?: DhcpSubnet;
-  /** Absent when `loadBalancer` is external. */
+  /** The load balancer that the site made on OPNsense, if it made one. */
   readonly haproxy?: Haproxy;
+  /** The pass rules that the site made on OPNsense, if it needs any. */
+  readonly firewallRules?: FirewallRules;
 
   private readonly written: SiteProps;
-  /** As constructed. The roster also has the workers that were added since. */
+  private readonly validator = new SiteValidator(this);
+  /** The site as it was constructed. The roster also has the workers that were added since. */
   private readonly topology: Topology;
+  /** The same site with a stand-in for each token. */
+  private readonly plain: Topology;
   private readonly roster: Roster;
-  /** The site as the rules saw it, with stand-ins for tokens. */
-  private judged?: Topology;
   private readonly provider?: IProvider;
-  private readonly services: SiteServices;
-  private readonly gate: TfPreflight;
+  private readonly entries: ServiceEntries;
+  /** The live checks that every node waits for. */
+  private readonly bootGate: TfPreflight;
   private readonly nodeScope: Construct;
+  private readonly nodesByName = new Map<string, ClusterNode>();
   private readonly masters: ClusterNode[] = [];
-  /** Absent when no control-plane node is a VM. */
+  /** It is absent when no control-plane node is a VM. */
   private configServer?: ITerraformDependable;
-  private readonly warned = new Set<string>();
 
+  /** Builds the site, or throws `InvalidSite` with every error in its props. */
   constructor(scope: Construct, id: string, props: OkdSiteProps) {
     super(scope, id);
-    const { proxmoxProvider, dependsOn, ...written } = props;
+    const { proxmoxProvider, dependsOn, ...keys } = props;
     this.provider = proxmoxProvider;
-    this.written = written;
-    this.topology = this.judge(written);
+    this.written = { ...keys, ...nameBackends(this, props) } as SiteProps;
+    ({ topology: this.topology, plain: this.plain } = this.validator.validate(this.written));
     this.roster = new Roster(this.topology);
-    const { site, apiVip, ingressVip } = this.topology;
+    const { site, backends, apiVip, ingressVip } = this.topology;
 
     const installConfig = installConfigOf(this.topology);
     const install = {
       ...site,
       installConfig,
       apiAddress: apiVip,
-      ingressAddress: site.loadBalancer === "external" ? ingressVip : undefined,
+      ingressAddress: isBuiltIn(backends.loadBalancer) ? undefined : ingressVip,
       ntpServers: site.network.ntpServers,
       egress: this.egress,
       attempt: site.installAttempt,
@@ -90,25 +134,28 @@ export class OkdSite extends Construct {
     const surroundings = addResource(new Construct(this, "surroundings"), TfPreflight, first, { dependsOn });
     this.installation = new OkdInstallation(this, "cluster", { ...install, dependsOn: [surroundings] });
     this.installation.schedule(schedulingFor(site, this.roster.size));
-    this.installation.describeSite = () => JSON.stringify(this.described());
+    this.installation.describeSite = () => JSON.stringify(this.describeSite());
 
     // The installer may still refuse the site, so it runs before anything is written to OPNsense or Proxmox.
     const beforeWrites = [surroundings, this.installation.resource];
-    this.services = new SiteServices(this, this.topology, this.installation, beforeWrites);
-    ({ dns: this.dns, dhcp: this.dhcp, haproxy: this.haproxy } = this.services);
+    const onOpnsense = addOpnsenseParts(this, this.topology, beforeWrites);
+    ({ dnsZone: this.dns, dhcpServer: this.dhcp, loadBalancer: this.haproxy } = onOpnsense);
+    ({ opnsense: this.opnsense, firewallRules: this.firewallRules } = onOpnsense);
+    const services = chooseServices(this, this.topology, props, onOpnsense);
+    ({ dnsZone: this.dnsZone, dhcpServer: this.dhcpServer, loadBalancer: this.loadBalancer } = services);
+    this.entries = new ServiceEntries(this, services, this.topology, this.installation);
     this.ignitionHost = new IgnitionHost(this, "boot-host", {
       server: bootServerOf(this.topology, proxmoxProvider),
       egress: this.egress,
-      dependsOn: [...beforeWrites, ...this.services.resolvers],
+      dependsOn: [...beforeWrites, ...this.downloadPrerequisites],
     });
     this.ignitionHost.addInstallation(this.installation);
     const boot = { ...checks("boot"), expect: this.installation.expectation() };
-    this.gate = addResource(new Construct(this, "boot"), TfPreflight, () => boot, {
-      dependsOn: [...this.services.all, this.ignitionHost],
-    });
+    this.bootGate = addResource(new Construct(this, "boot"), TfPreflight, boot);
 
     this.nodeScope = new Construct(this, "node");
     for (const node of this.topology.nodes) this.addNode(node);
+    this.holdBootGate();
   }
 
   /**
@@ -116,15 +163,15 @@ export class OkdSite extends Construct {
    * no workers keeps its schedulable control plane, unless `controlPlane.schedulable` says otherwise.
    */
   addWorker(name: string, settings: NodeProps): ClusterNode {
-    if (this.nodeScope.node.tryFindChild(cleanName(name)))
+    if (this.nodesByName.has(cleanName(name)))
       throw constructError(this, `the site already has a node named ${name}.`, "Pick another name.");
-    const beside = (others: Record<string, NodeProps>): Topology =>
-      this.judge(this.withWorkers(this.written, { ...others, [name]: settings }));
+    const validateWith = (others: Record<string, NodeProps>): Topology =>
+      this.validator.validate(this.withWorkers(this.written, { ...others, [name]: settings })).topology;
     // One other worker is enough for the rules that count them.
-    const topology = beside(this.roster.nodes(1));
+    const topology = validateWith(this.roster.nodes(1));
     const [node] = topology.workers.filter((worker) => worker.name === cleanName(name));
     if (!node) throw constructError(this, `${name} is not a worker's name.`, "Use letters, digits and inner hyphens.");
-    if (!this.roster.fits(node)) beside(this.roster.nodes());
+    if (!this.roster.fits(node)) validateWith(this.roster.nodes());
     if (topology.tftpServer && !this.topology.tftpServer) {
       throw constructError(
         this,
@@ -134,7 +181,54 @@ export class OkdSite extends Construct {
     }
     this.roster.add(node);
     this.installation.schedule(schedulingFor(topology.site, this.roster.size));
-    return this.addNode(node);
+    const worker = this.addNode(node);
+    this.holdBootGate();
+    return worker;
+  }
+
+  /** Finds a node by its short name, whether the props or `addWorker` declared it. It throws if there is none. */
+  getNode(name: string): ClusterNode {
+    const node = this.nodesByName.get(cleanName(name));
+    if (node) return node;
+    const names = [...this.nodesByName.keys()];
+    const guess = didYouMean(name, names);
+    const remedy = guess ? `Did you mean ${guess}?` : `Its first nodes are ${names.slice(0, 8).join(", ")}.`;
+    throw constructError(this, `the site has no node named ${name}.`, remedy);
+  }
+
+  /** The control plane, and then the workers. Bootstrap is not among them, since it never joins the cluster. */
+  get nodes(): readonly ClusterNode[] {
+    return [...this.controlPlane, ...this.workers];
+  }
+
+  /** The control-plane nodes, in the order of their names. */
+  get controlPlane(): readonly ClusterNode[] {
+    return [...this.masters];
+  }
+
+  /** The workers of the props in the order of their names, and then those from `addWorker`. */
+  get workers(): readonly ClusterNode[] {
+    return [...this.nodesByName.values()].filter(({ role }) => role === "worker");
+  }
+
+  /** The temporary node that starts the install. */
+  get bootstrap(): ClusterNode {
+    return this.getNode("bootstrap");
+  }
+
+  /** The cluster's full name, NAME.BASEDOMAIN. */
+  get domain(): string {
+    return this.topology.domain;
+  }
+
+  /** The address of `api` and `api-int`. */
+  get apiVip(): string {
+    return this.topology.apiVip;
+  }
+
+  /** The address of `*.apps`. */
+  get ingressVip(): string {
+    return this.topology.ingressVip;
   }
 
   /** For `dependsOn`, in this stack or another: the cluster is installed and every declared node is Ready. */
@@ -165,6 +259,16 @@ export class OkdSite extends Construct {
     return { ...proxy, noProxy: proxy && noProxyOf(this.topology), trustBundleFile };
   }
 
+  /** What a download must wait for: a restart of a resolver interrupts DNS, and a pass rule opens the way to it. */
+  private get downloadPrerequisites(): ITerraformDependable[] {
+    return [...this.entries.resolvers, ...(this.firewallRules?.resources ?? [])];
+  }
+
+  /** A backend may make a resource for each entry, so this runs again whenever a node is added. */
+  private holdBootGate(): void {
+    this.bootGate.addDependency(...this.entries.resources, ...(this.firewallRules?.resources ?? []), this.ignitionHost);
+  }
+
   /** Pins a schedulable control plane where these workers would change the default. */
   private withWorkers(site: SiteProps, nodes: Record<string, NodeProps>): SiteProps {
     const isPinned = this.topology.workers.length === 0 && Object.keys(nodes).length > 0;
@@ -172,32 +276,12 @@ export class OkdSite extends Construct {
     return { ...site, controlPlane, workers: { ...site.workers, nodes } };
   }
 
-  private judge(written: SiteProps): Topology {
-    const { plain, restore, misplaced } = withoutTokens({ ...written });
-    const tokens = misplaced.map((path) =>
-      error("token", path, "is a token, and other values are derived from it at synthesis.", "Give a plain value."),
-    );
-    const topology = this.accept(tokens.length > 0 ? { findings: tokens } : checkSite(plain));
-    const restored = restore(topology.site);
-    return restored === topology.site ? topology : deriveTopology(restored);
+  /** Describes the site for the live checks. They have no use for the SSH key, whose token could need escaping. */
+  private describeSite(): object {
+    return { ...this.withWorkers(this.topology.site, this.roster.nodes()), sshKey: this.plain.site.sshKey };
   }
 
-  private accept({ topology, findings }: Checked): Topology {
-    if (!topology) throw new InvalidSite(this.node.path, findings, this.node.path);
-    for (const text of findings.map(describe).filter((each) => !this.warned.has(each))) {
-      this.warned.add(text);
-      Annotations.of(this).addWarning(text);
-    }
-    this.judged = topology;
-    return topology;
-  }
-
-  /** For the provider's live checks. Only the key may need escaping, and they have no use for it. */
-  private described(): object {
-    return { ...this.withWorkers(this.topology.site, this.roster.nodes()), sshKey: this.judged?.site.sshKey };
-  }
-
-  private predecessorsOf({ role, vm }: Node): ITerraformDependable[] {
+  private listPredecessors({ role, vm }: Node): ITerraformDependable[] {
     // Workers leave before the control plane, whose API drains them.
     if (role === "worker") return this.masters.map((master) => master.resource);
     return vm && this.configServer ? [this.configServer] : [];
@@ -220,11 +304,11 @@ export class OkdSite extends Construct {
         stockIso,
         egress: this.egress,
         present: this.installation.presenceOf(role),
-        dependsOn: [this.installation.resource, ...this.services.resolvers],
+        dependsOn: [this.installation.resource, ...this.downloadPrerequisites],
       });
-    this.services.addNode(node);
+    this.entries.addNode(node);
     this.ignitionHost.addNode(this.installation, node, { staticNetwork, stockIso: vm ? undefined : stockIso });
-    const made = new ClusterNode(scope, "Default", {
+    const clusterNode = new ClusterNode(scope, "Default", {
       installation: this.installation,
       name,
       role,
@@ -240,11 +324,12 @@ export class OkdSite extends Construct {
         bootIso: iso?.volumeId,
       },
       bootFrom: staticNetwork && `${this.ignitionHost.url}/${isoPath(name)}`,
-      dependsOn: [this.gate, ...this.predecessorsOf(node)],
+      dependsOn: [this.bootGate, ...this.listPredecessors(node)],
     });
     if (role === "bootstrap" && this.topology.masters.some((master) => master.vm))
-      this.configServer = this.installation.configServer(made.resource);
-    if (role === "master") this.masters.push(made);
-    return made;
+      this.configServer = this.installation.configServer(clusterNode.resource);
+    if (role === "master") this.masters.push(clusterNode);
+    this.nodesByName.set(name, clusterNode);
+    return clusterNode;
   }
 }

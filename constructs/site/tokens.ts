@@ -1,22 +1,9 @@
-/** Lets a site's props hold tokens at the keys from which nothing else is derived. */
+/** Lets a site's props hold tokens: the rules see a stand-in for each, and the constructs get the token back. */
 import { Token } from "cdktf";
-import { isJsonObject, merge, valueAt } from "../../model/render/install-config";
+import { type Json, isJsonObject } from "../../model/render/install-config";
+import { cleanName } from "../../model/site/fields";
 import type { Site } from "../../model/site/schema";
-
-/** What the rules see in a token's place. */
-const STAND_INS: Readonly<Record<string, string | number | null>> = {
-  sshKey: "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA",
-  pullSecretFile: null,
-  "proxmox.endpoint": null,
-  "proxmox.node": "token",
-  "proxmox.datastore": "token",
-  "proxmox.imageDatastore": "token",
-  "proxmox.bridge": "token",
-  "proxmox.vlan": null,
-  "opnsense.endpoint": null,
-  "opnsense.fingerprint": null,
-  "opnsense.interface": "token",
-};
+import { findTokenKey } from "../../model/site/token-keys";
 
 export interface WithoutTokens {
   readonly plain: object;
@@ -28,24 +15,38 @@ export interface WithoutTokens {
   readonly misplaced: readonly string[];
 }
 
-const patchAt = (path: string, value: unknown): Record<string, unknown> =>
-  path.split(".").reduceRight<unknown>((inner, key) => ({ [key]: inner }), value) as Record<string, unknown>;
-
-export function withoutTokens(props: Record<string, unknown>): WithoutTokens {
-  const paths = [...tokenPaths(props, [])];
-  const allowed = paths.filter((path) => path in STAND_INS);
-  return {
-    plain: allowed.reduce((site, path) => merge(site, patchAt(path, STAND_INS[path])), props),
-    restore: (site) => allowed.reduce((whole, path) => merge(whole, patchAt(path, valueAt(props, path))) as Site, site),
-    replaced: allowed,
-    misplaced: paths.filter((path) => !(path in STAND_INS)),
-  };
+interface Found {
+  readonly keys: readonly string[];
+  readonly path: string;
+  readonly token: unknown;
 }
 
-function* tokenPaths(value: unknown, path: string[]): Generator<string> {
+function* findTokens(value: unknown, keys: string[]): Generator<Found> {
   if (value === undefined || value === null) return;
-  if (Token.isUnresolved(value)) yield path.join(".");
+  if (Token.isUnresolved(value)) yield { keys, path: keys.join("."), token: value };
   else if (isJsonObject(value) || Array.isArray(value)) {
-    for (const [key, inner] of Object.entries(value)) yield* tokenPaths(inner, [...path, key]);
+    for (const [key, inner] of Object.entries(value)) yield* findTokens(inner, [...keys, key]);
   }
+}
+
+/** Returns a copy of `target` with `value` at `keys`. */
+function setAt(target: unknown, [key, ...rest]: readonly string[], value: unknown): unknown {
+  if (key === undefined) return value;
+  if (Array.isArray(target)) return target.with(Number(key), setAt(target[Number(key)], rest, value));
+  return { ...(target as Json), [key]: setAt((target as Json)[key], rest, value) };
+}
+
+/** The schema cleans a node's name, so its token goes back under the clean one. */
+const withCleanName = (keys: readonly string[]): string[] =>
+  keys.map((key, index) => (index === 2 && keys[1] === "nodes" ? cleanName(key) : key));
+
+export function withoutTokens(props: object): WithoutTokens {
+  const found = [...findTokens(props, [])];
+  const allowed = found.filter(({ path }) => findTokenKey(path));
+  return {
+    plain: allowed.reduce((site, { keys, path }) => setAt(site, keys, findTokenKey(path)?.standIn) as object, props),
+    restore: (site) => allowed.reduce((all, { keys, token }) => setAt(all, withCleanName(keys), token) as Site, site),
+    replaced: allowed.map(({ path }) => path),
+    misplaced: found.filter(({ path }) => !findTokenKey(path)).map(({ path }) => path),
+  };
 }

@@ -1,4 +1,5 @@
 /** DNS, DHCP and the load balancer of each site: on OPNsense, or on hosts that run on the rendered files. */
+import { type ServiceKey, isBuiltIn } from "../../model/backends";
 import { contains, rangeOf } from "../../model/ipv4";
 import { renderDnsmasqDhcp, renderHaproxy, renderUnbound } from "../../model/render/external";
 import type { Topology } from "../../model/topology";
@@ -45,9 +46,9 @@ export class Services {
     }
   }
 
-  offer({ site }: Topology, client: DhcpClient): DhcpOffer | undefined {
-    if (site.dhcp === "none") return undefined;
-    if (site.dhcp !== "external") return this.opnsense.offer(site.opnsense?.interface ?? "", client);
+  offer({ site, backends }: Topology, client: DhcpClient): DhcpOffer | undefined {
+    if (!backends.dhcp) return undefined;
+    if (isBuiltIn(backends.dhcp)) return this.opnsense.offer(site.opnsense?.interface ?? "", client);
     const network = `${site.network.gateway}/${rangeOf(site.network.cidr).prefix}`;
     return this.external.dhcp.offer({ ...client, network, device: "eth0" });
   }
@@ -64,8 +65,9 @@ export class Services {
     return opnsense.permits(key, from, ip, port) && (port !== 53 || opnsense.permits(key, from, ip, port, "udp"));
   }
 
-  private using(service: "dns" | "dhcp" | "loadBalancer"): Topology[] {
-    return this.sites.filter(({ site }) => site[service] === "external");
+  /** The lab cannot run what an app's own backend writes to, so the rendered files stand in for that too. */
+  private using(service: ServiceKey): Topology[] {
+    return this.sites.filter(({ backends }) => backends[service] && !isBuiltIn(backends[service]));
   }
 
   private balancer(haproxy: Haproxy, ip: string): Host {
@@ -84,7 +86,7 @@ export class Services {
     const clients = this.sites.filter(({ dnsServers }) => dnsServers.includes(ip));
     if (clients.length === 0) return undefined;
     const daemons = [
-      ...new Set(clients.map(({ site }) => (site.dns === "external" ? this.external.dns : this.opnsense.unbound))),
+      ...new Set(clients.map(({ backends }) => (isBuiltIn(backends.dns) ? this.opnsense.unbound : this.external.dns))),
     ];
     const resolver: Resolver = {
       reverse: (address) => daemons.flatMap((daemon) => daemon.reverse(address)),

@@ -143,7 +143,7 @@ export function renderRouterTable(topology: Topology): string {
       ["Name", "Address", "Reverse record"],
       ...dnsEntriesOf(topology).map((entry) => [fullName(entry, topology), entry.ip, entry.ptr ? "yes" : "no"]),
     ]),
-    ...(site.dhcp === "none" ? [] : dhcp),
+    ...(topology.backends.dhcp ? dhcp : []),
     ...table("Load balancer (TCP passthrough)", [
       ["Listen on", "Allow", "Health check", "Members"],
       ...poolsOf(topology).map(({ vip, port, onlyFrom, check, members }) => [

@@ -21,7 +21,7 @@ export function renderFiles(
     "dns/reverse.zone": external.renderReverseZone(topology),
     "dns/unbound.conf": external.renderUnbound(topology),
     "dns/dnsmasq.conf": external.renderDnsmasqDns(topology),
-    ...(topology.site.dhcp !== "none" && { "dhcp/dnsmasq.conf": external.renderDnsmasqDhcp(topology) }),
+    ...(topology.backends.dhcp && { "dhcp/dnsmasq.conf": external.renderDnsmasqDhcp(topology) }),
     "router.txt": external.renderRouterTable(topology),
     [`boot/${DISPATCHER}`]: renderDispatcher(topology.bootUrl),
     ...Object.fromEntries(scripts),

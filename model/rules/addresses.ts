@@ -1,3 +1,4 @@
+import { isBuiltIn } from "../backends";
 import { type Finding, error } from "../findings";
 import { contains, rangeOf, toNumber } from "../ipv4";
 import { type Topology, machinesOf } from "../topology";
@@ -10,16 +11,16 @@ interface Use {
 }
 
 export function* addressRules(topology: Topology): Generator<Finding> {
-  const { network, loadBalancer } = topology.site;
+  const { network } = topology.site;
+  const ownsVips = isBuiltIn(topology.backends.loadBalancer);
   const machines: Use[] = machinesOf(topology).map(({ path, ip }) => ({ path: `${path}.ip`, ip }));
   const vips: Use[] = [{ path: "network.apiVip", ip: topology.apiVip }];
   if (topology.ingressVip !== topology.apiVip) vips.push({ path: "network.ingressVip", ip: topology.ingressVip });
   // Someone else's load balancer may stand anywhere, the router included.
-  const claimed = loadBalancer === "external" ? machines : [...vips, ...machines];
+  const claimed = ownsVips ? [...vips, ...machines] : machines;
 
   const { first, last } = rangeOf(network.cidr);
-  const inside =
-    loadBalancer === "external" ? vips.filter(({ ip }) => ip !== network.gateway && contains(network.cidr, ip)) : [];
+  const inside = ownsVips ? [] : vips.filter(({ ip }) => ip !== network.gateway && contains(network.cidr, ip));
   for (const { path, ip } of [{ path: "network.gateway", ip: network.gateway }, ...inside, ...claimed]) {
     if (!contains(network.cidr, ip)) {
       yield error(

@@ -1,6 +1,7 @@
 import { type Finding, error, warning } from "../findings";
+import { findOpnsenseServices } from "../opnsense/site";
 import { poolsOf } from "../services";
-import { type Topology, machinesOf, needsChainloading, usesOpnsense } from "../topology";
+import { type Topology, machinesOf, needsChainloading } from "../topology";
 import { repeats } from "./repeats";
 
 const CREATED_KEYS = ["ip", "mac", "vmId", "proxmoxNode", "imageUrl", "imageSha512"] as const;
@@ -11,6 +12,7 @@ export const GUI_PORT_FIX =
 
 export function* serviceRules(topology: Topology): Generator<Finding> {
   const { site } = topology;
+  const onOpnsense = findOpnsenseServices(site);
   if (!site.proxmox && machinesOf(topology).some(({ vm }) => vm)) {
     yield error(
       "missing-key",
@@ -19,7 +21,7 @@ export function* serviceRules(topology: Topology): Generator<Finding> {
       "Add proxmox with node, datastore and bridge.",
     );
   }
-  if (!site.opnsense && usesOpnsense(site)) {
+  if (!site.opnsense && onOpnsense.any) {
     yield error(
       "missing-key",
       "opnsense",
@@ -31,8 +33,7 @@ export function* serviceRules(topology: Topology): Generator<Finding> {
     const { endpoint, insecure, caFile, fingerprint } = site.opnsense;
     const port = endpoint && (new URL(endpoint).port || "443");
     const pool =
-      site.loadBalancer === "opnsense" &&
-      poolsOf({ ...topology, nodes: [] }).find((each) => String(each.port) === port);
+      onOpnsense.loadBalancer && poolsOf({ ...topology, nodes: [] }).find((each) => String(each.port) === port);
     if (pool) {
       yield error(
         "gui-on-443",
@@ -61,13 +62,15 @@ export function* serviceRules(topology: Topology): Generator<Finding> {
 }
 
 function* ignoredKeys(topology: Topology): Generator<Finding> {
-  const { site } = topology;
+  const { site, backends } = topology;
+  const onOpnsense = findOpnsenseServices(site);
   const reasons = {
     proxmox: site.proxmox && !machinesOf(topology).some(({ vm }) => vm) && "the site has no VM",
-    opnsense: site.opnsense && !usesOpnsense(site) && "no service uses it",
-    "opnsense.clients": site.opnsense?.clients.length && site.loadBalancer === "external" && "loadBalancer is external",
-    bootIso: site.bootIso && site.dhcp !== "none" && "only dhcp: none boots from an ISO",
-    "bootHost.tftpServer": site.bootHost.tftpServer && site.dhcp === "none" && "dhcp: none boots from an ISO",
+    opnsense: site.opnsense && !onOpnsense.any && "no service uses it",
+    "opnsense.clients":
+      site.opnsense?.clients.length && !onOpnsense.loadBalancer && `loadBalancer is ${site.loadBalancer}`,
+    bootIso: site.bootIso && backends.dhcp && "only dhcp: none boots from an ISO",
+    "bootHost.tftpServer": site.bootHost.tftpServer && !backends.dhcp && "dhcp: none boots from an ISO",
   };
   for (const [path, reason] of Object.entries(reasons))
     if (reason) yield warning("ignored-key", path, `has no effect, since ${reason}.`, "Remove it.");

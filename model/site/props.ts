@@ -34,20 +34,20 @@ export interface SiteProps {
    */
   readonly opnsense?: SiteOpnsenseProps;
   /**
-   * Who serves the cluster's names.
+   * Who serves the cluster's names. With custom, your app passes a construct.
    * @default "opnsense"
    */
-  readonly dns?: "opnsense" | "external";
+  readonly dns?: "opnsense" | "external" | "custom";
   /**
-   * Who hands out addresses and the boot URL.
+   * Who hands out addresses and the boot URL. With custom, your app passes a construct.
    * @default "dnsmasq"
    */
-  readonly dhcp?: "dnsmasq" | "kea" | "external" | "none";
+  readonly dhcp?: "dnsmasq" | "kea" | "external" | "none" | "custom";
   /**
-   * Who balances the API and ingress.
+   * Who balances the API and ingress. With custom, your app passes a construct.
    * @default "opnsense"
    */
-  readonly loadBalancer?: "opnsense" | "external";
+  readonly loadBalancer?: "opnsense" | "external" | "custom";
   /** {ip} to create one, or {url, ssh, root} for an existing web server. */
   readonly bootHost: SiteBootHostProps;
   /**

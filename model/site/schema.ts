@@ -156,6 +156,8 @@ export const mirrorEntry = z.strictObject({
   mirrors: field.listOf(field.mirror).describe("The repositories that hold its images."),
 });
 
+const CUSTOM_MEANING = "With custom, your app passes a construct.";
+
 export const siteSchema = z.strictObject({
   name: field.domain.describe("The cluster's name."),
   baseDomain: field.domain.describe("The cluster's names lie under NAME.BASEDOMAIN."),
@@ -173,12 +175,18 @@ export const siteSchema = z.strictObject({
   network: network.describe("The machine network and the cluster's own."),
   proxmox: proxmox.optional().describe("Where the VMs run. Needed when there is one."),
   opnsense: opnsense.optional().describe("The firewall. Needed when dns, dhcp or loadBalancer uses it."),
-  dns: field.oneOf("opnsense", "external").default("opnsense").describe("Who serves the cluster's names."),
+  dns: field
+    .oneOf("opnsense", "external", "custom")
+    .default("opnsense")
+    .describe(`Who serves the cluster's names. ${CUSTOM_MEANING}`),
   dhcp: field
-    .oneOf("dnsmasq", "kea", "external", "none")
+    .oneOf("dnsmasq", "kea", "external", "none", "custom")
     .default("dnsmasq")
-    .describe("Who hands out addresses and the boot URL."),
-  loadBalancer: field.oneOf("opnsense", "external").default("opnsense").describe("Who balances the API and ingress."),
+    .describe(`Who hands out addresses and the boot URL. ${CUSTOM_MEANING}`),
+  loadBalancer: field
+    .oneOf("opnsense", "external", "custom")
+    .default("opnsense")
+    .describe(`Who balances the API and ingress. ${CUSTOM_MEANING}`),
   bootHost: bootHost.describe("{ip} to create one, or {url, ssh, root} for an existing web server."),
   bootIso: z
     .strictObject({

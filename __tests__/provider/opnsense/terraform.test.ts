@@ -1,5 +1,6 @@
 /** What Terraform decides: how often an error is shown, what a plan says, and what state a failure leaves. */
-import { dnsEntriesOf, passRulesOf, poolsOf } from "../../../model/services";
+import { listPassRules } from "../../../model/opnsense/site";
+import { dnsEntriesOf, poolsOf } from "../../../model/services";
 import { byHand, contentOf } from "../../support/firewall";
 import { type Ran, Rig, errorCount } from "../../support/rig";
 
@@ -68,7 +69,7 @@ describe("a site that was first made by hand", () => {
         defaultBackend,
       });
     }
-    for (const { source, destination, port, ...rule } of passRulesOf(topology))
+    for (const { source, destination, port, ...rule } of listPassRules(topology))
       await hand.add("filter.rule", {
         ...rule,
         source_net: source,

@@ -1,0 +1,79 @@
+import type { ITerraformDependable } from "cdktf";
+import type { Construct } from "constructs";
+import { findOpnsenseServices, haproxyPrefix, listPassRules, listVips, ownerMark } from "../../model/opnsense/site";
+import type { Site } from "../../model/site/schema";
+import type { Topology } from "../../model/topology";
+import { DhcpSubnet } from "../dhcp";
+import { DnsZone } from "../dns";
+import { FirewallRule, FirewallRules } from "../firewall";
+import { Haproxy } from "../haproxy";
+import { Opnsense, type OpnsenseOptions } from "../opnsense";
+import { VirtualIp } from "../virtual-ip";
+
+/** The constructs that a site has on OPNsense. The services start empty, and the site fills them like any others. */
+export interface OpnsenseParts {
+  readonly opnsense?: Opnsense;
+  readonly dnsZone?: DnsZone;
+  readonly dhcpServer?: DhcpSubnet;
+  readonly loadBalancer?: Haproxy;
+  readonly firewallRules?: FirewallRules;
+}
+
+type Settings = NonNullable<Site["opnsense"]>;
+
+export function addOpnsenseParts(
+  scope: Construct,
+  topology: Topology,
+  dependsOn: readonly ITerraformDependable[],
+): OpnsenseParts {
+  const { site, domain } = topology;
+  const { dns, dhcp, loadBalancer, any } = findOpnsenseServices(site);
+  const settings = site.opnsense;
+  if (!settings || !any) return {};
+  const opnsense = new Opnsense(scope, "opnsense", settings);
+  const options = (part: string): OpnsenseOptions => ({
+    opnsense,
+    owner: ownerMark(domain, part),
+    adopt: settings.adopt,
+    dependsOn,
+  });
+  const subnet = { interface: settings.interface, cidr: site.network.cidr };
+  return {
+    opnsense,
+    dnsZone: dns ? new DnsZone(scope, "dns", { ...options("dns"), domain }) : undefined,
+    dhcpServer: dhcp && new DhcpSubnet(scope, "dhcp", { ...options("dhcp"), ...subnet, server: dhcp }),
+    loadBalancer: loadBalancer ? addHaproxy(scope, topology, settings, options) : undefined,
+    firewallRules: addFirewallRules(scope, topology, settings, options("firewall")),
+  };
+}
+
+function addHaproxy(
+  scope: Construct,
+  topology: Topology,
+  settings: Settings,
+  options: (part: string) => OpnsenseOptions,
+): Haproxy {
+  const vips = listVips(topology).map(
+    ({ part, ip }) => new VirtualIp(scope, part, { ...options(part), interface: settings.interface, ip }),
+  );
+  const haproxy = new Haproxy(scope, "haproxy", { ...options("haproxy"), namePrefix: haproxyPrefix(topology.domain) });
+  haproxy.addDependency(...vips);
+  return haproxy;
+}
+
+function addFirewallRules(
+  scope: Construct,
+  topology: Topology,
+  settings: Settings,
+  options: OpnsenseOptions,
+): FirewallRules | undefined {
+  const { site, domain } = topology;
+  const wanted = listPassRules(topology);
+  if (wanted.length === 0) return undefined;
+  const rules = new FirewallRules(scope, "firewall", options);
+  // Nodes keep the time servers of their install, and their name servers until a lease or a static address changes.
+  const install = `${domain} ${site.network.cidr} attempt ${site.installAttempt}`;
+  rules.lasting = { rules: ["dns", "ntp"], install, interface: settings.interface };
+  for (const rule of wanted) new FirewallRule(rules, rule.name, { ...rule, rules });
+  return rules;
+}
