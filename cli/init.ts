@@ -2,12 +2,12 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { Project } from "../clients/project";
 import { SiteError } from "../model/errors";
-import { InvalidSite, errorsIn } from "../model/findings";
 import { packageRoot } from "../model/package";
-import { checkSiteFile, readDocument, siteFileName } from "../model/site/file";
-import { type Carried, TRUST_BUNDLE_FILE, fromInstallConfig } from "../model/site/from-install-config";
+import { checkSiteFile, siteFileName } from "../model/site/file";
+import { TRUST_BUNDLE_FILE } from "../model/site/from-install-config";
 import { FILL_IN } from "../model/site/prepare";
 import { starterFile } from "../model/site/starter";
+import { carryOver } from "./carry-over";
 import { interview } from "./interview";
 import { colors, formatFindings, printable } from "./output";
 import { ensureProject } from "./project-files";
@@ -47,15 +47,6 @@ export async function init(options: { from?: string; out?: string }): Promise<nu
 function list(title: string, lines: readonly string[]): void {
   if (lines.length > 0)
     console.log(`\n${colors.bold(title)}\n${lines.map((line) => `  - ${printable(line)}`).join("\n")}`);
-}
-
-function carryOver(file: string): Carried {
-  const { value, findings } = readDocument(
-    file,
-    "Check the path. The installer deletes its copy, so look for a backup.",
-  );
-  if (errorsIn(findings).length > 0) throw new InvalidSite(file, findings);
-  return fromInstallConfig(value);
 }
 
 /** Through node_modules, which holds for every checkout of the user's project, unless this is the library's own. */

@@ -10,13 +10,14 @@ import { verdictOf } from "../model/site/issues";
 import { DEFAULT_RELEASE } from "../model/release";
 import { siteSchema } from "../model/site/schema";
 import type { Answers } from "../model/site/starter";
+import { decode } from "../model/text";
 import { colors } from "./output";
 
 function ownPublicKey(): string | undefined {
   const files = ["id_ed25519", "id_ecdsa", "id_rsa"].map((name) => join(homedir(), ".ssh", `${name}.pub`));
   return files
     .filter((file) => existsSync(file))
-    .map((file) => field.sshKeys.safeParse(readFileSync(file, "utf8")).data)
+    .map((file) => field.sshKeys.safeParse(decode(readFileSync(file))).data)
     .find(Boolean);
 }
 

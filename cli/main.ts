@@ -32,7 +32,7 @@ const clusterOption = (): Option => new Option("--cluster <NAME>", "the site, in
 program
   .command("init")
   .description("start a site file")
-  .option("--from <FILE>", "carry over an existing install-config.yaml")
+  .option("--from <FILE>", "carry over an existing install-config.yaml or agent-config.yaml")
   .option("--out <FILE>", "where to write it (default: $OKD_SITE, then site.yaml)")
   .action((options: { from?: string; out?: string }) =>
     exitWith(async () => (await import("./init.js")).init(options)),

@@ -2,12 +2,15 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { SiteError, messageOf } from "../model/errors";
-import { type Finding, error, errorsIn } from "../model/findings";
+import { type Finding, error, errorsIn, warning } from "../model/findings";
 import { locate } from "../model/locate";
+import { MANIFESTS_KEY, parseManifests } from "../model/manifests/read";
+import { withoutSkipped } from "../model/rules/catalog";
 import { caFileRules, pullSecretRules, trimBundle, trustBundleRules } from "../model/rules/files";
 import { manifestRules } from "../model/rules/manifests";
 import type { Site } from "../model/site/schema";
 import { decode } from "../model/text";
+import { deriveTopology } from "../model/topology";
 
 function attempt<T>(key: string, read: () => T): T {
   try {
@@ -21,9 +24,13 @@ export function readNamedFile(key: string, path: string, from: string): string {
   return attempt(key, () => decode(readFileSync(locate(path, from))));
 }
 
-function judged(text: string, findings: readonly Finding[]): string {
+function throwFirstError(findings: readonly Finding[]): void {
   const [fault] = errorsIn(findings);
   if (fault) throw new SiteError(`${fault.path}: ${fault.message}`, fault.fix);
+}
+
+function judged(text: string, findings: readonly Finding[]): string {
+  throwFirstError(findings);
   return text.trim();
 }
 
@@ -37,8 +44,23 @@ export function readTrustBundle(path: string, from: string): string {
   return trimBundle(judged(text, trustBundleRules(text)));
 }
 
-/** The manifests of a folder, by file name. */
+/** The manifests of a folder, by file name. Throws if the bootstrap node could not load one as it was written. */
 export function readManifests(path: string, from: string): Record<string, string> {
+  const { files } = readManifestFolder(path, from);
+  throwFirstError(parseManifests(files).findings);
+  return files;
+}
+
+function checkManifests(path: string, from: string, site: Site): Finding[] {
+  const { files, misnamed } = readManifestFolder(path, from);
+  const fix = "End its name with .yaml, .yml or .json, in lower case.";
+  return [
+    ...misnamed.map((name) => warning("manifest", MANIFESTS_KEY, `${name} is left out, because of its name.`, fix)),
+    ...manifestRules(files, deriveTopology(site)),
+  ];
+}
+
+function readManifestFolder(path: string, from: string): { files: Record<string, string>; misnamed: string[] } {
   const folder = locate(path, from);
   const entries = attempt("manifestsDir", () => readdirSync(folder, { withFileTypes: true })).filter(
     ({ name }) => !name.startsWith("."),
@@ -50,10 +72,13 @@ export function readManifests(path: string, from: string): Record<string, string
       "Keep only .yaml, .yml and .json files there, with Butane files already converted.",
     );
   }
-  const names = entries.map(({ name }) => name).filter((name) => /\.(ya?ml|json)$/.test(name));
-  return Object.fromEntries(
-    names.sort().map((name) => [name, readNamedFile("manifestsDir", join(folder, name), from)]),
-  );
+  const names = entries.map(({ name }) => name).sort();
+  const taken = names.filter((name) => /\.(ya?ml|json)$/.test(name));
+  return {
+    files: Object.fromEntries(taken.map((name) => [name, readNamedFile("manifestsDir", join(folder, name), from)])),
+    // Windows hides the .txt that Notepad adds.
+    misnamed: names.filter((name) => /\.(ya?ml|json)(\.txt)?$/i.test(name) && !taken.includes(name)),
+  };
 }
 
 /** A file may be absent where a site is only validated, as in a pull request, so that is a warning. */
@@ -74,10 +99,11 @@ export function checkNamedFiles(site: Site, from: string): Finding[] {
   };
   const checkText = (key: string, path: string | undefined, rules: (text: string) => Finding[]): Finding[] =>
     check(key, path, (given) => rules(readNamedFile(key, given, from)));
-  return [
+  const findings = [
     ...checkText("pullSecretFile", site.pullSecretFile, (text) => pullSecretRules(text, mirrors)),
     ...checkText("trustBundleFile", site.trustBundleFile, trustBundleRules),
-    ...check("manifestsDir", site.manifestsDir, (path) => manifestRules(readManifests(path, from))),
+    ...check("manifestsDir", site.manifestsDir, (path) => checkManifests(path, from, site)),
     ...checkText("opnsense.caFile", site.opnsense?.caFile, caFileRules),
   ];
+  return withoutSkipped(findings, site.skipChecks);
 }

@@ -63,7 +63,7 @@ test("named files are found beside the site file, and judged when they are there
   expect(findings()).toEqual(["pull-secret pullSecretFile", "file? trustBundleFile", "manifest manifestsDir"]);
 
   write("sites/pull.json", Buffer.from(`\ufeff${PLACEHOLDER_PULL_SECRET}\r\n`, "utf16le"));
-  write("home/manifests/a.yaml", "apiVersion: v1\nkind: Namespace\n");
+  write("home/manifests/a.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: { name: a }\n");
   expect(findings()).toEqual(["file? trustBundleFile"]);
 });
 

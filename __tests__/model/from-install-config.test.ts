@@ -3,7 +3,7 @@ import { parse } from "yaml";
 import { checkSite } from "../../model/site/check";
 import { fromInstallConfig } from "../../model/site/from-install-config";
 import { starterFile } from "../../model/site/starter";
-import { PROXY, brief } from "./support";
+import { KEY, PROXY, brief } from "./support";
 
 const BASE = { apiVersion: "v1", baseDomain: "example.com", metadata: { name: "okd" } };
 
@@ -34,7 +34,45 @@ test.each([
   [{ imageContentSources: MIRRORS }, { imageDigestSources: MIRRORS }, "imageContentSources is deprecated"],
   [{ metadata: { name: "my cluster" } }, { name: "<fill in>" }, "metadata.name was left out"],
   [{ sshKey: "-----BEGIN RSA PRIVATE KEY-----" }, { sshKey: "<fill in>" }, "it holds a private key"],
-  [{ sshkey: "x" }, { sshKey: "<fill in>" }, "sshkey was left out. Did you mean sshKey?"],
+  [{ sshKeys: "x" }, { sshKey: "<fill in>" }, "Did you mean sshKey?"],
+  [
+    { sshkey: KEY, FeatureSet: "TechPreviewNoUpgrade" },
+    { sshKey: KEY, installConfig: { featureSet: "TechPreviewNoUpgrade" } },
+    "",
+  ],
+  [
+    { networking: { clusterNetworks: [{ cidr: "10.254.0.0/16", hostSubnetLength: 8 }], serviceCIDR: "172.31.0.0/16" } },
+    { network: { clusterCidr: "10.254.0.0/16", hostPrefix: 24, serviceCidr: "172.31.0.0/16" } },
+    "hostSubnetLength 8 is now hostPrefix 24",
+  ],
+  [
+    { networking: { machineNetwork: [], machineCIDR: "10.1.0.0/24" } },
+    { network: { cidr: "10.1.0.0/24" } },
+    "old form",
+  ],
+  [
+    { networking: { serviceNetwork: ["172.31.0.0/16"], serviceCIDR: "172.29.0.0/16" } },
+    { network: { serviceCidr: "172.31.0.0/16" } },
+    "serviceCIDR was left out",
+  ],
+  [{ networking: { type: "Calico" } }, { installConfig: { networking: { networkType: "Calico" } } }, "old form"],
+  [{ platform: { ovirt: { api_vip: "10.1.0.50" } } }, { network: { apiVip: "10.1.0.50" } }, "is now none"],
+  [
+    { networking: { clusterNetwork: [{ cidr: "fd01::/48", hostPrefix: 64 }], serviceNetwork: ["172.30"] } },
+    { network: { clusterCidr: "<fill in>", hostPrefix: "<fill in>", serviceCidr: "<fill in>" } },
+    "networking.clusterNetwork was left out",
+  ],
+  [{ networking: { clusterNetwork: [{ cidr: "10.8.0.0/14", hostPrefx: 24 }] } }, {}, "Did you mean hostPrefix?"],
+  [
+    {
+      compute: [
+        { name: "edge", replicas: 9 },
+        { name: "worker", replicas: 1 },
+      ],
+    },
+    { workers: { nodes: { "worker-0": "<fill in>" } } },
+    "only compute.1 was carried over",
+  ],
   [
     { compute: { name: "worker", replicas: "1" } },
     { workers: { nodes: { "worker-0": "<fill in>" } } },
@@ -55,12 +93,38 @@ test.each(["OpenShiftSDN", "Kuryr", "OVNKubernetes.", "ovnkubernetes"])(
 );
 
 test("what only the installer understands goes to installConfig", () => {
-  const kept = { fips: true, capabilities: { baselineCapabilitySet: "None" }, networking: { networkType: "Cilium" } };
+  const kept = {
+    cpuPartitioningMode: "AllNodes",
+    capabilities: { baselineCapabilitySet: "vCurrent" },
+    networking: { networkType: "Cilium" },
+  };
   const { site } = carried({ ...kept, compute: [{ name: "worker", replicas: 3, hyperthreading: "Disabled" }] });
   expect(site.installConfig).toEqual({
     ...kept,
     compute: [{ name: "worker", replicas: 0, hyperthreading: "Disabled" }],
   });
+});
+
+test.each<[string, object]>([
+  ["publish", { publish: "Internal" }],
+  ["bootstrapInPlace", { bootstrapInPlace: { installationDisk: "/dev/vda" } }],
+  ["credentialsMode", { credentialsMode: "Manual" }],
+  ["fips", { fips: true }],
+  ["capabilities", { capabilities: { baselineCapabilitySet: "None" } }],
+  ["featureGates", { featureSet: "Custom", featureGates: ["A=true"] }],
+  ["networking.clusterNetworkMTU", { networking: { clusterNetworkMTU: 1400 } }],
+  ["controlPlane.fencing", { controlPlane: { fencing: { credentials: [{ password: "hunter2" }] } } }],
+  ["token", { token: "hunter2" }],
+])("%s is named as unusable, since validate would not pass it", (key, config) => {
+  const { site, notes } = carried(config);
+  expect([site.installConfig, notes]).toEqual([undefined, expect.stringContaining(`${key} cannot be used`)]);
+  expect(notes).not.toContain("hunter2");
+});
+
+test("defaults that the installer wrote out draw no note", () => {
+  const pool = { architecture: "amd64", hyperthreading: "Enabled", platform: {} };
+  const defaults = { kind: "InstallConfig", publish: "External", fips: false, featureSet: "", controlPlane: pool };
+  expect(carried(defaults)).toEqual(carried({}));
 });
 
 test("a network that is too small leaves blanks, and no wrong address", () => {

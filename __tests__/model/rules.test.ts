@@ -1,7 +1,6 @@
 import { createAuthority, issueServer } from "../../lab/pki";
 import { PLACEHOLDER_PULL_SECRET } from "../../model/render/install-config";
 import { caFileRules, pullSecretRules, trustBundleRules } from "../../model/rules/files";
-import { manifestRules } from "../../model/rules/manifests";
 import { identityOf } from "../../model/topology";
 import { EXISTING_HOST, type Edits, METAL, PROXY, brief, findingsWith } from "./support";
 
@@ -302,19 +301,4 @@ test("a trust bundle needs an authority and no key, while OPNsense's own certifi
     "holds a damaged certificate.",
   ]);
   expect([server.cert, "text", damaged].map((text) => caFileRules(text).length)).toEqual([0, 1, 1]);
-});
-
-test("a manifest must parse, and name its kind", () => {
-  const good = "apiVersion: v1\nkind: ConfigMap\n";
-  const manifests = {
-    "a.yaml": `---\n${good}---\n${good}---\n`,
-    "b.yaml": "variant: openshift\n",
-    "c.yaml": `${good}\ta: 1\n`,
-    "d.yaml": "text\n",
-  };
-  expect(manifestRules(manifests).map(({ message }) => message)).toEqual([
-    "b.yaml lacks apiVersion or kind.",
-    "c.yaml is not valid YAML on line 3.",
-    "d.yaml lacks apiVersion or kind.",
-  ]);
 });

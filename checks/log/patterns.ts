@@ -70,6 +70,11 @@ export const PATTERNS: readonly Pattern[] = [
     meaning: "A certificate has expired, as the installer's do after 24 hours",
     fix: "If the node's clock is right, raise installAttempt to start over.",
   }),
+  cause(/[\s"'](\/var)?\/run\/\S{0,300} no space left on device/i, {
+    rule: "log-out-of-memory",
+    meaning: "/run is full, and it lives in the node's RAM",
+    fix: "Give the node more memory with memoryMiB. A larger disk does not help.",
+  }),
   cause(/no space left on device/i, {
     rule: "log-disk-full",
     meaning: "A disk is full",

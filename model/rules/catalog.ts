@@ -72,7 +72,9 @@ export const OFFLINE_RULES = {
   "no-router-node": error("There is no node on which the routers may run."),
   "one-router-node": overridable("Only one node can run the routers and monitoring, which need two."),
   "node-size": warning("A VM is smaller than OKD's minimum for its role."),
-  "install-disk": error("`installDisk` is a partition, or is not the system disk of a VM."),
+  "install-disk": either(
+    "`installDisk` is a partition, or is not the system disk of a VM. `/dev/sdX` on a physical machine is a warning.",
+  ),
   "bare-metal": error("A physical machine lacks its `mac` or its `installDisk`."),
 
   // Services
@@ -93,7 +95,9 @@ export const OFFLINE_RULES = {
   "mirror-login": warning("The pull secret has no login for a mirror."),
   "pull-secret": error("The pull secret is not JSON, or an `auth` in it is not `user:password` in base64."),
   "trust-bundle": error("A PEM file holds no usable certificate, or holds a private key."),
-  manifest: error("A file in `manifestsDir` is not a Kubernetes manifest."),
+  manifest: either("A file in `manifestsDir` is not a Kubernetes manifest. One that would be skipped is a warning."),
+  "manifest-release": overridable("A manifest uses an API or an Ignition version that the release does not have."),
+  "manifest-site": either("A manifest contradicts the site. One that may not do what it was written for is a warning."),
   "install-config": either(
     "`installConfig` contradicts the site, or sets what the installer would refuse. A field that the installer ignores is a warning. `skipChecks` switches off all but a contradiction.",
   ),

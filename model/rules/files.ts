@@ -4,6 +4,7 @@ import { type Finding, error, warning } from "../findings";
 import { listPemBlocks, validateBundle } from "../install-config/keys";
 import { isJsonObject, valueAt } from "../render/install-config";
 import { dotted } from "../site/secrets";
+import { UNDECODABLE, UNDECODABLE_FIX, findUndecodableLine } from "../text";
 
 const END_CERTIFICATE = "-----END CERTIFICATE-----";
 
@@ -16,6 +17,8 @@ export function certificatesIn(pem: string): X509Certificate[] {
 export function pullSecretRules(text: string, mirrors: readonly string[] = []): Finding[] {
   const fix = "Save the secret again as JSON, or leave pullSecretFile out for OKD's placeholder.";
   const fault = (message: string): Finding => error("pull-secret", "pullSecretFile", message, fix);
+  const line = findUndecodableLine(text);
+  if (line) return [error("pull-secret", "pullSecretFile", `Line ${line} ${UNDECODABLE}.`, UNDECODABLE_FIX)];
   let auths: unknown;
   try {
     auths = valueAt(JSON.parse(text), "auths");

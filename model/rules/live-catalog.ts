@@ -140,7 +140,9 @@ export const LOG_RULES = {
   "log-clock": either("A certificate is not valid yet."),
   "log-expired": either("A certificate has expired."),
   "log-disk-full": either("A disk is full."),
-  "log-out-of-memory": either("The kernel killed a process for want of memory."),
+  "log-out-of-memory": either(
+    "The kernel killed a process for want of memory, or `/run`, which lives in RAM, is full.",
+  ),
   "log-proxy": either("The proxy cannot be reached, or wants a login."),
   "log-dns": either("A name does not resolve."),
   "log-registry-untrusted": either("A registry's certificate comes from an unknown authority."),

@@ -1,19 +1,17 @@
-import { parseAllDocuments } from "yaml";
-import { type Finding, error } from "../findings";
+import type { Finding } from "../findings";
+import { validateMachineConfigs } from "../manifests/machine-configs";
+import { parseManifests } from "../manifests/read";
+import { validateAgainstRelease } from "../manifests/release";
+import { validateAgainstSite } from "../manifests/site";
+import type { Topology } from "../topology";
 
 /** The installer copies a manifest as it is, so a bad one would show only on the bootstrap node. */
-export function manifestRules(manifests: Readonly<Record<string, string>>): Finding[] {
-  return Object.entries(manifests).flatMap(([name, text]) => {
-    const fault = faultOf(text);
-    const fix = "Correct it, or move it out of the folder. Butane files must be converted first.";
-    return fault ? [error("manifest", "manifestsDir", `${name} ${fault}.`, fix)] : [];
-  });
-}
-
-function faultOf(text: string): string | undefined {
-  const documents = parseAllDocuments(text, { uniqueKeys: false, logLevel: "silent" });
-  const [broken] = documents.flatMap(({ errors }) => errors);
-  if (broken) return `is not valid YAML on line ${broken.linePos?.[0].line}`;
-  const filled = documents.filter(({ contents }) => contents && contents.range[0] < contents.range[1]);
-  return filled.every((each) => each.has("apiVersion") && each.has("kind")) ? undefined : "lacks apiVersion or kind";
+export function manifestRules(files: Readonly<Record<string, string>>, topology: Topology): Finding[] {
+  const { manifests, findings } = parseManifests(files);
+  return [
+    ...findings,
+    ...manifests.flatMap((manifest) => [...validateAgainstRelease(manifest, topology.site.release)]),
+    ...validateMachineConfigs(manifests, topology),
+    ...validateAgainstSite(manifests, topology),
+  ];
 }

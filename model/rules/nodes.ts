@@ -191,6 +191,13 @@ function* bareMetalRules({ path, settings }: Node): Generator<Finding> {
       `${settings.installDisk} is a partition.`,
       "Name the whole disk.",
     );
+  if (/^\/dev\/[sh]d[a-z]+$/.test(settings.installDisk ?? ""))
+    yield warning(
+      "install-disk",
+      `${path}.installDisk`,
+      `${settings.installDisk} can be another disk at each start on a machine with several, and that disk is wiped.`,
+      "Give the disk's path under /dev/disk/by-id. For a machine with one disk, add install-disk to skipChecks.",
+    );
   for (const key of VM_KEYS.filter((each) => settings[each] !== undefined)) {
     yield warning("ignored-key", `${path}.${key}`, "has no effect on a physical machine.", "Remove it.");
   }

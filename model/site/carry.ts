@@ -1,11 +1,28 @@
-/** Reads single fields of an install-config.yaml, and keeps notes of what became of them. */
+/** Reads single fields of one of the installer's files, and keeps notes of what became of them. */
 import type * as z from "zod";
 import { isCidr, networkOf } from "../ipv4";
-import { type Json, isJsonObject, valueAt } from "../render/install-config";
+import { type Json, isJsonObject } from "../render/install-config";
 import * as field from "./fields";
 import { verdictOf } from "./issues";
 import { didYouMean } from "./keys";
 import { dotted, secretIn } from "./secrets";
+
+/** The installer ignores the case of keys. Of several spellings, the one that sorts last wins. */
+export function findSpelling(key: string, spellings: readonly string[]): string | undefined {
+  return spellings.toSorted().findLast((each) => each.toLowerCase() === key.toLowerCase());
+}
+
+/** Whether a value says anything. The installer takes an empty text, list or map for an absent one. */
+export function isGiven(value: unknown): boolean {
+  if (value === undefined || value === null || value === "") return false;
+  return typeof value !== "object" || Object.keys(value).length > 0;
+}
+
+function findChild(parent: unknown, key: string): unknown {
+  // A list's only item may have been written without its dash.
+  if (/^\d+$/.test(key)) return [parent].flat()[Number(key)];
+  return isJsonObject(parent) ? parent[findSpelling(key, Object.keys(parent)) ?? key] : undefined;
+}
 
 export class Carrier {
   readonly repaired: string[] = [];
@@ -13,13 +30,25 @@ export class Carrier {
 
   constructor(private readonly config: Json) {}
 
+  /** The value at a dotted key. The empty key is the whole file. */
   at(path: string): unknown {
-    return valueAt(this.config, path) ?? undefined;
+    return path.split(".").filter(Boolean).reduce<unknown>(findChild, this.config) ?? undefined;
   }
 
-  /** A list, also where one item was written without its dash. */
-  list(path: string): unknown[] {
-    return [this.at(path) ?? []].flat();
+  /** The dotted keys of a list's items. */
+  items(path: string): string[] {
+    return [this.at(path) ?? []].flat().map((_, index) => `${path}.${index}`);
+  }
+
+  /** The key that the installer reads: the current one, or else the old one that it converts. */
+  choose(path: string, oldPath: string): string {
+    if (!isGiven(this.at(oldPath))) return path;
+    if (isGiven(this.at(path))) {
+      this.repaired.push(`${oldPath} was left out, since ${path} takes its place.`);
+      return path;
+    }
+    this.repaired.push(`${oldPath} is the old form of ${path}, and was read as that.`);
+    return oldPath;
   }
 
   /** A clean value, or undefined with a note when it is there but unusable. The note never quotes it. */
@@ -31,11 +60,6 @@ export class Carrier {
     return data;
   }
 
-  /** A value that only the installer understands. */
-  asItIs(path: string): unknown {
-    return this.holdsSecret(path, this.at(path)) ? undefined : this.at(path);
-  }
-
   cidr(path: string, value: unknown): string | undefined {
     const written = typeof value === "string" ? value.trim() : value;
     const clean = typeof written === "string" && isCidr(written) ? networkOf(written) : written;
@@ -43,19 +67,31 @@ export class Carrier {
     return this.read(path, field.cidr, clean);
   }
 
+  /** The entries of a map that say something, other than those with the given keys. */
+  others(path: string, understood: readonly string[]): [key: string, value: unknown][] {
+    const map = this.at(path);
+    return Object.entries(isJsonObject(map) ? map : {}).filter(
+      ([key, value]) => isGiven(value) && !findSpelling(key, understood),
+    );
+  }
+
   /** Names the keys of a map that are not carried over. */
   noteOthers(path: string, understood: readonly string[]): void {
-    const map = path ? this.at(path) : this.config;
-    for (const key of Object.keys(isJsonObject(map) ? map : {}).filter((each) => !understood.includes(each))) {
+    for (const [key] of this.others(path, understood)) {
       const guess = didYouMean(key, understood);
-      const advice = guess ? `Did you mean ${guess}?` : "If you need it, put it under installConfig.";
+      const advice = guess ? `Did you mean ${guess}?` : "The site file has no key for it.";
       this.toDo.push(`${dotted(path ? [path, key] : [key])} was left out. ${advice}`);
     }
   }
 
-  private holdsSecret(path: string, value: unknown): boolean {
+  holdsSecret(path: string, value: unknown): boolean {
     const secret = secretIn(typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
     if (secret) this.toDo.push(`${path} was left out: it holds ${secret.kind}. ${secret.fix}`);
     return secret !== undefined;
   }
+}
+
+/** A map without its undefined values. */
+export function withoutUndefined(object: Json): Json {
+  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined));
 }

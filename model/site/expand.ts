@@ -1,6 +1,7 @@
 /**
- * Turns a YAML tree into plain data in one pass. The library's own conversion and its check for duplicate keys take
- * quadratic time on a file with many aliases or keys.
+ * Turns a YAML tree into plain data in one pass, with the line of each key. The library's own features do not serve
+ * here: `uniqueKeys` and the aliases of `toJS` take quadratic time, its merge loses the lines, and `maxAliasCount`
+ * counts uses, so it either refuses 2,000 nodes that share an anchor or lets a long text multiply.
  */
 import { type Scalar, type YAMLMap, isAlias, isCollection, isMap, isNode, isScalar, isSeq } from "yaml";
 import { type Finding, error } from "../findings";

@@ -5,18 +5,31 @@ import { DEFAULT_RELEASE } from "../release";
 import type { Json } from "../render/install-config";
 import { FILL_IN } from "./prepare";
 
+/** A physical machine that another file listed. */
+export interface Host {
+  readonly role: "master" | "worker";
+  readonly name?: string;
+  readonly ip?: string;
+  readonly mac: string;
+  readonly installDisk: string;
+  readonly firmware?: "bios";
+}
+
 export interface Answers {
   readonly name?: string;
   readonly baseDomain?: string;
   readonly release?: string;
   readonly sshKey?: string;
   readonly cidr?: string;
+  readonly gateway?: string;
   readonly apiVip?: string;
   readonly ingressVip?: string;
   readonly proxmoxEndpoint?: string;
   readonly opnsenseEndpoint?: string;
   readonly masters?: number;
   readonly workers?: number;
+  /** They count towards `masters` and `workers`. */
+  readonly hosts?: readonly Host[];
   /** More keys of `network`. */
   readonly network?: Json;
   /** More top-level keys. */
@@ -55,22 +68,49 @@ function gatewayOf(cidr: string | undefined, firewall = ""): string {
   return contains(cidr, firewall) ? firewall : toAddress(rangeOf(cidr).first + 1);
 }
 
-export function starterFile(answers: Answers, schemaPath: string): string {
-  const { cidr, apiVip, ingressVip, masters = 3, workers = 2 } = answers;
+export function starterSite(answers: Answers): Json {
+  const { cidr, gateway, apiVip, ingressVip, masters = 3, workers = 2, hosts = [] } = answers;
   const [firewall, hypervisor] = [answers.opnsenseEndpoint, answers.proxmoxEndpoint].map(
     (url) => url && new URL(url).hostname,
   );
-  const free = addressesOf(cidr, [firewall, hypervisor, apiVip, ingressVip]);
-  const nodes = (prefix: string, count: number): Json =>
-    Object.fromEntries(Array.from({ length: count }, (_, index) => [`${prefix}-${index}`, free()]));
-  const site = {
+  const servers = [answers.network?.dnsServers, answers.network?.ntpServers].flat().map(String);
+  const free = addressesOf(cidr, [
+    firewall,
+    hypervisor,
+    gateway,
+    apiVip,
+    ingressVip,
+    ...servers,
+    ...hosts.map(({ ip }) => ip),
+  ]);
+  const names = new Set(hosts.map(({ name }) => name));
+  const nodes = (role: Host["role"], count: number): Json => {
+    let index = 0;
+    const freeName = (): string => {
+      while (names.has(`${role}-${index}`)) index++;
+      return `${role}-${index++}`;
+    };
+    const entries = hosts
+      .filter((host) => host.role === role)
+      .map((host): [string, unknown] => {
+        const { name, ip = free(), mac, installDisk, firmware } = host;
+        const keepsName = name !== undefined && hosts.find((other) => other.name === name) === host;
+        return [
+          keepsName ? name : freeName(),
+          { ip, mac, bareMetal: true, installDisk, ...(firmware && { firmware }) },
+        ];
+      });
+    while (entries.length < count) entries.push([freeName(), free()]);
+    return Object.fromEntries(entries);
+  };
+  return {
     name: answers.name ?? FILL_IN,
     baseDomain: answers.baseDomain ?? FILL_IN,
     release: answers.release ?? DEFAULT_RELEASE,
     sshKey: answers.sshKey ?? FILL_IN,
     network: {
       cidr: cidr ?? FILL_IN,
-      gateway: gatewayOf(cidr, firewall),
+      gateway: gateway ?? gatewayOf(cidr, firewall),
       apiVip: apiVip ?? free(),
       ingressVip: ingressVip ?? free(),
       ...answers.network,
@@ -84,7 +124,10 @@ export function starterFile(answers: Answers, schemaPath: string): string {
     workers: { nodes: nodes("worker", workers) },
     ...answers.more,
   };
-  const sections = Object.entries(site).map(([key, value]) => {
+}
+
+export function starterFile(answers: Answers, schemaPath: string): string {
+  const sections = Object.entries(starterSite(answers)).map(([key, value]) => {
     const comment =
       COMMENTS[key]
         ?.split("\n")

@@ -1,0 +1,94 @@
+/** Manifests that set what the site sets too, or that need something of its network. */
+import { type Finding, error, warning } from "../findings";
+import { installConfigOf, isJsonObject, valueAt } from "../render/install-config";
+import { repeats } from "../rules/repeats";
+import { quoted } from "../site/secrets";
+import type { Topology } from "../topology";
+import { MANIFESTS_KEY, type Manifest, isKind } from "./read";
+
+const RULE = "manifest-site";
+const [CONFIG, OPERATOR] = ["config.openshift.io", "operator.openshift.io"];
+
+const ETHERNET_MTU = 1500;
+/** What the cluster network operator sets aside in each packet. */
+const OVERHEAD = { geneve: 100, ipsec: 46 };
+
+/** A field of a cluster-wide object, and the value that follows from a key of the site. */
+type SharedField = readonly [kind: string, group: string, field: string, key: string, value: unknown];
+
+function listSharedFields(topology: Topology): SharedField[] {
+  const { domain, site } = topology;
+  const networkType = valueAt(installConfigOf(topology), "networking.networkType");
+  return [
+    ...[CONFIG, OPERATOR].flatMap((group): SharedField[] => [
+      ["Network", group, "clusterNetwork.0.cidr", "network.clusterCidr", site.network.clusterCidr],
+      ["Network", group, "clusterNetwork.0.hostPrefix", "network.hostPrefix", site.network.hostPrefix],
+      ["Network", group, "serviceNetwork.0", "network.serviceCidr", site.network.serviceCidr],
+    ]),
+    ["Network", CONFIG, "networkType", "installConfig.networking.networkType", networkType],
+    ["Network", OPERATOR, "defaultNetwork.type", "installConfig.networking.networkType", networkType],
+    ["Ingress", CONFIG, "domain", "baseDomain", `apps.${domain}`],
+    ["DNS", CONFIG, "baseDomain", "baseDomain", domain],
+  ];
+}
+
+export function* validateAgainstSite(manifests: readonly Manifest[], topology: Topology): Generator<Finding> {
+  const shared = listSharedFields(topology);
+  for (const manifest of manifests) {
+    for (const [kind, group, field, key, value] of shared) {
+      const given = isKind(manifest, kind, group) && valueAt(manifest.object, `spec.${field}`);
+      if (given && given !== value)
+        yield error(
+          RULE,
+          MANIFESTS_KEY,
+          `${manifest.file} sets spec.${field} to ${quoted(given)}, and the site gives ${quoted(value)}.`,
+          `Make the two agree. The site's value follows from ${key}.`,
+        );
+    }
+    if (isKind(manifest, "Network", OPERATOR)) yield* validateOverlayMtu(manifest);
+    if (isKind(manifest, "Scheduler", CONFIG)) yield* validateScheduler(manifest, topology);
+  }
+  const named = manifests.filter(({ object }) => valueAt(object, "metadata.name"));
+  for (const [manifest, earlier] of repeats(named, identify))
+    yield warning(
+      RULE,
+      MANIFESTS_KEY,
+      `${manifest.file} names the same object as ${earlier.file}, and only one of them is created.`,
+      "Merge them, or rename one.",
+    );
+}
+
+function identify({ apiVersion, kind, object }: Manifest): string {
+  const group = apiVersion.replace(/\/?[^/]*$/, "");
+  return JSON.stringify([group, kind, valueAt(object, "metadata.namespace"), valueAt(object, "metadata.name")]);
+}
+
+function* validateOverlayMtu({ file, object }: Manifest): Generator<Finding> {
+  const ovn = valueAt(object, "spec.defaultNetwork.ovnKubernetesConfig");
+  const [mtu, ipsec] = [valueAt(ovn, "mtu"), valueAt(ovn, "ipsecConfig")];
+  // An ipsecConfig without a mode is the older way to ask for Full.
+  const isEncrypted = isJsonObject(ipsec) && (ipsec.mode ?? "Full") === "Full";
+  const overhead = OVERHEAD.geneve + (isEncrypted ? OVERHEAD.ipsec : 0);
+  if (typeof mtu === "number" && mtu + overhead > ETHERNET_MTU)
+    yield warning(
+      RULE,
+      MANIFESTS_KEY,
+      `${file} sets an OVN MTU of ${mtu}, which needs interfaces with an MTU of ${mtu + overhead}. They usually have ${ETHERNET_MTU}.`,
+      `Leave mtu out, or use at most ${ETHERNET_MTU - overhead}, unless the nodes and the switches carry larger frames.`,
+    );
+}
+
+function* validateScheduler({ file, object }: Manifest, topology: Topology): Generator<Finding> {
+  const isSchedulable = valueAt(object, "spec.mastersSchedulable") === true;
+  if (isSchedulable === topology.mastersSchedulable) return;
+  const cannotFinish = !isSchedulable && topology.workers.length < 2;
+  const result = cannotFinish
+    ? "With fewer than two workers, the install would never finish."
+    : "The ingress pools follow the site.";
+  yield (cannotFinish ? error : warning)(
+    RULE,
+    MANIFESTS_KEY,
+    `${file} makes the control plane ${isSchedulable ? "" : "un"}schedulable, and the site does not. ${result}`,
+    `Set spec.mastersSchedulable to ${topology.mastersSchedulable}, or change controlPlane.schedulable.`,
+  );
+}
