@@ -12,22 +12,27 @@ const OUTPUT = [
   ...["bootstrap.ign", "master.ign", "worker.ign"],
 ];
 
+const pullSecret = JSON.stringify({ auths: { "example.com": { auth: "aHVudGVyMg==" } } });
+
 beforeEach(() => {
   jest.mocked(tmpdir).mockImplementation(jest.requireActual("node:os").tmpdir);
   jest.mocked(tmpdir).mockReturnValue(scratchFolder());
 });
 
 /** Generates with an installer that writes its files, and then does `during`. */
-function generateWith(during: (dir: string, target: string) => void = () => undefined) {
+function generateWith(during: (dir: string, target: string) => void = () => undefined, stderr = "") {
   const run = async ([, target, , dir]: readonly string[]) => {
     for (const file of OUTPUT) {
       mkdirSync(dirname(join(dir, file)), { recursive: true });
       writeFileSync(join(dir, file), "spec: {}");
     }
     during(dir, target);
-    return "";
+    return { stdout: "", stderr };
   };
-  return generate({ releaseImage: "", run }, { installConfig: {}, mastersSchedulable: true, manifests: {} });
+  return generate(
+    { releaseImage: "", run },
+    { installConfig: { pullSecret }, mastersSchedulable: true, manifests: {} },
+  );
 }
 
 test("each run has a new folder that only its owner can enter, and removes it", async () => {
@@ -56,4 +61,17 @@ test("the folders of killed runs are removed, also when their process id is in u
   await generateWith();
 
   expect(readdirSync(tmpdir()).sort()).toEqual([running, "other"]);
+});
+
+test("warnings are kept once each and without secrets, but for the one that the site overrules", async () => {
+  const log = [
+    "level=info msg=Consuming Install Config from target directory",
+    "level=warning msg=Making control-plane schedulable by setting MastersSchedulable to true",
+    'level=warning msg=json: unknown field "colour"',
+    'level=warning msg="aHVudGVyMg== is no login for \\"http://me:hunter2@proxy\\""',
+  ];
+  expect((await generateWith(undefined, log.join("\n"))).warnings).toEqual([
+    'json: unknown field "colour"',
+    '(hidden) is no login for "http://(hidden)@proxy"',
+  ]);
 });

@@ -13,7 +13,8 @@ const NAME = "openshift-install";
 
 export interface Installer {
   readonly releaseImage: string;
-  run(args: readonly string[], signal?: AbortSignal): Promise<string>;
+  /** The installer prints results on standard output, and its log on standard error. */
+  run(args: readonly string[], signal?: AbortSignal): Promise<{ stdout: string; stderr: string }>;
 }
 
 /** The installer of a release: the one on PATH if it is that release, else a checked download. */
@@ -33,9 +34,9 @@ async function identify(binary: string): Promise<Installer & { release?: string 
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^OPENSHIFT_INSTALL_|^(https?|no|all)_proxy$/i.test(name)),
   );
-  const run = async (args: readonly string[], signal?: AbortSignal): Promise<string> =>
-    (await promisify(execFile)(binary, args, { env, signal, timeout: 600_000, maxBuffer: 64 * 1024 * 1024 })).stdout;
-  const version = await run(["version"]);
+  const run: Installer["run"] = (args, signal) =>
+    promisify(execFile)(binary, args, { env, signal, timeout: 600_000, maxBuffer: 64 * 1024 * 1024 });
+  const { stdout: version } = await run(["version"]);
   return {
     run,
     release: /^.* (\S+)/.exec(version)?.[1],

@@ -9,6 +9,7 @@ import { toYaml } from "../../model/render/yaml";
 import { redact, secretsOf } from "../../model/redact";
 import type { Role } from "../../model/topology";
 import type { Installer } from "./binary";
+import { listWarnings } from "./log";
 
 export interface Inputs {
   /** Complete, with its secrets. */
@@ -21,38 +22,45 @@ export interface Assets {
   readonly ignition: Record<Role, string>;
   readonly kubeconfig: string;
   readonly kubeadminPassword: string;
+  /** What the installer warned of, without secrets. */
+  readonly warnings: readonly string[];
 }
+
+/** The installer ran, and did not accept its inputs. */
+export class InstallerRefusal extends SiteError {}
 
 const PREFIX = "okd-site-install-";
 /** Well beyond the time limits of the installer's two runs. */
 const ABANDONED_AFTER_MS = 3_600_000;
 
-/** Runs the installer in a new private folder: in a used one it would hand out its old certificates again. */
-export async function generate(installer: Installer, inputs: Inputs, signal?: AbortSignal): Promise<Assets> {
+/** Works in a new private folder: in a used one the installer would hand out its old certificates again. */
+async function inNewFolder<T>({ installConfig }: Inputs, work: (dir: string) => Promise<T>): Promise<T> {
   await removeAbandoned();
   const dir = await mkdtemp(join(tmpdir(), `${PREFIX}${process.pid}-`));
-  const read = (name: string): Promise<string> => readFile(join(dir, name), "utf8");
-  const create = (what: string): Promise<string> =>
-    installer.run(["create", what, "--dir", dir], signal).catch((error: unknown) => {
-      const stderr = valueAt(error, "stderr");
-      const output = redact(
-        typeof stderr === "string" && stderr ? stderr : messageOf(error),
-        secretsOf(inputs.installConfig),
-      );
-      throw new SiteError(
-        `openshift-install could not create ${what}.`,
-        `Correct what it reports, and deploy again:\n${output.trim().split("\n").slice(-6).join("\n")}`,
-      );
-    });
   try {
-    await writeFile(join(dir, "install-config.yaml"), toYaml(inputs.installConfig));
-    await create("manifests");
+    await writeFile(join(dir, "install-config.yaml"), toYaml(installConfig));
+    return await work(dir);
+  } finally {
+    await rm(dir, { recursive: true, force: true });
+  }
+}
+
+/** Throws if the installer refuses install-config.yaml. Nothing that it makes is kept. */
+export async function tryInputs(installer: Installer, inputs: Inputs, signal?: AbortSignal): Promise<void> {
+  await inNewFolder(inputs, (dir) => createAsset(installer, "manifests", dir, inputs, signal));
+}
+
+export function generate(installer: Installer, inputs: Inputs, signal?: AbortSignal): Promise<Assets> {
+  return inNewFolder(inputs, async (dir) => {
+    const read = (name: string): Promise<string> => readFile(join(dir, name), "utf8");
+    const create = (what: string): Promise<string> => createAsset(installer, what, dir, inputs, signal);
+    const manifestsLog = await create("manifests");
     const schedulerFile = "manifests/cluster-scheduler-02-config.yml";
     const scheduler = parseDocument(await read(schedulerFile));
     scheduler.setIn(["spec", "mastersSchedulable"], inputs.mastersSchedulable);
     await writeFile(join(dir, schedulerFile), String(scheduler));
     await addManifests(dir, inputs.manifests);
-    await create("ignition-configs");
+    const ignitionLog = await create("ignition-configs");
     return {
       ignition: {
         bootstrap: await read("bootstrap.ign"),
@@ -61,9 +69,29 @@ export async function generate(installer: Installer, inputs: Inputs, signal?: Ab
       },
       kubeconfig: await read("auth/kubeconfig"),
       kubeadminPassword: (await read("auth/kubeadmin-password")).trim(),
+      warnings: listWarnings(`${manifestsLog}\n${ignitionLog}`),
     };
-  } finally {
-    await rm(dir, { recursive: true, force: true });
+  });
+}
+
+/** Returns the installer's log, without secrets. */
+async function createAsset(
+  installer: Installer,
+  what: string,
+  dir: string,
+  { installConfig }: Inputs,
+  signal?: AbortSignal,
+): Promise<string> {
+  const secrets = secretsOf(installConfig);
+  try {
+    return redact((await installer.run(["create", what, "--dir", dir], signal)).stderr, secrets);
+  } catch (error) {
+    const stderr = valueAt(error, "stderr");
+    const log = redact(typeof stderr === "string" && stderr ? stderr : messageOf(error), secrets);
+    throw new InstallerRefusal(
+      `openshift-install could not create ${what}.`,
+      `Correct what it reports, and deploy again:\n${log.trim().split("\n").slice(-6).join("\n")}`,
+    );
   }
 }
 
@@ -104,7 +132,7 @@ function hasEnded(pid: number): boolean {
 
 /** The boot images that belong to this installer. Any others fail to bootstrap its release. */
 export async function bootImages(installer: Installer): Promise<Record<string, { url: string; sha256: string }>> {
-  const stream: unknown = JSON.parse(await installer.run(["coreos", "print-stream-json"]));
+  const stream: unknown = JSON.parse((await installer.run(["coreos", "print-stream-json"])).stdout);
   const images = IMAGE_KINDS.map((kind) => {
     const image = valueAt(stream, `architectures.x86_64.artifacts.metal.formats.pxe.${kind}`);
     const [url, sha256] = [valueAt(image, "location"), valueAt(image, "sha256")];

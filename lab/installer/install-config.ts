@@ -88,7 +88,7 @@ function* credentialFaults({ pullSecret, sshKey, fips }: InstallConfig, release:
   const fault = pullSecretFault(pullSecret);
   if (fault) yield invalid("pullSecret", "", fault);
   const lines = (sshKey ?? "").split("\n").filter(Boolean);
-  const keys = lines.filter((line) => !line.startsWith("#") && /(^|\s)(ssh|ecdsa|sk)-\S+\s+AAAA\S{40}/.test(line));
+  const keys = lines.filter((line) => !line.startsWith("#") && /(^|\s)(ssh|ecdsa|sk)-\S+\s+AAAA\S{64}/.test(line));
   if (sshKey && keys.length < (isAtLeast(release, 4, 21) ? lines.length : 1))
     yield invalid("sshKey", sshKey, "ssh: no key found");
   if (fips && isAtLeast(release, 4, 16))

@@ -8,8 +8,6 @@ import { parseCidr } from "./net";
 
 export class InvalidInstallConfig extends Error {}
 
-const CLOUDS = "aws azure baremetal gcp ibmcloud nutanix openstack ovirt powervs vsphere".split(" ");
-
 /** Fields that are missing from the Go structs of earlier releases, each with the 4.x that brought it. */
 const ADDED_IN: Readonly<Record<string, number>> = {
   ovnKubernetesConfig: 18,
@@ -21,21 +19,28 @@ const ADDED_IN: Readonly<Record<string, number>> = {
   osImageStream: 22,
 };
 
-const text = z.preprocess((value) => (typeof value === "object" ? (value ?? "") : String(value)), z.string());
-const textOr = (fallback: string) => text.transform((value) => value || fallback).default(fallback);
+/** The installer's YAML library spells out a number or a flag where the struct has a string. */
+const text = z.preprocess(
+  (value) => (typeof value === "number" || typeof value === "boolean" ? String(value) : (value ?? "")),
+  z.string(),
+);
+const textOr = (fallback: string): z.ZodType<string> => text.transform((value) => value || fallback).default(fallback);
 const optionalText = text.optional();
 const cidr = z.string().refine(parseCidr);
 const anyMap = z.record(z.string(), z.unknown());
-const clouds = Object.fromEntries(CLOUDS.map((name) => [name, anyMap.optional()]));
-const listOr = <T extends z.ZodType>(item: T, fallback: z.output<T>[] = []) =>
+const optional = (type: z.ZodType, names: string): Record<never, z.ZodType> =>
+  Object.fromEntries(names.split(" ").map((name) => [name, type.optional()]));
+const clouds = optional(anyMap, "aws azure baremetal gcp ibmcloud nutanix openstack ovirt powervs vsphere");
+const listOr = <T extends z.ZodType>(item: T, fallback: z.output<T>[] = []): z.ZodType<z.output<T>[]> =>
   item
     .array()
     .transform((items) => (items.length > 0 ? items : fallback))
     .default(fallback);
 
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- InstallConfig is inferred from it.
 function buildSchema(release: string, unknownFields: string[]) {
   /** Go matches a key in any case, takes null for absent, and passes over what it does not know. */
-  function struct<Shape extends z.ZodRawShape>(shape: Shape) {
+  function struct<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
     const names = Object.keys(shape).filter((name) => isAtLeast(release, 4, ADDED_IN[name] ?? 0));
     const match = (map: Record<string, unknown>): Record<string, unknown> => {
       const matched: Record<string, unknown> = {};
@@ -64,11 +69,14 @@ function buildSchema(release: string, unknownFields: string[]) {
   const labels = z.record(z.string(), text).optional();
   return struct({
     apiVersion: textOr(""),
-    kind: optionalText,
+    kind: z.string().optional(),
     metadata: struct({
       name: textOr(""),
-      namespace: optionalText,
-      creationTimestamp: z.unknown().optional(),
+      ...optional(text, "namespace generateName selfLink uid resourceVersion"),
+      ...optional(z.iso.datetime({ offset: true }), "creationTimestamp deletionTimestamp"),
+      ...optional(z.int(), "generation deletionGracePeriodSeconds"),
+      ...optional(anyMap.array(), "ownerReferences managedFields"),
+      finalizers: text.array().optional(),
       labels,
       annotations: labels,
     }).prefault({}),

@@ -100,7 +100,11 @@ const mirrorEntry = z.object({ source: text, mirrors: text.array() });
 
 export const installConfigFields = z.object({
   apiVersion: text,
-  kind: text,
+  // Here alone, the installer does not take a number or a flag for text.
+  kind: z.custom<string>((kind) => typeof kind === "string", {
+    error: "is not text",
+    params: { fix: "Leave it out." },
+  }),
   metadata,
   baseDomain: text,
   sshKey: text,

@@ -1,11 +1,19 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Egress } from "../../clients/egress";
-import { installerFor } from "../../clients/installer/binary";
-import { bootImages, generate, removeAbandoned } from "../../clients/installer/generate";
+import { type Installer, installerFor } from "../../clients/installer/binary";
+import {
+  type Inputs,
+  InstallerRefusal,
+  bootImages,
+  generate,
+  removeAbandoned,
+  tryInputs,
+} from "../../clients/installer/generate";
 import { readManifests, readPullSecret } from "../../clients/local-files";
 import type { State } from "../../model/attributes";
 import { FRESH_HOURS, START_OVER, ageInHours, hasExpired, validityOf } from "../../model/certificates";
+import { causeOf } from "../../model/errors";
 import { checked } from "../../model/formats";
 import { sha512 } from "../../model/hash";
 import { withCredentials } from "../../model/proxy";
@@ -22,9 +30,12 @@ import { installation } from "../../model/resources/install";
 import { probeBootstrap } from "../guard";
 import { checkNotDisplaced, requireSameCluster } from "../ownership";
 import { type Resource, UNKNOWN, isKnown } from "../protocol/types";
-import type { Session } from "../session";
+import type { Session, SiteContext } from "../session";
 
 type Installation = State<typeof installation.attributes>;
+
+const WARNING_REMEDY =
+  "The install goes on. If that is not what you meant, correct the site and raise installAttempt to install again.";
 
 /** install-config.yaml with the secrets that only the deploying machine has. */
 function completeConfig(planned: Installation, egress: Egress, projectDir: string): Json {
@@ -43,6 +54,38 @@ function completeConfig(planned: Installation, egress: Egress, projectDir: strin
 const mapValues = <T>(record: Readonly<Record<string, T>>, change: (value: T) => string): Record<string, string> =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
 
+async function prepareInstaller(
+  planned: Installation,
+  { provider, signal }: SiteContext,
+): Promise<{ installer: Installer; inputs: Inputs }> {
+  const egress = provider.egress(planned.egress);
+  const inputs = {
+    installConfig: completeConfig(planned, egress, provider.projectDir),
+    mastersSchedulable: planned.masters_schedulable,
+    manifests: {
+      ...mapValues(chronyManifests(planned.ntp_servers), toYaml),
+      ...(planned.manifests_dir && readManifests(planned.manifests_dir, provider.projectDir)),
+    },
+  };
+  const installer = await installerFor(checked("name", planned.release, "The release"), egress, signal);
+  return { installer, inputs };
+}
+
+/** A replacement destroys the old nodes before it runs the installer, so the installer is also tried while planning. */
+async function tryInstaller(planned: Installation, context: SiteContext): Promise<void> {
+  try {
+    const { installer, inputs } = await prepareInstaller(planned, context);
+    await tryInputs(installer, inputs, context.signal);
+  } catch (error) {
+    if (error instanceof InstallerRefusal) throw error;
+    // A machine that only plans may lack the pull secret, or a way to download the installer.
+    context.warn(
+      `openshift-install could not be tried on the new installation: ${causeOf(error)}`,
+      "Correct that on the machine that applies this plan. The old nodes are destroyed before the installer runs.",
+    );
+  }
+}
+
 /** One run of openshift-install. Its output never changes while the resource lives. */
 export const installationResource: Resource<typeof installation.attributes, Session> = {
   declaration: installation,
@@ -53,7 +96,7 @@ export const installationResource: Resource<typeof installation.attributes, Sess
     return { ...state, bootstrapping: false, boot_deadline: "" };
   },
 
-  plan({ prior, planned, replace }, context) {
+  async plan({ prior, planned, replace }, context) {
     if (!prior) {
       // Known now, so that the bootstrap node's count is.
       planned.bootstrapping = true;
@@ -63,7 +106,10 @@ export const installationResource: Resource<typeof installation.attributes, Sess
     }
     const domain = planned.identity === UNKNOWN ? UNKNOWN : planned.identity.domain;
     if (domain !== UNKNOWN) requireSameCluster(prior.identity.domain, domain, context.provider);
-    if (replace.size > 0) return;
+    if (replace.size > 0) {
+      if (isKnown<Installation>(planned)) await tryInstaller(planned, context);
+      return;
+    }
     const age = ageInHours(prior.created_at, new Date());
     if (prior.bootstrapping && age > FRESH_HOURS) {
       const state = hasExpired(prior.boot_deadline, new Date()) ? "expired at" : "expire at";
@@ -80,18 +126,10 @@ export const installationResource: Resource<typeof installation.attributes, Sess
     await checkNotDisplaced(identity.domain, provider);
   },
 
-  async create(planned, { provider, signal }) {
-    const egress = provider.egress(planned.egress);
-    const inputs = {
-      installConfig: completeConfig(planned, egress, provider.projectDir),
-      mastersSchedulable: planned.masters_schedulable,
-      manifests: {
-        ...mapValues(chronyManifests(planned.ntp_servers), toYaml),
-        ...(planned.manifests_dir && readManifests(planned.manifests_dir, provider.projectDir)),
-      },
-    };
-    const installer = await installerFor(checked("name", planned.release, "The release"), egress, signal);
-    const [assets, images] = await Promise.all([generate(installer, inputs, signal), bootImages(installer)]);
+  async create(planned, context) {
+    const { installer, inputs } = await prepareInstaller(planned, context);
+    const [assets, images] = await Promise.all([generate(installer, inputs, context.signal), bootImages(installer)]);
+    for (const warning of assets.warnings) context.warn(`openshift-install: ${warning}`, WARNING_REMEDY);
     const validity = validityOf(assets.ignition.bootstrap);
     return {
       ...planned,
