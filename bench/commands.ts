@@ -8,7 +8,8 @@ export function commands(): Promise<Result[]> {
     const { bare, validate, doctor } = await sideBySide(21, {
       bare: () => run([process.execPath, "-e", ""]),
       validate: () => run([process.execPath, programPath("cli"), "validate", REFERENCE]),
-      doctor: () => run([process.execPath, programPath("cli"), "doctor", REFERENCE], lab.env),
+      // In a folder without an app, the command reads the site file alone, as in a project that `init` made.
+      doctor: () => run([process.execPath, programPath("cli"), "doctor", REFERENCE], lab.env, lab.dir),
     });
     return [
       slowdown("`validate` / a bare Node", validate, bare, 3),

@@ -7,8 +7,9 @@ import { deploy } from "./deploy";
 import { firewall } from "./firewall";
 import type { Result } from "./measure";
 import { synthesis } from "./synthesis";
+import { up } from "./up";
 
-const PARTS = new Map(Object.entries({ synthesis, firewall, deploy, commands }));
+const PARTS = new Map(Object.entries({ synthesis, firewall, deploy, up, commands }));
 
 function rowOf({ measure, seen, value, unit, goal }: Result): string {
   const [wanted, isMet] =

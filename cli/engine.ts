@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { listed } from "../checks/words";
 import { streamEngine } from "../clients/engine-process";
-import { makeStatePrivate } from "../clients/project";
 import { engineBinary } from "../clients/terraform";
 import { SiteError } from "../model/errors";
 import { shellWord } from "../model/shell";
@@ -44,7 +43,7 @@ export class Engine {
     const args = ["init", "-input=false", "-no-color"];
     const status = await streamEngine({ stackDir, args, env, ...interrupts, onLine: (line) => lines.push(line) });
     interrupts.stop.throwIfAborted();
-    if (status === 0) return makeStatePrivate(stackDir);
+    if (status === 0) return;
     const text = printable(lines.join("\n")).trim();
     const migrate = `${engineBinary()} -chdir=${shellWord(stackDir)} init -migrate-state`;
     throw new SiteError(

@@ -33,14 +33,13 @@ export interface SynthesisOptions {
 export async function synthesize(project: Project, options: SynthesisOptions = {}): Promise<Stack[]> {
   const { outDir = project.outDir, signal } = options;
   const manifestFile = (folder: string): string => join(folder, "manifest.json");
-  const writtenAt = (folder: string): number | undefined =>
-    statSync(manifestFile(folder), { throwIfNoEntry: false })?.mtimeMs;
+  const writtenAt = (file: string): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   // An app that names its own `outdir` ignores the folder that it is given.
-  const before = new Map([outDir, project.outDir].map((folder) => [folder, writtenAt(folder)]));
+  const before = new Map([outDir, project.outDir].map((folder) => [folder, writtenAt(manifestFile(folder))]));
   mkdirSync(outDir, { recursive: true });
   await runApp(project, outDir, signal);
 
-  const [folder] = [...before].find(([each, time]) => writtenAt(each) !== time) ?? [];
+  const [folder, lastRun = 0] = [...before].find(([each, time]) => writtenAt(manifestFile(each)) !== time) ?? [];
   const manifest = folder && manifestSchema.safeParse(readJson(manifestFile(folder))).data;
   if (!manifest) {
     throw new SiteError(
@@ -52,7 +51,9 @@ export async function synthesize(project: Project, options: SynthesisOptions = {
     const dir = join(folder, workingDirectory);
     const messages = (level: string): string[] =>
       annotations.filter((each) => each.level === level).map(({ message }) => message);
-    return { name, dir, sites: readSites(dir), warnings: messages("@cdktf/warn"), errors: messages("@cdktf/error") };
+    // A stack that has lost its site still has the site.json of an earlier run.
+    const sites = writtenAt(join(dir, SITE_JSON)) > lastRun ? readSites(dir) : [];
+    return { name, dir, sites, warnings: messages("@cdktf/warn"), errors: messages("@cdktf/error") };
   });
 }
 

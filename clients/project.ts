@@ -141,11 +141,19 @@ function localStateFile(stackDir: string): string | undefined {
  */
 export function makeStatePrivate(stackDir: string): void {
   if (!isInitialised(stackDir)) return;
-  const isOwn = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.uid === process.getuid?.();
-  if (isOwn(stackDir)) chmodSync(stackDir, 0o700);
   const file = localStateFile(stackDir);
-  if (!file || !isOwn(file)) return;
-  const backup = `${file}.backup`;
-  if (statSync(file).size > 0 && !existsSync(backup)) writeFileSync(backup, "", { mode: 0o600, flag: "a" });
-  for (const path of [file, backup].filter(isOwn)) chmodSync(path, 0o600);
+  restrict(stackDir, 0o700);
+  if (!file) return;
+  restrict(file, 0o600);
+  // Terraform makes the backup when it first changes a state that holds something, which is after this call.
+  restrict(`${file}.backup`, 0o600, Boolean(statSync(file, { throwIfNoEntry: false })?.size));
+}
+
+function restrict(path: string, mode: number, isCreated = false): void {
+  try {
+    if (isCreated) writeFileSync(path, "", { mode, flag: "a" });
+    chmodSync(path, mode);
+  } catch {
+    // The file is absent, another user's, or on a file system without modes. None of that may stop a deploy.
+  }
 }

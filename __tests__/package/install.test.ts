@@ -50,7 +50,7 @@ describe.each(["tarball", "git URL"])("installed from a %s", (kind) => {
 
   beforeAll(async () => {
     const source = kind === "tarball" ? tarball : `git+file://${(await snapshotOfSource()).dir}`;
-    // With the README's override, and without it where this Node allows.
+    // With the manual's override, and without it where this Node allows.
     const isOverridden = kind === "tarball" || parseInt(process.versions.node) > 22;
     project.write("package.json", { private: true, ...(isOverridden && { overrides: manifest.overrides }) });
     await project.install(`${source} ${CDKTF} ${TYPESCRIPT}`);

@@ -31,6 +31,7 @@ import { bootServerOf, placementOf } from "./boot-host";
 import { addOpnsenseParts } from "./opnsense";
 import { listSafeguards } from "./safeguards";
 import { ServiceEntries } from "./services";
+import { SiteJson } from "./site-json";
 import { SiteValidator } from "./validator";
 
 /** The keys of a site file, and what only code can give. */
@@ -135,6 +136,7 @@ export class OkdSite extends Construct implements ICluster {
     this.installation = new OkdInstallation(this, "cluster", { ...install, dependsOn: [surroundings] });
     this.installation.schedule(schedulingFor(site, this.roster.size));
     this.installation.describeSite = () => JSON.stringify(this.describeSite());
+    SiteJson.add(this, () => this.describeSite());
 
     // The installer may still refuse the site, so it runs before anything is written to OPNsense or Proxmox.
     const beforeWrites = [surroundings, this.installation.resource];
