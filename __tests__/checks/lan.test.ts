@@ -74,6 +74,20 @@ describe("Dnsmasq behind the packet filter", () => {
   });
 });
 
+test("records that rebind protection strips are told from records that are missing", async () => {
+  await start(sample("external-services"));
+  const fixes = async () =>
+    (await doctor(rig)).findings.filter(({ rule }) => /^dns-(record|wildcard)/.test(rule)).map(({ fix }) => fix);
+  rig.site.workers.nodes["worker-3"] = "192.168.7.44";
+  expect(await fixes()).toEqual([expect.stringMatching(/^Enter the records/)]);
+
+  delete rig.site.workers.nodes["worker-3"];
+  rig.lab.world.services.rebindProtection = true;
+  expect([...new Set(await fixes())]).toEqual([
+    expect.stringMatching(/^If the record exists .* Exempt okd\.home\.example\.com: .* Private Domains/),
+  ]);
+});
+
 test("a site's own alias does not put an interface on the machine network", async () => {
   const opnsense = await start();
   const uuid = "11111111-1111-4111-8111-111111111111";

@@ -9,6 +9,7 @@ import { searchDomains } from "../opnsense/dhcp";
 import { firewall, leases, resolves } from "../opnsense/questions";
 import { type Survey, needed } from "../survey";
 import { isRefusal } from "../survey/probes";
+import { looksStripped, rebindFix } from "./rebind";
 import { lookUp, resolvers, said } from "./resolvers";
 
 /** A label that no cache holds and no record has. */
@@ -73,12 +74,17 @@ function addressCheck(isWildcard: boolean): Check {
       }));
       for (const answer of await lookUp(survey, questions)) {
         const { name, ip, path, server } = answer;
-        if (said(answer) !== ip)
-          yield fault(
-            path,
-            `${server} answers ${name} with ${said(answer)}, and not with ${ip}.`,
-            recordFix(survey, server),
-          );
+        if (said(answer) === ip) continue;
+        const fix = recordFix(survey, server);
+        // The gateway serves its own records, so only a resolver that forwards the question can strip the answer.
+        const isLocal = resolves(survey.topology) && server === survey.topology.site.network.gateway;
+        yield fault(
+          path,
+          `${server} answers ${name} with ${said(answer)}, and not with ${ip}.`,
+          !isLocal && looksStripped(answer, ip)
+            ? `${rebindFix(server, survey.topology.domain)} Otherwise: ${fix}`
+            : fix,
+        );
       }
     },
   };

@@ -5,6 +5,7 @@ import { BOOT_HOST_IMAGE_URL } from "../../model/sources";
 import { BOTH_GATES, type Check, NotYet, faultIf } from "../check";
 import type { Survey } from "../survey";
 import { nodeRoute, originOf, proxiesOf, unmirroredHosts } from "./egress";
+import { looksStripped, rebindFix } from "./rebind";
 import { lookUp, said } from "./resolvers";
 
 interface OutsideName {
@@ -75,11 +76,18 @@ export const noOutsideDns: Check = {
     if (questions.length === 0) throw new NotYet();
     for (const answer of await lookUp(survey, questions)) {
       if (answer.values.length > 0) continue;
+      const rebind = looksStripped(answer) ? rebindFix(answer.server, answer.name) : "";
       yield faultIf(
         !answer.isDoubtful,
         answer.path,
         `${answer.server} answers ${answer.name}, ${answer.purpose}, with ${said(answer)}.`,
-        `Let the nodes' resolver forward or recurse for such names, or name one that does in ${DNS_SERVERS}. ${answer.otherwise ?? ""}`.trim(),
+        [
+          `Let the nodes' resolver forward or recurse for such names, or name one that does in ${DNS_SERVERS}.`,
+          rebind,
+          answer.otherwise,
+        ]
+          .filter(Boolean)
+          .join(" "),
       );
     }
   },

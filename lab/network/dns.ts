@@ -5,6 +5,8 @@ export interface Resolver {
   /** The A records of a name, or undefined for SERVFAIL. */
   resolve(name: string): string[] | undefined;
   reverse(ip: string): string[];
+  /** Whether a name exists although `resolve` gives no address for it. */
+  exists?(name: string): boolean;
 }
 
 const [SERVFAIL, NXDOMAIN] = [2, 3];
@@ -37,7 +39,7 @@ function respond(resolver: Resolver, { id, questions = [] }: dns.Packet): dns.Pa
   const address = /^(.+)\.in-addr\.arpa$/i.exec(name)?.[1]?.split(".").reverse().join(".");
   const held = address ? "PTR" : "A";
   const values = address ? resolver.reverse(address) : resolver.resolve(name.toLowerCase());
-  const code = !values ? SERVFAIL : values.length === 0 ? NXDOMAIN : 0;
+  const code = !values ? SERVFAIL : values.length > 0 || resolver.exists?.(name.toLowerCase()) ? 0 : NXDOMAIN;
   return {
     id,
     type: "response",

@@ -16,6 +16,8 @@ export class Services {
   readonly external = { dns: new Unbound(), dhcp: new Dnsmasq(), loadBalancer: new Haproxy() };
   /** Whether the resolvers get answers for names outside the site. */
   outsideDns = true;
+  /** Whether the resolvers drop the external DNS server's addresses, as Unbound does with private ones by default. */
+  rebindProtection = false;
   /** Domains under which a server upstream answers every name, with the address that it gives. */
   readonly wildcards = new Map<string, string>();
   private sites: readonly Topology[] = [];
@@ -88,9 +90,12 @@ export class Services {
     const daemons = [
       ...new Set(clients.map(({ backends }) => (isBuiltIn(backends.dns) ? this.opnsense.unbound : this.external.dns))),
     ];
+    const isStripped = (name: string): boolean => this.rebindProtection && this.external.dns.resolve(name).length > 0;
     const resolver: Resolver = {
+      exists: isStripped,
       reverse: (address) => daemons.flatMap((daemon) => daemon.reverse(address)),
       resolve: (name) => {
+        if (isStripped(name)) return [];
         const local = daemons.flatMap((daemon) => daemon.resolve(name));
         return local.length > 0 ? local : this.upstream(name, clients);
       },
