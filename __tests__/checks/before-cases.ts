@@ -182,6 +182,13 @@ export const SHARED: Record<string, { site: Draft; cases: Case[] }> = {
   "with external services and a mirror": {
     site: withMirrors(sample("external-services"), "mirror.example.com"),
     cases: [
+      ...(["8.2.7", "8.3.2"] as const).map((version): Case => ({
+        rule: "old-proxmox",
+        severity: version === "8.3.2" ? "warning" : undefined,
+        says: /RNG device on worker-0/,
+        spoil: ({ lab }, undo) => assign(undo, lab.proxmox, { version }),
+        edit: (site) => (site.workers.nodes["worker-0"] = { ip: "192.168.7.41", firmware: "uefi" }),
+      })),
       {
         rule: "no-iso-content",
         says: /not the content type iso/,

@@ -3,7 +3,7 @@ import { isAtLeast } from "../../model/release";
 import type { PROXMOX_RULES } from "../../model/rules/live-catalog";
 import { machinesOf } from "../../model/topology";
 import { accessCheck } from "../access";
-import { CannotTell, type Check, type Checks, fault } from "../check";
+import { CannotTell, type Check, type Checks, fault, faultIf } from "../check";
 import { needed } from "../survey";
 import { type Guest, otherGuests } from "./guests";
 import * as hosts from "./hosts";
@@ -25,6 +25,16 @@ const oldProxmox: Check = {
         "bootHost.ip",
         `Proxmox VE ${version} cannot import the boot host's disk image: that takes 8.4 or later.`,
         "Upgrade it, or give bootHost an existing web server.",
+      );
+    } else if (!isAtLeast(version, 8, 4)) {
+      const node = (await needed(survey, survey.topology.nodes)).find(({ vm, firmware }) => vm && firmware === "uefi");
+      if (!node) return;
+      // qemu-server 8.3.10 came as an update to 8.3, so that version does not tell.
+      yield faultIf(
+        !isAtLeast(version, 8, 3),
+        `${node.path}.firmware`,
+        `UEFI needs an RNG device on ${node.name}, which only root may add before qemu-server 8.3.10, and Proxmox VE is at ${version}.`,
+        "Upgrade it to 8.4 or later, or use firmware: bios.",
       );
     }
   },

@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { checkPassthrough } from "./devices";
 import { checkDrive, createDrive, detachDrive } from "./drives";
+import { isAtLeast } from "../../model/release";
 import { ApiError, badParameter } from "./errors";
 import { freeVolume, type Host } from "./host";
 import { isDrive, isNic, OPTIONS } from "./options";
@@ -11,10 +12,11 @@ import { isCloudInitVolume, type Vm } from "./vm";
 const SSH_KEY = /^(#.*|\s*|(.+ )?(ssh-|ecdsa-|sk-)\S+ AAAA[\w+/=]+( .*)?)$/;
 const COLD_DISK_MEMBERS = ["aio", "cache", "discard", "iothread", "ssd"];
 
-function requirePrivilege({ caller }: Call, vmId: number, key: string): void {
+function requirePrivilege({ caller, world }: Call, vmId: number, key: string): void {
   const option = OPTIONS[key];
   if (!option) throw badParameter("delete", `unknown option '${key}'`);
-  if (option.privileges.length === 0) caller.requireRoot(`only root can set '${key}' config`);
+  const isRootsAlone = option.privileges.length === 0 || (key === "rng0" && !isAtLeast(world.version, 8, 3));
+  if (isRootsAlone) caller.requireRoot(`only root can set '${key}' config`);
   caller.require(`/vms/${vmId}`, ...option.privileges);
   if (key === "startup") caller.require("/", "Sys.Modify");
 }
