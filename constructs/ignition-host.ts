@@ -1,4 +1,4 @@
-import type { ITerraformDependable } from "cdktf";
+import { Fn, type ITerraformDependable, Op, Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../model/boot-host/layout";
@@ -39,6 +39,12 @@ export interface CreatedHost extends VmPlacement {
   /** @default - the latest Debian 13 cloud image */
   readonly imageUrl?: string;
   readonly imageSha512?: string;
+  /** For Proxmox to download the image. @default 60 */
+  readonly imageMinutes?: number;
+  /** Public keys that may log in as `okd`, who has sudo. A change keeps the VM. @default - only the deploy's own key */
+  readonly sshKeys?: readonly string[];
+  /** Raise it to rebuild the VM, which is filled again. @default 1 */
+  readonly generation?: number;
   /** For its first answer on SSH. @default 10 */
   readonly waitMinutes?: number;
 }
@@ -80,6 +86,10 @@ export interface HostedNodeOptions {
 }
 
 type Ssh = Config<typeof resources.sshAttributes>;
+
+function toSeconds(minutes: number): number {
+  return Token.isUnresolved(minutes) ? Fn.ceil(Token.asNumber(Op.mul(minutes, 60))) : Math.ceil(minutes * 60);
+}
 
 /** A web server for boot files. Files appear atomically, and the server's SSH key is pinned. */
 export class IgnitionHost extends Construct implements ITerraformDependable {
@@ -184,12 +194,14 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       "server.gateway": ["address", gateway],
       "server.dnsServers": ["address", dnsServers],
       "server.bootstrapIp": ["address", bootstrapIp],
+      "server.generation": ["count", server.generation],
     });
     const address = `${ip}/${server.prefixLength}`;
     // The datastore too: a cloud-init drive cannot move while its VM runs, and this VM holds nothing worth keeping.
     const keepers = [address, gateway, ...dnsServers, imageUrl, server.datastore];
     // An image is read only when its VM is made, so a new checksum must make a new VM.
     if (imageSha512) keepers.push(imageSha512);
+    if ((server.generation ?? 1) !== 1) keepers.push(`generation ${server.generation}`);
     const key = addResource(this, TfSshKey, () => ({ keepers }), { dependsOn });
     const download = {
       node_name: server.proxmoxNode,
@@ -202,9 +214,12 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       // "latest" moves, which must not show as a change.
       overwrite: false,
       overwrite_unmanaged: true,
+      upload_timeout: toSeconds(server.imageMinutes ?? 60),
     } as const;
     const provider = ensureProxmoxProvider(this, server.proxmox ?? {});
-    const image = addResource(this, TfProxmoxDownloadFile, download, { dependsOn, provider });
+    // The time limit means nothing to a file that is already there.
+    const ignoreChanges = ["upload_timeout"];
+    const image = addResource(this, TfProxmoxDownloadFile, download, { dependsOn, provider, ignoreChanges });
     const vm = new ClusterVm(this, "Default", {
       ...server,
       ...BOOT_HOST_SIZE,
@@ -230,6 +245,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
         ntp_servers: server.ntpServers,
         egress: egressValues(egress),
       },
+      authorized_keys: server.sshKeys,
       wait_minutes: server.waitMinutes,
     };
   }

@@ -21,7 +21,8 @@ export type Inputs = Pick<
 export const LATE_EFFECTS: Readonly<Record<string, string>> = {
   release:
     "New nodes keep booting the installed release's images and then follow the cluster. Upgrade with `oc adm upgrade`.",
-  sshKey: "Nodes keep the old key. Edit the MachineConfigs 99-master-ssh and 99-worker-ssh.",
+  sshKey:
+    "A created boot host takes the new key. Nodes keep the old key. Edit the MachineConfigs 99-master-ssh and 99-worker-ssh.",
   proxy: "Downloads and the boot host use the new one. For the cluster, run `oc edit proxy/cluster`.",
   trustBundleFile:
     "Downloads and the boot host use the new one. For the cluster, edit the ConfigMap openshift-config/user-ca-bundle.",

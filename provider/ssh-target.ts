@@ -1,5 +1,6 @@
 import type { SshTarget } from "../clients/ssh";
 import type { State } from "../model/attributes";
+import { REBUILD } from "../model/boot-host";
 import { locate } from "../model/locate";
 import type { sshAttributes } from "../model/resources/hosting";
 import type { Session } from "./session";
@@ -14,6 +15,8 @@ export function sshTargetOf(
     port,
     user,
     hostKey,
+    // Only a host that the site created has its key in the state. It has no console login at which to check a new one.
+    hostKeyRemedy: private_key ? `If none is, ${REBUILD}.` : undefined,
     privateKey: private_key ?? undefined,
     keyFile: key_file ? locate(key_file, session.projectDir) : undefined,
   };

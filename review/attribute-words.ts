@@ -4,6 +4,7 @@ const WORDS = new Map(
     set_up: "the server's set-up",
     egress: "proxy and trust bundle",
     key_file: "sshKeyFile",
+    authorized_keys: "who may log in",
     wait_minutes: "timeouts.bootHostMinutes",
     disposable: "whether its files are removed with the site",
     secret_content: "content",

@@ -1,8 +1,9 @@
 import { Resolver } from "node:dns/promises";
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { generateKeyPair, withSsh } from "../../clients/ssh";
 import { save } from "../../lab/surroundings/firewall";
-import { BOOT_HOST_ROOT } from "../../model/boot-host";
+import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../../model/boot-host";
 import { errorsIn } from "../../model/findings";
 import { sha512 } from "../../model/hash";
 import { PATHS, holds, isPending } from "../../model/kubernetes";
@@ -21,6 +22,7 @@ const MASTERS = ["master-0", "master-1", "master-2"];
 const NODES = [...MASTERS, "worker-0", "worker-1"];
 const fqdn = (name: string) => `${name}.${DOMAIN}`;
 
+const OPERATOR = generateKeyPair();
 const BYSTANDER_MAC = "02:00:00:00:b7:01";
 
 let wire: Wire;
@@ -32,7 +34,7 @@ const timesAsked = (path: string) => wire.api.audit().filter((call) => call.path
 const nodeNamed = (name: string) => wire.api.call("GET", `${PATHS.nodes}/${fqdn(name)}`);
 
 beforeAll(async () => {
-  wire = await Wire.start("opnsense-3x2");
+  wire = await Wire.start("opnsense-3x2", (site) => (site.sshKey = OPERATOR.publicKey));
   resolver.setServers(["192.168.50.1"]);
   bystander = await Host.start("bystander");
   await bystander.plug("lan", "eth0", BYSTANDER_MAC);
@@ -118,6 +120,16 @@ describe("nginx, set up over sshd", () => {
   test("gives bootstrap.ign to the bootstrap address alone, however the path is spelled", async () => {
     for (const path of ["/bootstrap.ign", "//bootstrap.ign", "/nodes/../bootstrap.ign", "/%62ootstrap.ign?x"])
       expect([path, await from("bootstrap", path), await from("worker-1", path)]).toEqual([path, 200, 403]);
+  });
+
+  test("has a configuration that the owner of the site's sshKey can check there, as root", async () => {
+    const target = {
+      host: new URL(BOOT_URL).hostname,
+      port: 22,
+      user: BOOT_HOST_USER,
+      privateKey: OPERATOR.privateKey,
+    };
+    expect(await withSsh(target, (ssh) => ssh.run(["sudo", "-n", "nginx", "-t"]))).toMatchObject({ code: 0 });
   });
 
   test("lists no folder, and answers HEAD for the rootfs", async () => {

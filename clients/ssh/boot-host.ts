@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   BOOT_HOST_ACCESS_LOG,
+  REBUILD,
+  accessSteps,
   parseAccessLog,
   setUpSteps,
   type AccessLogEntry,
@@ -14,22 +16,41 @@ import { explained, readChunks, stat } from "./sftp";
 const LOCK_ATTEMPTS = 60;
 const LOCK_PAUSE_MS = 3000;
 const QUOTED_LINES = 12;
+const APT_PROGRESS = /^((Get|Hit|Ign):\d+ |Reading |Building |Fetched )/;
 const LOG_TAIL_BYTES = 8 * 1024 * 1024;
 
 /** Turns a Debian cloud image into the boot host, or brings one up to date with the options. */
-export async function setUp(session: SshSession, options: SetUpOptions): Promise<void> {
-  for (const step of setUpSteps(options)) {
+export function setUp(session: SshSession, options: SetUpOptions): Promise<void> {
+  return runSteps(session, setUpSteps(options));
+}
+
+/** The part of `setUp` that concerns SSH alone. */
+export function setUpAccess(session: SshSession, sshKeys: readonly string[]): Promise<void> {
+  return runSteps(session, accessSteps(sshKeys));
+}
+
+async function runSteps(session: SshSession, steps: readonly SetUpStep[]): Promise<void> {
+  for (const step of steps) {
     const { code, stdout, stderr } = await runStep(session, step);
     if (code === 0 || step.tolerated?.includes(code)) continue;
-    const output = withoutPasswords(stderr.trim() || stdout.trim());
     throw new SiteError(
       [
         `The boot host ${session.address} could not ${step.purpose}: \`${step.argv.join(" ")}\` exited with ${code}.`,
-        ...output.split("\n").slice(-QUOTED_LINES),
+        // apt says what failed on standard error, and why on standard output.
+        ...quoteLines(stdout),
+        ...quoteLines(stderr),
       ].join("\n  "),
-      step.remedy ?? "Deploy again. If the failure stays, replace the boot host's VM.",
+      step.remedy ?? `Deploy again. If the failure stays, ${REBUILD}.`,
     );
   }
+}
+
+/** The last lines that say something new. apt repeats itself for each source and each retry. */
+function quoteLines(output: string): string[] {
+  const lines = withoutPasswords(output)
+    .split("\n")
+    .map((line) => line.trim());
+  return [...new Set(lines.filter((line) => line !== "" && !APT_PROGRESS.test(line)))].slice(-QUOTED_LINES);
 }
 
 /** Debian's daily apt job can hold the lock on the package lists, and apt has no option to wait for that one. */

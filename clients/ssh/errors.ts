@@ -10,13 +10,14 @@ export class Unreachable extends SiteError {
   }
 }
 
+const PIN_AGAIN = "If the host was reinstalled, check the new key on its console, and set bootHost.hostKey to it.";
+
 /** The server is not the one that was pinned. No credential was offered to it. */
 export class HostKeyMismatch extends SiteError {
-  constructor(address: string, pinned: string, seen: string) {
+  constructor(address: string, pinned: string, seen: string, remedy: string = PIN_AGAIN) {
     super(
       `${address} presented the SSH host key ${seen}, but ${pinned} is pinned.`,
-      "Another machine may be using this address. If the host was reinstalled, check the new key on its console " +
-        "and pin that one.",
+      `Another machine may be using this address. ${remedy}`,
     );
   }
 }

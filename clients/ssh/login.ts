@@ -12,6 +12,8 @@ export interface SshTarget extends Identity {
   readonly port: number;
   /** A `SHA256:...` fingerprint or a public key line. @default - any key is accepted; see `session.hostKey` */
   readonly hostKey?: string;
+  /** What to do if the server has a new key. @default - set bootHost.hostKey */
+  readonly hostKeyRemedy?: string;
 }
 
 /** The key that the site expects of a server, or of what the address map puts in its place. */
@@ -71,7 +73,7 @@ async function connected<T>(
         hostVerifier: (key: Buffer) => {
           seen = fingerprintOfBlob(key);
           if (pinned === undefined || seen === pinned) return true;
-          reject(new HostKeyMismatch(address, pinned, seen));
+          reject(new HostKeyMismatch(address, pinned, seen, target.hostKeyRemedy));
           return false;
         },
       });
@@ -110,19 +112,67 @@ export interface WaitOptions {
 /** sshd can answer shortly before cloud-init has created the user; a key that stays refused is the wrong key. */
 const REFUSALS_WHILE_BOOTING = 30;
 
-/** Waits until a booting machine accepts the login, and returns its host key's fingerprint. */
-export async function waitForSsh(target: SshTarget, options: WaitOptions): Promise<string> {
-  const { timeoutMs, intervalMs = 2000, signal } = options;
-  const deadline = Date.now() + timeoutMs;
-  for (let refusals = 0; ;) {
-    const limitMs = Math.min(LOGIN_LIMIT_MS, Math.max(deadline - Date.now(), 1000));
+const LOGIN_ATTEMPTS = 3;
+const LOGIN_PAUSE_MS = 1000;
+
+interface Retries {
+  readonly intervalMs: number;
+  readonly signal?: AbortSignal;
+  limitMs(): number;
+  mayRetry(error: unknown): boolean;
+}
+
+/** Only the login is repeated. `use` runs once at most. */
+async function retryLogin<T>(
+  target: SshTarget,
+  use: (session: SshSession) => Promise<T>,
+  retries: Retries,
+): Promise<T> {
+  const { intervalMs, signal } = retries;
+  let isLoggedIn = false;
+  const enter = (session: SshSession): Promise<T> => {
+    isLoggedIn = true;
+    return use(session);
+  };
+  for (;;) {
     try {
-      return await connected(target, (session) => Promise.resolve(session.hostKey), limitMs, signal);
+      return await connected(target, enter, retries.limitMs(), signal);
     } catch (error) {
-      const mayPass =
-        error instanceof Unreachable || (error instanceof LoginRefused && ++refusals < REFUSALS_WHILE_BOOTING);
-      if (!mayPass || Date.now() + intervalMs >= deadline) throw error;
+      if (isLoggedIn || !retries.mayRetry(error)) throw error;
     }
     await sleep(intervalMs, undefined, { signal });
   }
+}
+
+/** Like `withSsh`, for a machine that may still be booting: waits until it accepts the login. */
+export function waitForSsh<T>(
+  target: SshTarget,
+  use: (session: SshSession) => Promise<T>,
+  { timeoutMs, intervalMs = 2000, signal }: WaitOptions,
+): Promise<T> {
+  const deadline = Date.now() + timeoutMs;
+  let refusals = 0;
+  const mayPass = (error: unknown): boolean =>
+    error instanceof Unreachable || (error instanceof LoginRefused && ++refusals < REFUSALS_WHILE_BOOTING);
+  return retryLogin(target, use, {
+    intervalMs,
+    signal,
+    limitMs: () => Math.min(LOGIN_LIMIT_MS, Math.max(deadline - Date.now(), 1000)),
+    mayRetry: (error) => mayPass(error) && Date.now() + intervalMs < deadline,
+  });
+}
+
+/** Like `withSsh`, for work whose failure would end a deploy: a busy machine may miss a login or two. */
+export function withSshRetries<T>(
+  target: SshTarget,
+  use: (session: SshSession) => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
+  let attempts = 0;
+  return retryLogin(target, use, {
+    intervalMs: LOGIN_PAUSE_MS,
+    signal,
+    limitMs: () => LOGIN_LIMIT_MS,
+    mayRetry: (error) => error instanceof Unreachable && ++attempts < LOGIN_ATTEMPTS,
+  });
 }

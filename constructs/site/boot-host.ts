@@ -35,6 +35,9 @@ export function bootServerOf(topology: Topology, provider?: IProvider): CreatedH
     imageDatastore: site.proxmox?.imageDatastore,
     imageUrl,
     imageSha512,
+    imageMinutes: site.timeouts.imageMinutes,
+    sshKeys: site.sshKey === undefined ? undefined : [site.sshKey],
+    generation: site.bootHost.generation,
     waitMinutes: site.timeouts.bootHostMinutes,
   };
 }

@@ -7,7 +7,15 @@ import { getopt, type Command, type Outcome, type Process } from "./shell";
 export type FetchPackages = (proxy: string | undefined, trusted: string[]) => boolean;
 
 const TFTP_ROOT = "/srv/tftp";
-const FOLDERS = ["/etc/apt/apt.conf.d", "/etc/systemd", "/usr/local/share/ca-certificates", "/srv", "/var/log"];
+const SOURCE = "mirror+file:/etc/apt/mirrors/debian.list";
+const FOLDERS = [
+  "/etc/apt/apt.conf.d",
+  "/etc/cloud/cloud.cfg.d",
+  "/etc/systemd",
+  "/usr/local/share/ca-certificates",
+  "/srv",
+  "/var/log",
+];
 
 /** A Debian machine: its packages, its services and the commands that administer them. */
 export class Debian {
@@ -81,10 +89,12 @@ export class Debian {
       settings.findLast((line) => line.startsWith(`Acquire::${scheme}::Proxy `))?.split('"')[1];
     const proxy = proxyFor("https") ?? proxyFor("http");
     const online = (): boolean => this.fetchPackages(proxy, this.trusted);
-    const offline = `Failed to fetch from the mirror: could not connect${proxy ? ` through ${proxy}` : ""}`;
+    // The cloud image reads its mirrors from a list, and then only standard output has the reason.
+    const attempt = `Ign:1 ${SOURCE}\n  Could not connect${proxy ? ` through ${proxy}` : ""}\n`;
+    const offline = { ...fail(`Failed to fetch ${SOURCE}`), stdout: `${attempt.repeat(16)}Reading package lists...\n` };
 
     if (action === "update") {
-      if (!online()) return values["error-on"] === "any" ? fail(offline) : { stderr: `W: ${offline}\n` };
+      if (!online()) return values["error-on"] === "any" ? offline : { stderr: `W: Failed to fetch ${SOURCE}\n` };
       this.hasPackageLists = true;
       return {};
     }
@@ -94,7 +104,7 @@ export class Debian {
     if (unknown) return fail(`Unable to locate package ${unknown}`);
     if (missing.length === 0) return {};
     if (!values.yes) return { code: 1, stdout: "Do you want to continue? [Y/n] Abort.\n" };
-    if (!online()) return fail(offline);
+    if (!online()) return offline;
     for (const name of missing) this.install(name);
     return { stderr: env.DEBIAN_FRONTEND ? "" : "debconf: unable to initialize frontend: Dialog\n" };
   }

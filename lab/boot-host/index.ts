@@ -1,6 +1,5 @@
 import type { Socket } from "node:net";
 import { posix } from "node:path";
-import type { Server } from "ssh2";
 import { fingerprintOf, generateKeyPair } from "../../clients/ssh";
 import { coreutils } from "./coreutils";
 import { Debian, type FetchPackages } from "./debian";
@@ -8,7 +7,7 @@ import { Filesystem } from "./filesystem";
 import type { HttpAnswer } from "./nginx";
 import { serveSftp } from "./sftp";
 import { runLine } from "./shell";
-import { createSshd } from "./sshd";
+import { createSshd, type SshdOptions } from "./sshd";
 
 export { startAgent, type Agent } from "./agent";
 export type { HttpAnswer } from "./nginx";
@@ -24,6 +23,8 @@ interface Account {
 export interface CloudImageOptions extends Account {
   readonly kind: "cloud-image";
   readonly fetchPackages: FetchPackages;
+  /** What cloud-init was told at the first boot. */
+  readonly instanceId?: string;
 }
 
 /** Someone's web server, which serves `root` at `urlPath`. The user owns `root` and has no sudo. */
@@ -56,7 +57,6 @@ const SFTP_ONLY = { code: 1, stdout: "This service allows sftp connections only.
 
 /** A server in memory that speaks real SSH and SFTP, and serves its files as its nginx configuration says. */
 export class BootHost {
-  readonly hostKeyFingerprint: string;
   readonly files: Files;
   /** Every command line received, in order. */
   readonly commandLog: string[] = [];
@@ -64,7 +64,9 @@ export class BootHost {
   onRequest?: (request: string) => void;
   private readonly sockets = new Set<Socket>();
   private readonly debian: Debian;
-  private readonly sshd: Server;
+  private readonly sshd: Omit<SshdOptions, "hostKey">;
+  private hostKey: string;
+  private instanceId?: string;
 
   constructor(options: BootHostOptions) {
     const { user, hostKey = generateKeyPair().privateKey } = options;
@@ -77,12 +79,12 @@ export class BootHost {
     this.debian = new Debian(disk, options.kind === "cloud-image" ? options.fetchPackages : () => false);
     if (existing) this.hostSite(disk, existing);
     const commands = new Map(Object.entries({ ...coreutils, ...(existing ? {} : this.debian.commands()) }));
-    this.hostKeyFingerprint = fingerprintOf(hostKey);
+    this.hostKey = hostKey;
+    this.instanceId = options.kind === "cloud-image" ? options.instanceId : undefined;
     this.files = filesOf(disk, user);
-    this.sshd = createSshd({
-      hostKey,
+    this.sshd = {
       user,
-      authorizedKeys: () => this.files.read(keysFile)?.toString().split("\n") ?? [],
+      authorizedKeys: () => [keysFile, `${keysFile}2`].flatMap((path) => this.readLines(path)),
       sftp: (channel) => {
         for (const [event, name] of Object.entries(SFTP_WRITES)) channel.on(event, () => this.onRequest?.(name));
         serveSftp(channel, disk.as(user), existing?.posixRename ?? true);
@@ -92,12 +94,24 @@ export class BootHost {
         this.onRequest?.(line);
         return existing?.sftpOnly ? SFTP_ONLY : runLine(line, commands, disk.as(user), stdin);
       },
-    });
+    };
+  }
+
+  get hostKeyFingerprint(): string {
+    return fingerprintOf(this.hostKey);
+  }
+
+  /** A later boot. cloud-init takes another instance id for another machine, which gets host keys of its own. */
+  boot(instanceId: string): void {
+    const settings = this.files.list("/etc/cloud/cloud.cfg.d").filter((path) => path.endsWith(".cfg"));
+    const keepsKeys = settings.some((path) => this.readLines(path).includes("ssh_deletekeys: false"));
+    if (instanceId !== this.instanceId && !keepsKeys) this.hostKey = generateKeyPair().privateKey;
+    this.instanceId = instanceId;
   }
 
   acceptSsh(socket: Socket): void {
     this.sockets.add(socket.once("close", () => this.sockets.delete(socket)));
-    this.sshd.injectSocket(socket.setNoDelay());
+    createSshd({ ...this.sshd, hostKey: this.hostKey }).injectSocket(socket.setNoDelay());
   }
 
   dropConnections(): void {
@@ -111,6 +125,10 @@ export class BootHost {
 
   tftp(file: string): Buffer | undefined {
     return this.debian.tftp(file);
+  }
+
+  private readLines(path: string): string[] {
+    return this.files.read(path)?.toString().split("\n") ?? [];
   }
 
   private hostSite(disk: Filesystem, { user, root, urlPath, port }: ExistingServerOptions): void {

@@ -45,6 +45,8 @@ export interface Host {
   /** Taken by the host itself, beside its running VMs. */
   usedMemoryBytes: number;
   clockOffsetMs: number;
+  /** From its resolv.conf. A VM that has none of its own gets this one. */
+  searchDomain: string;
   /** `vlans` is as in /etc/network/interfaces, and by default 2-4094. */
   bridges: { name: string; vlanAware: boolean; vlans?: string }[];
   physicalDisks: PhysicalDisk[];
@@ -91,6 +93,7 @@ export function createHosts(
       memoryBytes: 32 * TIB,
       usedMemoryBytes: 2 * GIB,
       clockOffsetMs: 0,
+      searchDomain: `${name}.internal`,
       bridges: [...new Set(bridges)].map((bridge) => ({ name: bridge, vlanAware: true })),
       physicalDisks: [
         { devpath: "/dev/nvme0n1", type: "nvme", storages: [...storages.keys()].filter((id) => !shared.has(id)) },

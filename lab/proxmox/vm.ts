@@ -1,3 +1,4 @@
+import { sha256 } from "../../model/hash";
 import { findVolume, type Host, type Volume } from "./host";
 import { isDrive, isNic } from "./options";
 import { MIB, parseDrive, parseNic, parseProperties, type Properties, splitList } from "./property-string";
@@ -13,6 +14,8 @@ export interface Nic {
 }
 
 export interface CloudInit {
+  /** A hash of everything that the guest is told. */
+  readonly instanceId: string;
   readonly user?: string;
   readonly sshKeys: string[];
   /** With its prefix length, or `dhcp`. */
@@ -114,7 +117,9 @@ export class Vm {
     if (!this.drives.some(([, { file }]) => isCloudInitVolume(file))) return undefined;
     const { ciuser, sshkeys = "", ipconfig0, nameserver, ciupgrade } = this.config;
     const { ip, gw } = parseProperties(ipconfig0);
+    const search = this.config.searchdomain ?? this.hardware.searchDomain;
     return {
+      instanceId: sha256([this.name, this.nics[0]?.mac, ciuser, sshkeys, ipconfig0, nameserver, search].join("\n")),
       user: ciuser,
       sshKeys: decodeURIComponent(sshkeys).split("\n").filter(Boolean),
       address: ip,

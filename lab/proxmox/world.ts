@@ -25,6 +25,8 @@ export class World extends EventEmitter<Record<"start" | "stop" | "destroy", [Vm
   /** Every resource mapping exists and is open to the token, so that passthrough can be rehearsed. */
   privileges: Acl = { "/": [...SITE_PRIVILEGES], "/mapping": ["Mapping.Use"] };
   download: ProxmoxProps["download"];
+  /** How long a download task says that it took. Nobody really waits. */
+  downloadSeconds = 1;
   readonly clock: Clock;
   readonly hosts: Map<string, Host>;
   readonly vms = new Map<number, Vm>();

@@ -114,11 +114,14 @@ export class BootHosts {
     const link = new Link(segment, { ip, router: cloudInit.gateway, dnsServers: cloudInit.dnsServers });
     disk.installed ??= new BootHost({
       kind: "cloud-image",
+      instanceId: cloudInit.instanceId,
       user: cloudInit.user ?? "debian",
       authorizedKeys: cloudInit.sshKeys,
       fetchPackages: (httpProxy) => quietly(() => link.download(PACKAGE_URL, { proxy: { httpProxy } })) !== undefined,
     });
-    this.created.set(vm, { host: disk.installed as BootHost, addresses: [ip], sshPort: 22, webPorts: new Set() });
+    const host = disk.installed as BootHost;
+    host.boot(cloudInit.instanceId);
+    this.created.set(vm, { host, addresses: [ip], sshPort: 22, webPorts: new Set() });
   }
 }
 

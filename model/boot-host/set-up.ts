@@ -1,7 +1,9 @@
 import { posix } from "node:path";
 import { SiteError } from "../errors";
+import { accessSteps } from "./access";
 import { BOOT_HOST_ACCESS_LOG, BOOT_HOST_ROOT, BOOT_HOST_USER, TFTP_FILES } from "./layout";
 import { nginxSite } from "./nginx";
+import { REBUILD, type SetUpStep, asRoot, file } from "./steps";
 
 export interface SetUpOptions {
   /** The only address that may fetch bootstrap.ign. */
@@ -12,18 +14,8 @@ export interface SetUpOptions {
   /** PEM certificates to trust besides Debian's. */
   readonly trustBundle?: string;
   readonly ntpServers?: readonly string[];
-}
-
-export interface SetUpStep {
-  /** Completes "The boot host could not ...". */
-  readonly purpose: string;
-  readonly argv: readonly string[];
-  /** May hold a secret. */
-  readonly stdin?: string;
-  /** Exit codes that count as success besides 0. */
-  readonly tolerated?: readonly number[];
-  /** What to do when the step fails, if there is anything better than trying again. */
-  readonly remedy?: string;
+  /** Public keys that may log in besides the deploy's own. */
+  readonly sshKeys?: readonly string[];
 }
 
 const APT_PROXY = "/etc/apt/apt.conf.d/90okd-site-proxy";
@@ -37,10 +29,12 @@ const NO_SUCH_UNIT = 5;
 /** The commands that turn a Debian 12 or 13 cloud image into the boot host. Running them again is harmless. */
 export function setUpSteps(options: SetUpOptions): SetUpStep[] {
   return [
+    // These come first, so that the operator can log in to see why a later step failed.
+    ...accessSteps(options.sshKeys),
     {
       ...asRoot("finish its first boot", "cloud-init", "status", "--wait"),
       tolerated: [CLOUD_INIT_WARNED],
-      remedy: "Read /var/log/cloud-init-output.log on the boot host, then replace its VM.",
+      remedy: `Log in as ${BOOT_HOST_USER} with the site's sshKey, and read /var/log/cloud-init-output.log. Then ${REBUILD}.`,
     },
     ...timeSteps(options.ntpServers ?? []),
     ...optionalFile("store the trust bundle", TRUST_BUNDLE, "0644", options.trustBundle),
@@ -49,18 +43,6 @@ export function setUpSteps(options: SetUpOptions): SetUpStep[] {
     ...packageSteps(options.tftp ? ["nginx", "tftpd-hpa", "ipxe"] : ["nginx"]),
     ...(options.tftp ? tftpSteps() : []),
     ...nginxSteps(options.bootstrapIp),
-  ];
-}
-
-function asRoot(purpose: string, ...argv: string[]): SetUpStep {
-  return { purpose, argv: ["sudo", "-n", ...argv] };
-}
-
-/** The file gets its mode while still empty, and dd, unlike tee, does not echo what it writes. */
-function file(purpose: string, path: string, mode: string, content: string): SetUpStep[] {
-  return [
-    asRoot(purpose, "install", "-D", "-m", mode, "/dev/null", path),
-    { ...asRoot(purpose, "dd", `of=${path}`, "status=none"), stdin: content },
   ];
 }
 

@@ -78,6 +78,8 @@ export const bootHost = {
     set_up: optional(
       object({ bootstrap_ip: optional(string), tftp: required(bool), ntp_servers: optional(list(string)), egress }),
     ),
+    /** Public keys that may log in to a host with `set_up`. */
+    authorized_keys: optional(list(string)),
     wait_minutes: optional(number),
     host_key: computed(string),
     drift: computed(map(string)),

@@ -4,7 +4,7 @@ import { poolsOf } from "../services";
 import { type Topology, machinesOf, needsChainloading } from "../topology";
 import { repeats } from "./repeats";
 
-const CREATED_KEYS = ["ip", "mac", "vmId", "proxmoxNode", "imageUrl", "imageSha512"] as const;
+const CREATED_KEYS = ["ip", "mac", "vmId", "proxmoxNode", "imageUrl", "imageSha512", "generation"] as const;
 const EXISTING_KEYS = ["url", "ssh", "root", "sshKeyFile", "hostKey"] as const;
 
 export const GUI_PORT_FIX =

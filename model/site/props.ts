@@ -12,7 +12,7 @@ export interface SiteProps {
   /** The OKD release to install. */
   readonly release: string;
   /**
-   * Public keys for the user core, one per line.
+   * Public keys for core on the nodes and okd on a created boot host, one per line.
    * @default - none
    */
   readonly sshKey?: string | readonly string[];
@@ -268,6 +268,11 @@ export interface SiteBootHostProps {
    */
   readonly imageSha512?: string;
   /**
+   * Raise it to rebuild the created boot host, which is filled again.
+   * @default - 1
+   */
+  readonly generation?: number;
+  /**
    * Where an existing web server serves root. Plain HTTP: iPXE has no TLS.
    * @default - none
    */
@@ -450,6 +455,11 @@ export interface SiteImageDigestSourcesProps {
 
 /** The keys under a site's `timeouts`. */
 export interface SiteTimeoutsProps {
+  /**
+   * For Proxmox to download the created boot host's image.
+   * @default 60
+   */
+  readonly imageMinutes?: number;
   /**
    * For the created boot host to answer on SSH.
    * @default 10

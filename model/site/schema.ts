@@ -106,6 +106,10 @@ const bootHost = z.strictObject({
   ...placement,
   imageUrl: field.url(["https", "http"]).optional().describe("Its cloud image. Default: the latest Debian 13."),
   imageSha512: field.hexDigest(128).optional().describe("Checksum of imageUrl."),
+  generation: field
+    .whole(1, 1_000_000)
+    .optional()
+    .describe("Raise it to rebuild the created boot host, which is filled again. Default: 1."),
   url: field
     .url(["http"])
     .optional()
@@ -143,6 +147,7 @@ const minutes = (fallback: number, meaning: string): z.ZodDefault<z.ZodType<numb
   field.quantity(z.number().positive().max(20_160)).default(fallback).describe(meaning);
 
 const timeouts = z.strictObject({
+  imageMinutes: minutes(60, "For Proxmox to download the created boot host's image."),
   bootHostMinutes: minutes(10, "For the created boot host to answer on SSH."),
   configServerMinutes: minutes(40, "For bootstrap to serve the control plane's config."),
   bootstrapMinutes: minutes(70, "After that, for bootstrap to complete."),
@@ -168,7 +173,9 @@ export const siteSchema = z.strictObject({
       (value) => value.toLowerCase(),
     )
     .describe("The OKD release to install."),
-  sshKey: field.sshKeys.optional().describe("Public keys for the user core, one per line."),
+  sshKey: field.sshKeys
+    .optional()
+    .describe("Public keys for core on the nodes and okd on a created boot host, one per line."),
   pullSecretFile: field.localPath
     .optional()
     .describe("The pull secret, read when applying. Default: OKD's placeholder secret."),

@@ -2,12 +2,14 @@ import { isDeepStrictEqual } from "node:util";
 import { download, hashOfFile } from "../../clients/download";
 import {
   type FileToPut,
+  HostKeyMismatch,
   type SshSession,
   Unreachable,
   hashFiles,
   putFiles,
   removeFiles,
   withSsh,
+  withSshRetries,
 } from "../../clients/ssh";
 import type { State } from "../../model/attributes";
 import { SiteError, causeOf } from "../../model/errors";
@@ -30,7 +32,7 @@ function statedHash({ content, secret_content, download: source, iso_script }: F
 }
 
 function connect<T>(state: Files, session: Session, use: (ssh: SshSession) => Promise<T>): Promise<T> {
-  return withSsh(sshTargetOf(state, session, state.host_key), use);
+  return withSshRetries(sshTargetOf(state, session, state.host_key), use);
 }
 
 async function produce(path: string, file: File, state: Files, { provider, signal }: SiteContext): Promise<FileToPut> {
@@ -102,7 +104,8 @@ export const bootFilesResource: Resource<typeof bootFiles.attributes, Session> =
   async read(state, context) {
     const paths = Object.keys(state.files);
     try {
-      const found = await connect(state, context.provider, (ssh) => hashFiles(ssh, state.root, paths));
+      const target = sshTargetOf(state, context.provider, state.host_key);
+      const found = await withSsh(target, (ssh) => hashFiles(ssh, state.root, paths));
       const faults = Object.entries(state.files).flatMap(([path, file]): [string, string][] => {
         if (file.present === false) return found.has(path) ? [[path, "is left over"]] : [];
         return found.get(path) === (statedHash(file) ?? state.built[path])
@@ -112,7 +115,11 @@ export const bootFilesResource: Resource<typeof bootFiles.attributes, Session> =
       return { ...state, drift: Object.fromEntries(faults) };
     } catch (error) {
       // A host that is switched off must not stand in the way of a plan, least of all of a destroy.
-      context.warn("The boot files could not be checked", `${causeOf(error)} They are assumed to be unchanged.`);
+      const remedy = error instanceof HostKeyMismatch ? ` ${error.remedy}` : "";
+      context.warn(
+        "The boot files could not be checked",
+        `${causeOf(error)} They are assumed to be unchanged.${remedy}`,
+      );
       return state;
     }
   },

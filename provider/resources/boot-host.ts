@@ -1,10 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
-import { expectedHostKey, hashFiles, setUp, waitForSsh, withSsh } from "../../clients/ssh";
+import {
+  type SshSession,
+  expectedHostKey,
+  hashFiles,
+  setUp,
+  setUpAccess,
+  waitForSsh,
+  withSsh,
+  withSshRetries,
+} from "../../clients/ssh";
 import type { State } from "../../model/attributes";
-import { NGINX_SITE, nginxSite } from "../../model/boot-host";
+import { NGINX_SITE, nginxSite, renderAccessFiles } from "../../model/boot-host";
 import { sha256 } from "../../model/hash";
 import { bootHost } from "../../model/resources/hosting";
-import { requireIdIsFree, requireVmIsOurs } from "../existing-vm";
+import { requireIdIsFree, requireNotMigrated, requireVmIsOurs } from "../existing-vm";
 import { checkBootHostSurroundings } from "../gates";
 import { requireVmIsNew } from "../lost-vm";
 import { type Resource, UNKNOWN } from "../protocol/types";
@@ -16,19 +25,28 @@ type Host = State<typeof bootHost.attributes>;
 /** No machine has this address, so without a bootstrap node nobody gets bootstrap.ign. */
 const NOBODY = "0.0.0.0";
 
-async function configure(host: Host, hostKey: string | undefined, { provider, signal }: SiteContext): Promise<string> {
-  const { set_up } = host;
-  const target = sshTargetOf(host, provider, hostKey);
-  if (!set_up) return withSsh(target, (ssh) => Promise.resolve(ssh.hostKey), signal);
-  const seen = await waitForSsh(target, { timeoutMs: (host.wait_minutes ?? 10) * 60_000, intervalMs: 1000, signal });
-  const options = {
+async function setUpHost(ssh: SshSession, { set_up, authorized_keys }: Host, session: Session): Promise<void> {
+  if (!set_up) return;
+  await setUp(ssh, {
     bootstrapIp: set_up.bootstrap_ip ?? NOBODY,
     tftp: set_up.tftp,
     ntpServers: set_up.ntp_servers ?? [],
-    ...provider.egress(set_up.egress),
-  };
-  await withSsh({ ...target, hostKey: seen }, (ssh) => setUp(ssh, options));
-  return seen;
+    sshKeys: authorized_keys ?? [],
+    ...session.egress(set_up.egress),
+  });
+}
+
+/** Returns the host key that the server presented. */
+function configure(
+  host: Host,
+  hostKey: string | undefined,
+  { provider, signal }: SiteContext,
+  work = (ssh: SshSession): Promise<void> => setUpHost(ssh, host, provider),
+): Promise<string> {
+  const target = sshTargetOf(host, provider, hostKey);
+  const use = (ssh: SshSession): Promise<string> => work(ssh).then(() => ssh.hostKey);
+  if (!host.set_up) return withSshRetries(target, use, signal);
+  return waitForSsh(target, use, { timeoutMs: (host.wait_minutes ?? 10) * 60_000, intervalMs: 1000, signal });
 }
 
 /** Pins a web server's SSH key, and sets up the one that the site creates. */
@@ -37,13 +55,20 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
 
   async read(state, { provider }) {
     if (!state.set_up) return state;
-    const path = NGINX_SITE.slice(1);
+    const wanted = Object.entries({
+      [NGINX_SITE]: nginxSite(state.set_up.bootstrap_ip ?? NOBODY),
+      ...renderAccessFiles(state.authorized_keys ?? []),
+    });
+    const paths = wanted.map(([path]) => path.slice(1));
     // The files' own refresh reports a host that does not answer.
     const hashes = await withSsh(sshTargetOf(state, provider, state.host_key), (ssh) =>
-      hashFiles(ssh, "/", [path]),
+      hashFiles(ssh, "/", paths),
     ).catch(() => undefined);
-    const isIntact = !hashes || hashes.get(path) === sha256(nginxSite(state.set_up.bootstrap_ip ?? NOBODY));
-    return { ...state, drift: isIntact ? {} : { [NGINX_SITE]: hashes.has(path) ? "was edited" : "is missing" } };
+    const faults = wanted.flatMap(([path, content]): [string, string][] => {
+      const hash = hashes?.get(path.slice(1));
+      return !hashes || hash === sha256(content) ? [] : [[path, hash ? "was edited" : "is missing"]];
+    });
+    return { ...state, drift: Object.fromEntries(faults) };
   },
 
   async plan({ prior, planned, replace }, context) {
@@ -54,7 +79,10 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
     if (!prior)
       return requireVmIsNew(vm, planned.private_key === UNKNOWN ? "a new SSH key" : undefined, context.provider);
     if (vm.instance !== UNKNOWN) return;
-    if (prior.vm) await requireIdIsFree(prior.vm, vm, context.provider);
+    if (prior.vm) {
+      await requireNotMigrated(prior.vm, vm, context.provider);
+      await requireIdIsFree(prior.vm, vm, context.provider);
+    }
     if (vm.name !== UNKNOWN) await checkBootHostSurroundings(vm.name, context);
     // A new VM has a new host key.
     replace.add("vm");
@@ -65,19 +93,20 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
   },
 
   async create(planned, context) {
-    return {
-      ...planned,
-      host_key: await configure(
-        planned,
-        expectedHostKey(planned.host, planned.port, planned.expected_host_key),
-        context,
-      ),
-    };
+    const expected = expectedHostKey(planned.host, planned.port, planned.expected_host_key);
+    return { ...planned, host_key: await configure(planned, expected, context) };
   },
 
   async update(planned, prior, context) {
-    if (!isDeepStrictEqual([planned.set_up, planned.drift], [prior.set_up, prior.drift]))
+    const drifted = Object.keys(prior.drift ?? {});
+    // The whole set-up needs Debian's mirrors, which an installed site may no longer reach.
+    if (!isDeepStrictEqual(planned.set_up, prior.set_up) || drifted.includes(NGINX_SITE))
       await configure(planned, prior.host_key, context);
+    else if (
+      planned.set_up &&
+      (drifted.length > 0 || !isDeepStrictEqual(planned.authorized_keys, prior.authorized_keys))
+    )
+      await configure(planned, prior.host_key, context, (ssh) => setUpAccess(ssh, planned.authorized_keys ?? []));
     return planned;
   },
 };

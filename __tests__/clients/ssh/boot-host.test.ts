@@ -1,4 +1,4 @@
-import { putFiles, readAccessLog, setUp, withSsh } from "../../../clients/ssh";
+import { generateKeyPair, putFiles, readAccessLog, setUp, withSsh } from "../../../clients/ssh";
 import { BOOT_HOST_ROOT, setUpSteps, type SetUpOptions } from "../../../model/boot-host";
 import { cloudImage, existingServer } from "./hosts";
 
@@ -57,12 +57,24 @@ test("packages come through the proxy with the trust bundle, and its password st
   });
   const attempt = (options: Partial<SetUpOptions>) =>
     withSsh(target, (session) => setUp(session, { ...plain, ...options })).catch((error: Error) => error.message);
-  expect(await attempt({})).toMatch(/could not fetch the package lists.*E: Failed to fetch.*proxy/s);
+  const operator = generateKeyPair();
+  expect(await attempt({ sshKeys: [operator.publicKey] })).toMatch(
+    /could not fetch the package lists.*100\.\n {2}Could not connect\n {2}E: Failed to fetch[^]*proxy/,
+  );
+  // The operator can already log in to look for the cause.
+  expect(await withSsh({ ...target, privateKey: operator.privateKey }, readAccessLog)).toEqual([]);
   expect(await attempt({ proxy: { httpProxy: PROXY } })).toContain("through http://***@proxy.example.com");
   expect(host.http(WORKER, 80, "GET", "/")).toBeUndefined();
   expect(await attempt({ proxy: { httpProxy: PROXY }, trustBundle: CA })).toBeUndefined();
   expect(host.commandLog.join()).not.toContain("hunter2");
   expect(host.files.stat("/etc/apt/apt.conf.d/90okd-site-proxy")).toEqual({ owner: "root", mode: 0o600 });
+});
+
+test("a new instance id changes the host key, unless the host was set up", async () => {
+  const hosts = [(await cloudImage()).host, (await bootHost()).host];
+  const before = hosts.map(({ hostKeyFingerprint }) => hostKeyFingerprint);
+  for (const host of hosts) host.boot("after-a-migration");
+  expect(hosts.map(({ hostKeyFingerprint }, at) => hostKeyFingerprint === before[at])).toEqual([false, true]);
 });
 
 test("a server that was not set up has an empty log", async () => {

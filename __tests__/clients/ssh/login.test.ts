@@ -10,12 +10,16 @@ import {
   LoginRefused,
   Unreachable,
   waitForSsh,
+  withSshRetries,
+  type WaitOptions,
   withSsh,
   type SshTarget,
 } from "../../../clients/ssh";
 import { startAgent } from "../../../lab/boot-host";
 import { cloudImage, key, listen } from "./hosts";
 
+const waitFor = (target: SshTarget, options: WaitOptions) =>
+  waitForSsh(target, async ({ hostKey }) => hostKey, options);
 const logIn = (target: SshTarget) => withSsh(target, async (session) => session.hostKey);
 const environment = { ...process.env };
 let home: string;
@@ -48,7 +52,7 @@ test("another host key is refused before the login, and is not waited out", asyn
   const { host, target } = await cloudImage({ authorizedKeys: [] });
   const pinned = { ...target, hostKey: key.publicKey };
   await expect(logIn(pinned)).rejects.toThrow(`${host.hostKeyFingerprint}, but ${fingerprintOf(key.publicKey)}`);
-  await expect(waitForSsh(pinned, { timeoutMs: 600_000 })).rejects.toBeInstanceOf(HostKeyMismatch);
+  await expect(waitFor(pinned, { timeoutMs: 600_000 })).rejects.toBeInstanceOf(HostKeyMismatch);
 });
 
 test("an address map leads through a tunnel and replaces the configured key, but not a pinned one", async () => {
@@ -67,13 +71,13 @@ test("an address map leads through a tunnel and replaces the configured key, but
   expect(await logIn({ ...target, hostKey })).toBe(host.hostKeyFingerprint);
   await expect(logIn(pinned)).rejects.toBeInstanceOf(HostKeyMismatch);
   process.env.OKD_SITE_CONNECT_TO = "nonsense";
-  await expect(waitForSsh(pinned, { timeoutMs: 600_000 })).rejects.toThrow(/^OKD_SITE_CONNECT_TO/);
+  await expect(waitFor(pinned, { timeoutMs: 600_000 })).rejects.toThrow(/^OKD_SITE_CONNECT_TO/);
 });
 
 test("a wrong key or user is a refusal", async () => {
   const { target } = await cloudImage();
   await expect(logIn({ ...target, privateKey: generateKeyPair().privateKey })).rejects.toBeInstanceOf(LoginRefused);
-  const wait = waitForSsh({ ...target, user: "root" }, { timeoutMs: 600_000, intervalMs: 1 });
+  const wait = waitFor({ ...target, user: "root" }, { timeoutMs: 600_000, intervalMs: 1 });
   await expect(wait).rejects.toThrow("refused the SSH login of root (tried: the given key)");
 });
 
@@ -105,14 +109,14 @@ test("waiting outlasts a machine that is still booting", async () => {
   let attempts = 0;
   const target = await listen((socket) => (++attempts < 4 ? socket.destroy() : host.acceptSsh(socket)));
   await expect(logIn(target)).rejects.toBeInstanceOf(Unreachable);
-  expect(await waitForSsh(target, { timeoutMs: 60_000, intervalMs: 1 })).toBe(host.hostKeyFingerprint);
+  expect(await waitFor(target, { timeoutMs: 60_000, intervalMs: 1 })).toBe(host.hostKeyFingerprint);
 });
 
 test("waiting on a silent server ends at the limit, or when aborted", async () => {
-  await expect(waitForSsh(await listen(() => undefined), { timeoutMs: 10 })).rejects.toBeInstanceOf(Unreachable);
+  await expect(waitFor(await listen(() => undefined), { timeoutMs: 10 })).rejects.toBeInstanceOf(Unreachable);
   const stop = new AbortController();
   const target = await listen(() => stop.abort(new Error("interrupted")));
-  await expect(waitForSsh(target, { timeoutMs: 600_000, signal: stop.signal })).rejects.toThrow("interrupted");
+  await expect(waitFor(target, { timeoutMs: 600_000, signal: stop.signal })).rejects.toThrow("interrupted");
 });
 
 test.each([
@@ -135,4 +139,22 @@ test("words and stdin reach the command unchanged", async () => {
   const result = await withSsh(target, (session) => session.run(["dd", `of=${path}`], "content"));
   expect(result).toEqual({ code: 0, stdout: "", stderr: "" });
   expect(host.files.read(path)?.toString()).toBe("content");
+});
+
+test("a login that gets no answer is tried three times, and the work after it once", async () => {
+  const { host } = await cloudImage();
+  let [toDrop, connections] = [2, 0];
+  const target = await listen((socket) => (++connections <= toDrop ? socket.destroy() : host.acceptSsh(socket)));
+  const work = jest.fn(async () => Promise.reject(new Unreachable("the host", "it hung up")));
+
+  await expect(withSshRetries(target, work)).rejects.toThrow("it hung up");
+  expect([connections, work.mock.calls.length]).toEqual([3, 1]);
+
+  [toDrop, connections] = [9, 0];
+  await expect(withSshRetries(target, work)).rejects.toBeInstanceOf(Unreachable);
+  expect([connections, work.mock.calls.length]).toEqual([3, 1]);
+
+  [toDrop, connections] = [0, 0];
+  await expect(withSshRetries({ ...target, user: "root" }, work)).rejects.toBeInstanceOf(LoginRefused);
+  expect(connections).toBe(1);
 });

@@ -162,6 +162,7 @@ describe.each([["stand-in", ""], ...(real ? [["real", real]] : [])])("the %s pro
       sizeBytes: 16 * 2 ** 30,
     });
     expect(vm(114).cloudInit).toEqual({
+      instanceId: expect.any(String),
       user: "okd",
       sshKeys: [SSH_KEY],
       address: "192.0.2.5/24",

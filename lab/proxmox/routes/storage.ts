@@ -160,7 +160,9 @@ function download(call: Call): string {
   requireNetwork(call);
   const { filename = "", checksum } = call.parameters;
   const { volid, old, store } = prepare(call, filename);
-  return call.fork("download", posix.basename(volid), async () => {
+  return call.fork("download", posix.basename(volid), async (log) => {
+    // wget's last line of progress.
+    log(`100% =${call.world.downloadSeconds}s`);
     if (!old?.data) return store(await fetchUrl(call, "download failed"));
     if (checksum && checksumOf(call, old.data) === checksum.toLowerCase()) return;
     throw new ApiError(`refusing to override existing file '/var/lib/vz/${volid.replace(/.*:/, "")}'`);

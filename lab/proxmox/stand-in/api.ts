@@ -82,17 +82,19 @@ export class Api {
     );
   }
 
-  /** Makes a call that starts a task, and waits for the task. */
-  async task(method: string, path: string, parameters?: Properties): Promise<void> {
+  /** Makes a call that starts a task, and waits for the task. A download counts with the time that its log gives. */
+  async task(method: string, path: string, parameters?: Properties, limitSeconds?: number): Promise<void> {
     const upid = await this.call<string>(method, path, parameters);
     const task = `/nodes/${upid.split(":")[1]}/tasks/${encodeURIComponent(upid)}`;
-    for (;;) {
-      const { exitstatus } = await this.call<{ exitstatus?: string }>("GET", `${task}/status`);
-      if (exitstatus === undefined) await sleep(TASK_POLL_MS);
-      else if (/^(OK|WARNINGS: \d+)$/.test(exitstatus)) return;
-      else break;
-    }
-    const log = await this.call<{ t: string }[]>("GET", `${task}/log`);
-    throw new Error([`task "${upid}" failed to complete`, ...log.map(({ t }) => t)].join("\n"));
+    const readStatus = async (): Promise<string | undefined> =>
+      (await this.call<{ exitstatus?: string }>("GET", `${task}/status`)).exitstatus;
+    let status: string | undefined;
+    while ((status = await readStatus()) === undefined) await sleep(TASK_POLL_MS);
+    const succeeded = /^(OK|WARNINGS: \d+)$/.test(status);
+    if (succeeded && limitSeconds === undefined) return;
+    const log = (await this.call<{ t: string }[]>("GET", `${task}/log`)).map(({ t }) => t).join("\n");
+    if (Number(/100% =(\d+)s/.exec(log)?.[1]) > (limitSeconds ?? Infinity))
+      throw new Error(`timeout while waiting for task "${upid}" to complete`);
+    if (!succeeded) throw new Error(`task "${upid}" failed to complete\n${log}`);
   }
 }

@@ -1,4 +1,4 @@
-import { bool, computed, either, optional, required, type State, string } from "../../../model/attributes";
+import { bool, computed, either, number, optional, required, type State, string } from "../../../model/attributes";
 import { messageOf } from "../../../model/errors";
 import { type Resource, UNKNOWN } from "../../../provider/protocol/types";
 import type { Api } from "./api";
@@ -15,6 +15,7 @@ const attributes = {
   checksum_algorithm: optional(string, replaces),
   overwrite: either(bool),
   overwrite_unmanaged: either(bool),
+  upload_timeout: optional(number),
 };
 
 const storagePath = (file: State<typeof attributes>): string => `/nodes/${file.node_name}/storage/${file.datastore_id}`;
@@ -45,7 +46,12 @@ export const downloadFile: Resource<typeof attributes, Api> = {
     const file = { ...planned, file_name: filename, id: `${planned.datastore_id}:${content}/${filename}` };
     const sum = { checksum: file.checksum ?? undefined, "checksum-algorithm": file.checksum_algorithm ?? undefined };
     const download = (): Promise<void> =>
-      api.task("POST", `${storagePath(file)}/download-url`, { url, content, filename, ...sum });
+      api.task(
+        "POST",
+        `${storagePath(file)}/download-url`,
+        { url, content, filename, ...sum },
+        file.upload_timeout ?? 600,
+      );
     await download().catch(async (error: unknown) => {
       if (!file.overwrite_unmanaged || !messageOf(error).includes("refusing to override existing file")) throw error;
       await remove(api, file);
