@@ -38,8 +38,3 @@ export function validateInstallConfig(written: Json, release: string): Fault[] {
 function listPrefixes(path: string): string[] {
   return path.split(".").map((_, index, keys) => keys.slice(0, index + 1).join("."));
 }
-
-/** The same for some fields alone, such as `{ fips: true }`: a sound install-config.yaml supplies the rest. */
-export function validateInstallFields(fields: Json, release: string): Fault[] {
-  return validateInstallConfig({ apiVersion: "v1", platform: { none: {} }, ...fields }, release);
-}
