@@ -25,6 +25,10 @@ export class FirewallRules extends OpnsenseObjects {
     this.resource = addResource(this, TfFirewallRules, values, { dependsOn: props.dependsOn });
     this.node.defaultChild = this.resource;
   }
+
+  protected override get needsAccess(): boolean {
+    return Object.keys(this.rules.toRecord()).length > 0;
+  }
 }
 
 export interface FirewallRuleProps extends OpnsenseOptions {

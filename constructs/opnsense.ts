@@ -21,7 +21,8 @@ export interface OpnsenseProps {
 
 /** How to reach one OPNsense. The credentials come from OPNSENSE_API_KEY and OPNSENSE_API_SECRET. */
 export class Opnsense extends Construct {
-  private readonly services = new Set<string>();
+  /** For each construct that uses this firewall: the service that it needs access to, if any. */
+  private readonly needs: (() => string | undefined)[] = [];
 
   constructor(
     scope: Construct,
@@ -33,15 +34,15 @@ export class Opnsense extends Construct {
   }
 
   /** @internal Makes this firewall known to the stack of `user`, and returns its key there. */
-  connect(user: Construct, service: string): string {
+  connect(user: Construct, need: () => string | undefined): string {
     const { endpoint, caFile, fingerprint, insecure } = this.props;
-    this.services.add(service);
+    this.needs.push(need);
     return SiteProvider.of(user).configure("opnsense", terraformName(this), () => ({
       endpoint,
       ca_file: caFile,
       fingerprint,
       insecure,
-      services: [...this.services].sort(),
+      services: [...new Set(this.needs.flatMap((each) => each() ?? []))].sort(),
     }));
   }
 }
@@ -76,10 +77,15 @@ export abstract class OpnsenseObjects extends Construct implements IService, ITe
       new Opnsense(stack, "okd-site-opnsense");
     const digest = sha256(`${this.node.path} ${subject.includes("${") ? "" : subject}`).slice(0, 6);
     const name = terraformName(this);
-    const opnsense = firewall.connect(this, service);
+    const opnsense = firewall.connect(this, () => (this.needsAccess ? service : undefined));
     const owner = options.owner ?? `${name.slice(0, 60)}-${digest}`;
     const construct = SiteProvider.of(this).configure("owners", name, () => ({ opnsense, service, owner }));
     this.owned = { opnsense, owner, construct, adopt: options.adopt || undefined };
+  }
+
+  /** Whether the provider checks at its start that the API user may use the service. */
+  protected get needsAccess(): boolean {
+    return true;
   }
 
   /** The one resource that writes all of its entries. */

@@ -40,10 +40,15 @@ const entry = (subject: string, kind: string, risk: Risk, summary: string): Chan
   drift: false,
 });
 
+/** What changes on a resource of OPNsense when its construct is renamed, or after an upgrade from 0.1.0. */
+const MARKS = ["construct", "state_id", "lasting", "switched_on", "kept"];
+
 /** Names the resource and its changed attributes. */
 export function byAddress(resource: ResourceChange): Change {
   const { address, action, recorded, before, after, isDeposed } = resource;
   const changed = before && after ? changedKeys(before, after).sort() : [];
+  if (changed.includes("construct") && changed.every((key) => MARKS.includes(key)))
+    return entry(address, action, "low", `renews the owner marks of ${address}, which restarts nothing`);
   const known = changed.filter((key) => after?.[key] !== UNKNOWN);
   const isReset = known.length > 0 && changedKeys(recorded, after).every((key) => !known.includes(key));
   const drift = action === "add" ? recorded !== undefined : isReset;

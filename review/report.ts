@@ -10,6 +10,7 @@ import { fingerprintOf } from "./fingerprint";
 import { bookkeeping, byAddress, repairs, undescribed } from "./others";
 import { pictureOfChange } from "./picture";
 import type { Action, Plan, ResourceChange } from "./plan";
+import { joinRenames } from "./renames";
 import { type Restart, restartsOf } from "./restarts";
 import { type Risk, highest, rank } from "./risk";
 import { byName, withoutDigests } from "./values";
@@ -27,7 +28,8 @@ export interface Report {
   readonly diagram?: string;
 }
 
-export function reviewOf({ resources, secrets, notes, settings = [] }: Plan): Report {
+export function reviewOf({ resources: planned, secrets, notes, settings = [] }: Plan): Report {
+  const resources = joinRenames(planned);
   const sides = describe(resources);
   const found = differences(sides, resources);
   const stories = storiesOf(found, sides);
@@ -58,7 +60,7 @@ export function reviewOf({ resources, secrets, notes, settings = [] }: Plan): Re
     }))
     .sort(inReportOrder);
   const picture = pictureOfChange(sides, stories);
-  const count = (...actions: Action[]): number => acting.filter(({ action }) => actions.includes(action)).length;
+  const count = (...actions: Action[]): number => planned.filter(({ action }) => actions.includes(action)).length;
   return {
     risk: highest(changes.map(({ risk }) => risk)),
     changes,

@@ -29,15 +29,20 @@ const SERVICES = new Map<string, Service>([
 ]);
 
 /** These only steer the provider. */
-const INERT = ["adopt", "opnsense", "construct", "state_id", "lasting"];
+const INERT = ["adopt", "opnsense", "construct", "state_id", "lasting", "switched_on"];
 
 function hasWrongPrefix(drift: unknown): boolean {
   return isJsonObject(drift) && Object.values(drift).some((text) => typeof text === "string" && isWrongPrefix(text));
 }
 
+function hasRules(values: ResourceChange["after"]): boolean {
+  return [values?.rules, values?.kept].some((rules) => Object.keys(rules ?? {}).length > 0);
+}
+
 function servicesOf({ type, action, before, after }: ResourceChange): (Service | undefined)[] {
   if (action === "keep" || action === "forget") return [];
   if (action === "change" && changedKeys(before, after).every((key) => INERT.includes(key))) return [];
+  if (type === firewallRules.type && ![before, after].some(hasRules)) return [];
   if (type === virtualIp.type) return action === "change" && hasWrongPrefix(before?.drift) ? ["Virtual IP"] : [];
   if (type !== dhcpSubnet.type) return [SERVICES.get(type)];
   return [before, after].map((side) => side && (side.server === "kea" ? "Kea" : "Dnsmasq"));

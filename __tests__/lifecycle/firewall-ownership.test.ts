@@ -4,6 +4,8 @@ import { Construct } from "constructs";
 import { DnsZone, FirewallRule, Haproxy, HaproxyBackend, HaproxyFrontend, VirtualIp } from "../../index";
 import type { TableName } from "../../lab/opnsense";
 import { topologyOf } from "../../model/site/check";
+import { readPlan } from "../../review/plan";
+import { reviewOf } from "../../review/report";
 import { VIP, byHand, contentOf, ip } from "../support/firewall";
 import { Rig } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
@@ -153,6 +155,9 @@ describe("parts with a fixed owner", () => {
     const [made, addresses] = [uuids(), opnsense.liveAddresses.list()];
 
     parent = "new";
+    await rig.plan();
+    const plan = JSON.parse((await rig.terraform("show", "-json", "plan").done).stdout);
+    expect(reviewOf(readPlan(plan, "plan.json"))).toMatchObject({ risk: "low", restarts: [] });
     expect(await rig.restartsDuring(() => rig.apply())).toEqual({});
 
     expect(opnsense.requests.filter(({ path }) => path.includes("/del_"))).toEqual([]);

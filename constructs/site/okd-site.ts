@@ -83,7 +83,7 @@ export class OkdSite extends Construct implements ICluster {
   readonly dhcp?: DhcpSubnet;
   /** The load balancer that the site made on OPNsense, if it made one. */
   readonly haproxy?: Haproxy;
-  /** The pass rules that the site made on OPNsense, if it needs any. */
+  /** The pass rules that the site made on OPNsense, if it uses OPNsense. The set may be empty. */
   readonly firewallRules?: FirewallRules;
 
   private readonly written: SiteProps;

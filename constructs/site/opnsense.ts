@@ -61,19 +61,18 @@ function addHaproxy(
   return haproxy;
 }
 
+/** The set exists also without a rule, since it may have to keep one that the site no longer asks for. */
 function addFirewallRules(
   scope: Construct,
   topology: Topology,
   settings: Settings,
   options: OpnsenseOptions,
-): FirewallRules | undefined {
+): FirewallRules {
   const { site, domain } = topology;
-  const wanted = listPassRules(topology);
-  if (wanted.length === 0) return undefined;
   const rules = new FirewallRules(scope, "firewall", options);
   // Nodes keep the time servers of their install, and their name servers until a lease or a static address changes.
   const install = `${domain} ${site.network.cidr} attempt ${site.installAttempt}`;
   rules.lasting = { rules: ["dns", "ntp"], install, interface: settings.interface };
-  for (const rule of wanted) new FirewallRule(rules, rule.name, { ...rule, rules });
+  for (const rule of listPassRules(topology)) new FirewallRule(rules, rule.name, { ...rule, rules });
   return rules;
 }

@@ -7,7 +7,7 @@ import type { Activation } from "./transaction";
 export interface Kind<S> {
   /** As the construct names it in the provider's `owners`. */
   service(state: S): string;
-  /** In the order of creation. */
+  /** In the order of creation. A resource without any leaves its service alone. */
   tables(state: S): readonly Table[];
   /** Read, but never written. */
   readonly consults?: readonly Table[];

@@ -43,6 +43,7 @@ export function ownedObjects<A extends typeof ownedAttributes>(
   }
 
   async function apply(session: Session, next: S | undefined, former: S | undefined): Promise<void> {
+    if ([next, former].every((state) => !state || kind.tables(state).length === 0)) return;
     const client = known(session.opnsense(((next ?? former) as S).opnsense));
     await exclusively(client.endpoint.origin, async () => {
       client.forget();

@@ -15,6 +15,7 @@ type Rules = State<typeof firewallRules.attributes>;
 
 /** OPNsense would refuse the rule only when it is saved. Its form lists the interfaces and their groups. */
 async function requireInterfaces(client: OpnsenseClient, { rules }: Rules): Promise<void> {
+  if (Object.keys(rules).length === 0) return;
   const choices = Object.keys(valueAt(await client.read("firewall/filter/get_rule"), "rule.interface") ?? {});
   const stray = Object.entries(rules).find(([, rule]) => !choices.includes(rule.interface));
   if (!stray || choices.length === 0) return;
@@ -24,9 +25,14 @@ async function requireInterfaces(client: OpnsenseClient, { rules }: Rules): Prom
   );
 }
 
+/** A value that is still unknown may hold rules. */
+const isEmpty = ({ rules, kept }: Rules): boolean =>
+  [rules, kept].every((set) => typeof set === "object" && Object.keys(set).length === 0);
+
 const objects = ownedObjects(firewallRules, {
   service: () => "filter",
-  tables: () => [TABLES.rule],
+  // A site without pass rules needs no privilege for them.
+  tables: (state) => (isEmpty(state) ? [] : [TABLES.rule]),
   design: (state, view) => designRules({ rules: allRules(state) }, view),
   require: requireInterfaces,
   // The filter has no status of its own: the answer to loading it is the only evidence.

@@ -51,3 +51,18 @@ test("the fingerprint that an untrusted endpoint's error shows makes it trusted,
   firewall.settings.fingerprint = fingerprint;
   await expect(connect()).resolves.toBeUndefined();
 });
+
+test("a set without pass rules needs no privilege for them, and keeps a last one that nodes use", async () => {
+  const firewall = await Firewall.start();
+  const lasting = { rules: ["api"], install: "first", interface: "opt9" };
+  const keeping = await firewall.manage("rules", { owner: "keeping", lasting }).apply();
+  const saved = firewall.opnsense.rows("filter.rule");
+  keeping.config.rules = {};
+  await keeping.apply();
+  expect(firewall.opnsense.rows("filter.rule")).toEqual(saved);
+
+  firewall.logIn(IDS.filter((id) => id !== "page-filter-api"));
+  const empty = await firewall.manage("rules", { rules: {}, lasting }).apply();
+  expect(await empty.drift()).toEqual({});
+  await empty.destroy();
+});
