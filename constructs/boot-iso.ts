@@ -1,22 +1,27 @@
 import { Construct } from "constructs";
 import { IPXE_ISO_URL } from "../model/sources";
-import type { ProxmoxAccess } from "./l1/proxmox-provider";
+import { type Egress, renderEgress } from "./egress";
 import { TfBootIso } from "./l1/okdsite";
+import type { ProxmoxAccess } from "./l1/proxmox-provider";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { SiteProvider } from "./l1/site-provider";
-import { type Egress, egressValues } from "./egress";
 import { checkProps } from "./props";
 
 /** iPXE's own ISO, from which boot ISOs are made. */
 export interface StockIso {
+  /** Where the image is downloaded from. */
   readonly url: string;
+  /** The checksum of the image. @default - the image is not verified */
   readonly sha256?: string;
 }
 
+/** What a `BootIso` holds, and where it is stored. */
 export interface BootIsoProps extends Ordered {
+  /** How to reach Proxmox. @default - the stack's own Proxmox provider, else $PROXMOX_VE_ENDPOINT */
   readonly proxmox?: ProxmoxAccess;
+  /** The Proxmox host that the ISO is uploaded to. */
   readonly proxmoxNode: string;
-  /** @default "local" */
+  /** The storage that holds the ISO. @default "local" */
   readonly datastore?: string;
   /** The file's name, without `.iso`. */
   readonly name: string;
@@ -24,18 +29,20 @@ export interface BootIsoProps extends Ordered {
   readonly vmId?: number;
   /** The iPXE script that the ISO runs. */
   readonly script: string;
-  /** @default - iPXE's release */
+  /** The image that the ISO is made from. @default - iPXE's release */
   readonly stockIso?: StockIso;
+  /** The way out for the download of that image. @default - the shell's proxy variables */
   readonly egress?: Egress;
-  /** @default true */
+  /** Whether the ISO exists. @default true */
   readonly present?: Presence;
 }
 
 /** A small ISO on Proxmox that starts iPXE with a script, on BIOS and on UEFI. */
 export class BootIso extends Construct {
-  /** For a VM's `bootIso`. */
+  /** The ISO's volume id, to give to a VM as `bootIso`. */
   readonly volumeId: string;
 
+  /** Declares the ISO. It is built and uploaded when applying. */
   constructor(scope: Construct, id: string, props: BootIsoProps) {
     super(scope, id);
     checkProps(this, { name: ["name", props.name], vmId: ["vmId", props.vmId] });
@@ -47,7 +54,7 @@ export class BootIso extends Construct {
       vm_id: props.vmId,
       stock: props.stockIso ?? { url: IPXE_ISO_URL },
       script: props.script,
-      egress: egressValues(props.egress),
+      egress: renderEgress(props.egress),
     };
     const resource = addResource(this, TfBootIso, values, {
       dependsOn: props.dependsOn,

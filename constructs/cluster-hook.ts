@@ -6,15 +6,17 @@ import { literal } from "./l1/literal";
 import { type Ordered, addResource } from "./l1/resource";
 import { TfData } from "./l1/terraform-data";
 
+/** What a `ClusterHook` runs, and when. */
 export interface ClusterHookProps extends Ordered {
+  /** The cluster that the command waits for, and whose kubeconfig it gets. */
   readonly cluster: ICluster;
-  /** Run by `sh`. It runs again when it changes, and after a reinstall. */
+  /** The command, which `sh` runs. It runs again when it changes, and after a reinstall. */
   readonly command: string;
-  /** A sensitive value here makes Terraform hide the command's output. */
+  /** Further variables for the command. A sensitive value here makes Terraform hide the command's output. */
   readonly environment?: Readonly<Record<string, string>>;
   /** More values whose change runs the command again. */
   readonly triggers?: Readonly<Record<string, string>>;
-  /** @default - the project's folder */
+  /** The folder that the command runs in. @default - the project's folder */
   readonly workingDir?: string;
 }
 
@@ -29,6 +31,7 @@ const RUNNER = [
 export class ClusterHook extends Construct implements ITerraformDependable {
   private readonly resource: ITerraformDependable;
 
+  /** Declares the command. It runs when applying, on the deploying machine. */
   constructor(scope: Construct, id: string, props: ClusterHookProps) {
     super(scope, id);
     const { cluster, command, environment, triggers, workingDir = process.cwd() } = props;

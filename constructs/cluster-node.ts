@@ -3,27 +3,34 @@ import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import type * as resources from "../model/resources/install";
 import { type Role, systemDiskOf } from "../model/topology";
-import { TfAdmission, TfNode } from "./l1/okdsite";
-import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { ClusterVm, type VmHardware, type VmPlacement } from "./cluster-vm";
 import type { OkdInstallation } from "./installation";
+import { TfAdmission, TfNode } from "./l1/okdsite";
+import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { checkProps } from "./props";
 
+/** A node, and the machine that it runs on. */
 export interface ClusterNodeProps extends Ordered {
+  /** The installation that the node boots from and joins. */
   readonly installation: OkdInstallation;
   /** The short host name. */
   readonly name: string;
   /** A bootstrap node exists only while the installation is bootstrapping. */
   readonly role: Role;
+  /** The node's address in the machine network. */
   readonly ip: string;
+  /** The MAC address of its port on the machine network. */
   readonly mac: string;
-  /** The disk that is wiped and installed to. @default - /dev/sda, or the lasting name of scsi0 beside data disks */
+  /**
+   * The disk that is wiped and installed to.
+   * @default - /dev/sda, or the lasting name of scsi0 where there are data disks
+   */
   readonly installDisk?: string;
   /** Raise it to wipe and rebuild the node, data disks included. @default 1 */
   readonly generation?: number;
-  /** @default - a physical machine, which someone powers on */
+  /** The VM to create for the node. @default - a physical machine, which someone powers on */
   readonly vm?: VmPlacement & VmHardware & { readonly bootIso?: string };
-  /** For a physical machine: what to tell the operator to start it from. @default "the network" */
+  /** What the operator is told to start a physical machine from. @default "the network" */
   readonly bootFrom?: string;
 }
 
@@ -32,18 +39,26 @@ export interface ClusterNodeProps extends Ordered {
  * node, then removes the machine, then the Node, and last whatever the node depends on.
  */
 export class ClusterNode extends Construct implements ITerraformDependable {
+  /** The short host name. */
   readonly name: string;
+  /** The full host name, which is also the name of its Node in Kubernetes. */
   readonly fqdn: string;
+  /** Whether it is the bootstrap node, a control-plane node or a worker. */
   readonly role: Role;
+  /** The node's address in the machine network. */
   readonly ip: string;
+  /** The MAC address of its port on the machine network. */
   readonly mac: string;
+  /** The disk that is wiped and installed to. */
   readonly installDisk: string;
+  /** The node's VM. It is absent for a physical machine. */
   readonly vm?: ClusterVm;
-  /** For entries that should come and go with the node. Undefined: always. */
+  /** Whether the node exists, for entries that should come and go with it. It is undefined for a lasting node. */
   readonly present?: Presence;
   /** @internal */
   readonly resource: TfNode;
 
+  /** Declares a node of an installation. `OkdSite` does this for each of its nodes. */
   constructor(scope: Construct, id: string, props: ClusterNodeProps) {
     super(scope, id);
     const { installation, name, role, ip, mac, installDisk = systemDiskOf(props.vm), bootFrom = "the network" } = props;

@@ -14,60 +14,69 @@ import { readHardware } from "./vm-hardware";
 
 /** Where a VM lives. */
 export interface VmPlacement {
-  /** @default - the stack's own Proxmox provider, else $PROXMOX_VE_ENDPOINT */
+  /** How to reach Proxmox. @default - the stack's own Proxmox provider, else $PROXMOX_VE_ENDPOINT */
   readonly proxmox?: ProxmoxAccess;
   /** The Proxmox host. A change replaces the VM. */
   readonly proxmoxNode: string;
+  /** The storage that holds the VM's disks. */
   readonly datastore: string;
+  /** The bridge that the VM's network port is on. */
   readonly bridge: string;
-  /** @default - untagged */
+  /** The VLAN tag on that bridge. @default - untagged */
   readonly vlan?: number;
-  /** A change replaces the VM. @default - the next free id */
+  /** The VM's id on Proxmox. A change replaces the VM. @default - the next free id */
   readonly vmId?: number;
 }
 
+/** What a VM is made of. */
 export interface VmHardware {
-  /** @default 4 */
+  /** The number of virtual CPUs. @default 4 */
   readonly cores?: number;
-  /** Never ballooned: etcd cannot give memory back. @default 16384 */
+  /** The memory in MiB. It is never ballooned, since etcd cannot give memory back. @default 16384 */
   readonly memoryMiB?: number;
-  /** @default 120 */
+  /** The size of the system disk in GiB. It can grow, but never shrink. @default 120 */
   readonly diskGiB?: number;
   /** Sizes of extra, empty disks. Append only: a disk is known by its position. */
   readonly dataDisksGiB?: readonly number[];
-  /** Proxmox's own default is too old for OKD's node OS. @default "host" */
+  /** The CPU type. Proxmox's own default is too old for OKD's node OS. @default "host" */
   readonly cpuType?: string;
-  /** UEFI comes without Secure Boot, and with the RNG that its network boot needs. @default "bios" */
+  /** How the VM boots. UEFI comes without Secure Boot, and with the RNG that its network boot needs. @default "bios" */
   readonly firmware?: "bios" | "uefi";
 }
 
+/** A disk image, and what cloud-init sets up in it. */
 export interface CloudImage {
   /** The volume id of a disk image, such as `local:import/debian.qcow2`. */
   readonly image: string;
-  /** With its prefix length, such as `192.168.50.5/24`. */
+  /** The VM's static address with its prefix length, such as `192.168.50.5/24`. */
   readonly address: string;
+  /** The VM's router. */
   readonly gateway: string;
+  /** The VM's resolvers. */
   readonly dnsServers: readonly string[];
+  /** The account that cloud-init creates. */
   readonly user: string;
+  /** The public keys that may log in to that account. */
   readonly sshKeys: readonly string[];
 }
 
+/** A VM's place, its hardware and what it starts from. */
 export interface ClusterVmProps extends VmPlacement, VmHardware, Ordered {
-  /** A host name. */
+  /** The VM's name on Proxmox, in the form of a host name. */
   readonly name: string;
-  /** @default - chosen by Proxmox */
+  /** The MAC address of its network port. @default - chosen by Proxmox */
   readonly mac?: string;
-  /** Shown in Proxmox as the VM's notes. */
+  /** The text that Proxmox shows as the VM's notes. */
   readonly description?: string;
-  /** Proxmox keeps them in lower case. */
+  /** The VM's tags. Proxmox keeps them in lower case. */
   readonly tags?: readonly string[];
   /** The volume id of an ISO to start from while the disk is empty. @default - the network */
   readonly bootIso?: string;
   /** Starts from a cloud image instead of an empty disk. */
   readonly cloudImage?: CloudImage;
-  /** @default true */
+  /** Whether the VM exists. @default true */
   readonly present?: Presence;
-  /** Terraform references; the VM is replaced when one changes. */
+  /** The VM is replaced when one of these Terraform references changes. */
   readonly replaceTriggeredBy?: readonly string[];
 }
 
@@ -84,6 +93,7 @@ export class ClusterVm extends Construct implements ITerraformDependable {
   /** @internal */
   readonly resource: TfProxmoxVm;
 
+  /** Declares the VM. It is started as soon as it is created. */
   constructor(
     scope: Construct,
     id: string,
@@ -121,6 +131,7 @@ export class ClusterVm extends Construct implements ITerraformDependable {
     this.node.defaultChild = this.resource;
   }
 
+  /** The VM's id on Proxmox. It is a token where Proxmox picks it. */
   get vmId(): number {
     return this.props.vmId ?? Token.asNumber(this.resource.output("vm_id"));
   }
@@ -130,12 +141,12 @@ export class ClusterVm extends Construct implements ITerraformDependable {
     return this.resource.fqn;
   }
 
-  /** @internal For a resource that precedes this VM. It resolves to nothing when Proxmox picks the VM's id. */
+  /** @internal Tells a resource that precedes this VM where to find it. It resolves to nothing when Proxmox picks the VM's id. */
   location(): IResolvable {
     return this.deriveFromValues((values, location) => (values.vm_id === undefined ? undefined : location));
   }
 
-  /** @internal For a resource that follows this VM. */
+  /** @internal Describes this VM to a resource that follows it. */
   reference(): IResolvable {
     const instance = this.resource.output("id");
     return this.deriveFromValues((values, location): Config<typeof vmAttributes> => {
@@ -226,7 +237,7 @@ function renderVm(props: ClusterVmProps): TfProxmoxValues {
         {
           datastore_id: datastore,
           interface: `scsi${sizes.length}`,
-          // It would run before a proxy is set up.
+          // The upgrade would run before a proxy is set up.
           upgrade: false,
           dns: [{ servers: [...cloudImage.dnsServers] }],
           ip_config: [{ ipv4: [{ address: cloudImage.address, gateway: cloudImage.gateway }] }],

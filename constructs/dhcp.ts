@@ -12,6 +12,7 @@ import { type Presence, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 
+/** A network, and the DHCP server on OPNsense that serves it. */
 export interface DhcpSubnetProps extends OpnsenseOptions, DhcpNetworkOptions {
   /** The DHCP server that already serves the interface. @default "dnsmasq" */
   readonly server?: "dnsmasq" | "kea";
@@ -28,12 +29,14 @@ export class DhcpSubnet extends OpnsenseObjects implements IDhcpServer {
     return new ExternalDhcpServer(scope, id);
   }
 
+  /** The network, in which every reservation must lie. */
   readonly cidr: string;
   /** @internal */
   readonly reservations = new Entries<Config<typeof dhcpSubnet.attributes.reservations.type.of.attributes>>();
   protected readonly resource: TfDhcpSubnet;
   private network: DhcpNetworkOptions;
 
+  /** Declares the subnet, with no reservation yet. */
   constructor(scope: Construct, id: string, props: DhcpSubnetProps) {
     const { server = "dnsmasq", cidr } = props;
     super(scope, id, props, server, cidr);
@@ -84,7 +87,9 @@ export class DhcpSubnet extends OpnsenseObjects implements IDhcpServer {
   }
 }
 
+/** A reservation, and the subnet that it joins. */
 export interface DhcpReservationProps extends DhcpReservationOptions {
+  /** The subnet that writes the reservation. */
   readonly subnet: DhcpSubnet;
   /** Names the entry in plans and on the firewall. It is not sent as a host name. */
   readonly name: string;
@@ -92,6 +97,7 @@ export interface DhcpReservationProps extends DhcpReservationOptions {
 
 /** One reservation of a subnet. */
 export class DhcpReservation extends Construct {
+  /** Adds the reservation to its subnet. */
   constructor(scope: Construct, id: string, { subnet, name, ip, mac, chainload, present }: DhcpReservationProps) {
     super(scope, id);
     checkProps(this, {

@@ -9,6 +9,7 @@ import { type Presence, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 
+/** The domain of a `DnsZone`, and the firewall that serves it. */
 export interface DnsZoneProps extends OpnsenseOptions {
   /** The domain that the records' names are relative to. */
   readonly domain: string;
@@ -21,11 +22,13 @@ export class DnsZone extends OpnsenseObjects implements IDnsZone {
     return new ExternalDnsZone(scope, id, domain);
   }
 
+  /** The domain that the records' names are relative to. */
   readonly domain: string;
   /** @internal */
   readonly records = new Entries<Config<typeof dnsZone.attributes.records.type.of.attributes>>();
   protected readonly resource: TfDnsZone;
 
+  /** Declares the zone, with no record yet. */
   constructor(scope: Construct, id: string, props: DnsZoneProps) {
     super(scope, id, props, "unbound", props.domain);
     checkProps(this, { domain: ["domain", props.domain] });
@@ -45,16 +48,20 @@ export class DnsZone extends OpnsenseObjects implements IDnsZone {
   }
 }
 
+/** A record, and the zone that it joins. */
 export interface DnsRecordProps extends DnsRecordOptions {
+  /** The zone that writes the record. */
   readonly zone: DnsZone;
-  /** Relative to the zone, such as `api` or `*.apps`. */
+  /** The name relative to the zone, such as `api` or `*.apps`. */
   readonly name: string;
 }
 
 /** One A record of a zone. */
 export class DnsRecord extends Construct {
+  /** The record's full name, without a trailing dot. */
   readonly fqdn: string;
 
+  /** Adds the record to its zone. */
   constructor(scope: Construct, id: string, { zone, name, ip, ptr, ttlSeconds, present }: DnsRecordProps) {
     super(scope, id);
     checkProps(this, { name: ["record", name], ip: ["address", ip], ttlSeconds: ["count", ttlSeconds] });

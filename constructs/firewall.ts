@@ -15,6 +15,7 @@ export class FirewallRules extends OpnsenseObjects {
   lasting?: Config<typeof firewallRules.attributes.lasting.type.attributes>;
   protected readonly resource: TfFirewallRules;
 
+  /** Declares the set, with no rule yet. */
   constructor(scope: Construct, id: string, props: OpnsenseOptions = {}) {
     super(scope, id, props, "filter");
     const values = (): Config<typeof firewallRules.attributes> => ({
@@ -31,19 +32,21 @@ export class FirewallRules extends OpnsenseObjects {
   }
 }
 
+/** The traffic that a `FirewallRule` lets pass. */
 export interface FirewallRuleProps extends OpnsenseOptions {
   /** The set that the rule joins; its OPNsense options then apply. @default - a set of its own */
   readonly rules?: FirewallRules;
-  /** @default - the construct's id */
+  /** Names the rule in plans and on the firewall. @default - the construct's id */
   readonly name?: string;
   /** Where the traffic comes in, such as `lan` or `opt1`. */
   readonly interface: string;
-  /** @default "TCP" */
+  /** The protocol that may pass. @default "TCP" */
   readonly protocol?: "TCP" | "UDP" | "TCP/UDP";
-  /** An address, a network or `any`. */
+  /** Where the traffic comes from: an address, a network or `any`. */
   readonly source: string;
-  /** An address, a network or `any`. */
+  /** Where the traffic goes: an address, a network or `any`. */
   readonly destination: string;
+  /** The destination port. */
   readonly port: number;
 }
 
@@ -51,6 +54,7 @@ export interface FirewallRuleProps extends OpnsenseOptions {
 export class FirewallRule extends Construct implements ITerraformDependable {
   private readonly set: FirewallRules;
 
+  /** Adds the rule to its set, or makes a set for it. */
   constructor(scope: Construct, id: string, props: FirewallRuleProps) {
     super(scope, id);
     const { name = id, protocol = "TCP", source, destination, port } = props;

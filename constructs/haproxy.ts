@@ -19,6 +19,7 @@ import type { VirtualIp } from "./virtual-ip";
 
 type Backend = typeof haproxy.attributes.backends.type.of.attributes;
 
+/** The firewall of a `Haproxy`, and how its objects are named there. */
 export interface HaproxyProps extends OpnsenseOptions {
   /** Starts the name of every object on the firewall, where all share one list. @default "" */
   readonly namePrefix?: string;
@@ -37,6 +38,7 @@ export class Haproxy extends OpnsenseObjects implements ILoadBalancer {
   readonly frontends = new Entries<Config<typeof haproxy.attributes.frontends.type.of.attributes>>();
   protected readonly resource: TfHaproxy;
 
+  /** Declares the set, with no frontend or backend yet. */
   constructor(scope: Construct, id: string, props: HaproxyProps = {}) {
     super(scope, id, props, "haproxy");
     checkProps(this, { namePrefix: ["name", props.namePrefix] });
@@ -69,23 +71,29 @@ export class Haproxy extends OpnsenseObjects implements ILoadBalancer {
   }
 }
 
+/** A pool of servers, and the set that it joins. */
 export interface HaproxyBackendProps extends OpnsenseOptions, BalancingOptions {
   /** The set that the backend joins; its OPNsense options then apply. @default - a set of its own */
   readonly haproxy?: Haproxy;
-  /** @default - the construct's id */
+  /** Names the backend in plans and on the firewall. @default - the construct's id */
   readonly name?: string;
-  /** By name: an address, or details. */
+  /** The members by name. Each is an address, or its details. */
   readonly servers?: Readonly<Record<string, string | HaproxyServerOptions>>;
 }
 
 /** A pool of health-checked servers in TCP mode, without stickiness. */
 export class HaproxyBackend extends Construct implements ILoadBalancerPool, ITerraformDependable {
+  /** The set that writes the backend. */
   readonly haproxy: Haproxy;
+  /** The backend's name in its set. */
   readonly name: string;
+  /** The port of each server that names no other. */
   readonly port: number;
+  /** How long a silent connection lives. Its frontends use the same time. */
   readonly idleTimeout: string;
   private readonly servers = new Entries<Config<Backend["servers"]["type"]["of"]["attributes"]>>();
 
+  /** Adds the backend to its set, or makes a set for it. */
   constructor(scope: Construct, id: string, props: HaproxyBackendProps) {
     super(scope, id);
     const { name = id, port, balance = "roundrobin", healthCheck = {}, idleTimeout = "1h" } = props;
@@ -130,13 +138,15 @@ export class HaproxyBackend extends Construct implements ILoadBalancerPool, ITer
   }
 }
 
+/** Where a `HaproxyFrontend` listens, and for whom. */
 export interface HaproxyFrontendProps extends Ordered {
+  /** The pool that gets the connections. */
   readonly backend: HaproxyBackend;
   /** Where to listen: a virtual IP, which is then applied first, or an address that the firewall has. */
   readonly bind: VirtualIp | string;
-  /** @default - the backend's port */
+  /** The port to listen on. @default - the backend's port */
   readonly port?: number;
-  /** @default - the backend's name */
+  /** Names the frontend in plans and on the firewall. @default - the backend's name */
   readonly name?: string;
   /** Networks that may connect. @default - all */
   readonly allowFrom?: readonly string[];
@@ -146,6 +156,7 @@ export interface HaproxyFrontendProps extends Ordered {
 export class HaproxyFrontend extends Construct implements ITerraformDependable {
   private readonly haproxy: Haproxy;
 
+  /** Adds the frontend to the set of its backend. */
   constructor(scope: Construct, id: string, props: HaproxyFrontendProps) {
     super(scope, id);
     const { backend, bind, port = backend.port, name = backend.name, allowFrom } = props;

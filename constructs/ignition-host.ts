@@ -5,47 +5,53 @@ import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../model/boot-host/layout";
 import { sha256 } from "../model/hash";
 import * as boot from "../model/render/boot";
 import type * as resources from "../model/resources/hosting";
-import { parseSshTarget } from "../model/ssh-target";
 import { BOOT_HOST_IMAGE_URL } from "../model/sources";
+import { parseSshTarget } from "../model/ssh-target";
 import { BOOT_HOST_SIZE } from "../model/topology";
+import type { StockIso } from "./boot-iso";
+import { ClusterVm, type VmPlacement } from "./cluster-vm";
+import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
+import type { OkdInstallation } from "./installation";
 import { TfBootFiles, TfBootHost, TfSshKey } from "./l1/okdsite";
 import { TfProxmoxDownloadFile } from "./l1/proxmox";
 import { ensureProxmoxProvider } from "./l1/proxmox-provider";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
-import type { StockIso } from "./boot-iso";
-import { ClusterVm, type VmPlacement } from "./cluster-vm";
-import { type Egress, egressValues } from "./egress";
-import type { OkdInstallation } from "./installation";
 import { Entries, checkProps } from "./props";
 
 /** A small Debian VM, set up with nginx. */
 export interface CreatedHost extends VmPlacement {
   /** Its host name. */
   readonly name: string;
+  /** Its static address, at which it serves the files. */
   readonly ip: string;
+  /** The prefix length of its network, such as 24. */
   readonly prefixLength: number;
+  /** Its router. */
   readonly gateway: string;
-  /** @default - the gateway */
+  /** Its resolvers. @default - the gateway */
   readonly dnsServers?: readonly string[];
+  /** Its time servers. @default - Debian's own */
   readonly ntpServers?: readonly string[];
+  /** The MAC address of its network port. @default - chosen by Proxmox */
   readonly mac?: string;
   /** The one address that may fetch bootstrap.ign. @default - none */
   readonly bootstrapIp?: string;
   /** Also serves iPXE by TFTP, for UEFI and physical machines. @default false */
   readonly tftp?: boolean;
-  /** Must have the content type "import" enabled. @default "local" */
+  /** The storage for the cloud image. It must have the content type "import" enabled. @default "local" */
   readonly imageDatastore?: string;
-  /** @default - the latest Debian 13 cloud image */
+  /** The cloud image that it starts from. @default - the latest Debian 13 cloud image */
   readonly imageUrl?: string;
+  /** The checksum of that image. @default - the image is not verified */
   readonly imageSha512?: string;
-  /** For Proxmox to download the image. @default 60 */
+  /** How many minutes Proxmox may take to download the image. @default 60 */
   readonly imageMinutes?: number;
   /** Public keys that may log in as `okd`, who has sudo. A change keeps the VM. @default - only the deploy's own key */
   readonly sshKeys?: readonly string[];
   /** Raise it to rebuild the VM, which is filled again. @default 1 */
   readonly generation?: number;
-  /** For its first answer on SSH. @default 10 */
+  /** How many minutes to wait for its first answer on SSH. @default 10 */
   readonly waitMinutes?: number;
 }
 
@@ -53,35 +59,41 @@ export interface CreatedHost extends VmPlacement {
 export interface ExistingHost {
   /** Where it serves `root`, by plain HTTP. */
   readonly url: string;
-  /** USER@HOST[:PORT] */
+  /** The login that may write to `root`, as USER@HOST or USER@HOST:PORT. */
   readonly ssh: string;
+  /** The folder on that server to which the files are written. */
   readonly root: string;
-  /** @default - the SSH agent, then ~/.ssh/id_* */
+  /** The private key for `ssh`. @default - the SSH agent, then ~/.ssh/id_* */
   readonly sshKeyFile?: string;
   /** Its `SHA256:...` fingerprint. @default - the first one seen is pinned */
   readonly hostKey?: string;
 }
 
+/** The web server of an `IgnitionHost`. */
 export interface IgnitionHostProps extends Ordered {
+  /** A VM to create, or a server that exists already. */
   readonly server: CreatedHost | ExistingHost;
-  /** For downloads, and for a created host's own set-up. */
+  /** The way out for downloads, and for a created host's own set-up. */
   readonly egress?: Egress;
 }
 
+/** One file of a boot host. It takes exactly one of `content`, `secretContent` and `download`. */
 export interface HostedFile {
+  /** The file's text, which plans show. */
   readonly content?: string;
-  /** Like `content`, and hidden in plans. Give a token: a plain string would stand in the synthesized output. */
+  /** The file's text, which plans hide. Give a token: a plain string would stand in the synthesized output. */
   readonly secretContent?: string;
-  /** Fetched by the deploying machine, checked, and copied over. */
+  /** A file that the deploying machine fetches, checks and copies over. */
   readonly download?: { readonly url: string; readonly sha256?: string };
-  /** @default true */
+  /** Whether the file exists. @default true */
   readonly present?: Presence;
 }
 
+/** How a node boots where there is no DHCP. */
 export interface HostedNodeOptions {
   /** Gives the node a static address. @default - DHCP */
   readonly staticNetwork?: boot.StaticNetwork;
-  /** With `staticNetwork`: also serves a boot ISO for the node, made from this image. */
+  /** The image from which a boot ISO for the node is made and served. It needs `staticNetwork`. */
   readonly stockIso?: StockIso;
 }
 
@@ -93,31 +105,42 @@ function toSeconds(minutes: number): number {
 
 /** A web server for boot files. Files appear atomically, and the server's SSH key is pinned. */
 export class IgnitionHost extends Construct implements ITerraformDependable {
+  /** Serves the files from a web server that you already run, and creates no VM. */
+  static fromExistingServer(scope: Construct, id: string, server: ExistingHost): IgnitionHost {
+    return new IgnitionHost(scope, id, { server });
+  }
+
   /** Where the files are served. */
   readonly url: string;
   /** The one iPXE URL for DHCP to hand out. */
   readonly bootUrl: string;
   private readonly files = new Entries<Config<typeof resources.bootFiles.attributes.files.type.of.attributes>>();
   private readonly resource: TfBootFiles;
-  private vm?: ClusterVm;
+  private createdVm?: ClusterVm;
 
+  /** Creates a web server, or reaches an existing one. It serves no file yet. */
   constructor(scope: Construct, id: string, props: IgnitionHostProps) {
     super(scope, id);
     const { server, dependsOn } = props;
     const isCreated = "ip" in server;
     this.url = isCreated ? `http://${server.ip}` : server.url.replace(/\/+$/, "");
     this.bootUrl = `${this.url}/${boot.DISPATCHER}`;
-    const { ssh, ...settings } = isCreated ? this.create(server, props) : this.reach(server);
+    const { ssh, ...settings } = isCreated ? this.createServer(server, props) : this.reachServer(server);
     const host = addResource(this, TfBootHost, () => ({ ...ssh, ...settings }), { dependsOn });
     this.resource = addResource(this, TfBootFiles, () => ({
       ...ssh,
       host_key: host.output("host_key"),
       root: isCreated ? BOOT_HOST_ROOT : server.root,
       disposable: isCreated,
-      egress: egressValues(props.egress),
+      egress: renderEgress(props.egress),
       files: this.files.toRecord(),
     }));
     this.node.defaultChild = this.resource;
+  }
+
+  /** The host's VM. It is absent for an existing server. */
+  get vm(): ClusterVm | undefined {
+    return this.createdVm;
   }
 
   /** Serves a file, and returns its URL. */
@@ -137,7 +160,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
   /** Serves an installation's boot images and role configs, and the dispatcher. bootstrap.ign goes with bootstrap. */
   addInstallation(installation: OkdInstallation): void {
     // Terraform imports nothing while the bootstrap node's count is unknown, so no VM may get lost before then.
-    this.vm?.resource.addDependency(installation.resource);
+    this.createdVm?.resource.addDependency(installation.resource);
     this.addFile(boot.DISPATCHER, { content: boot.renderDispatcher(this.url) });
     for (const kind of boot.IMAGE_KINDS) this.addFile(boot.imagePath(kind), { download: installation.image(kind) });
     for (const role of ["bootstrap", "master", "worker"] as const) {
@@ -179,12 +202,12 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
     return this.resource.fqn;
   }
 
-  private reach({ url, ssh, root, sshKeyFile, hostKey }: ExistingHost): { ssh: Ssh; expected_host_key?: string } {
+  private reachServer({ url, ssh, root, sshKeyFile, hostKey }: ExistingHost): { ssh: Ssh; expected_host_key?: string } {
     checkProps(this, { "server.url": ["url", url], "server.ssh": ["ssh", ssh], "server.root": ["folder", root] });
     return { ssh: { ...parseSshTarget(ssh), key_file: sshKeyFile }, expected_host_key: hostKey };
   }
 
-  private create(
+  private createServer(
     server: CreatedHost,
     { egress, dependsOn }: IgnitionHostProps,
   ): { ssh: Ssh } & Partial<Config<typeof resources.bootHost.attributes>> {
@@ -197,7 +220,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       "server.generation": ["count", server.generation],
     });
     const address = `${ip}/${server.prefixLength}`;
-    // The datastore too: a cloud-init drive cannot move while its VM runs, and this VM holds nothing worth keeping.
+    // A new datastore also makes a new VM, since a cloud-init drive cannot move while its VM runs.
     const keepers = [address, gateway, ...dnsServers, imageUrl, server.datastore];
     // An image is read only when its VM is made, so a new checksum must make a new VM.
     if (imageSha512) keepers.push(imageSha512);
@@ -208,7 +231,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       datastore_id: server.imageDatastore ?? "local",
       content_type: "import",
       url: imageUrl,
-      // A file of its own, so that no other site's destroy takes it away.
+      // The host has a file of its own, so that no other site's destroy takes it away.
       file_name: `okd-site-${server.name.includes("${") ? sha256(this.node.path).slice(0, 12) : server.name}.qcow2`,
       ...(imageSha512 && { checksum: imageSha512, checksum_algorithm: "sha512" as const }),
       // "latest" moves, which must not show as a change.
@@ -235,7 +258,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       },
       replaceTriggeredBy: [key.trigger("public_key")],
     });
-    this.vm = vm;
+    this.createdVm = vm;
     return {
       ssh: { host: ip, port: 22, user: BOOT_HOST_USER, private_key: key.output("private_key") },
       vm: vm.reference(),
@@ -243,7 +266,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
         bootstrap_ip: bootstrapIp,
         tftp: server.tftp ?? false,
         ntp_servers: server.ntpServers,
-        egress: egressValues(egress),
+        egress: renderEgress(egress),
       },
       authorized_keys: server.sshKeys,
       wait_minutes: server.waitMinutes,

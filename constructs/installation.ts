@@ -5,29 +5,31 @@ import { type ImageKind } from "../model/render/boot";
 import { valueAt } from "../model/render/install-config";
 import type * as resources from "../model/resources/install";
 import { type Role, type Scheduling, urlsOf } from "../model/topology";
+import { ClusterNode, type ClusterNodeProps } from "./cluster-node";
+import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
 import { TfCluster, TfConfigServer, TfInstallation } from "./l1/okdsite";
 import { type Ordered, terraformName, addResource } from "./l1/resource";
 import { SiteProvider } from "./l1/site-provider";
-import { ClusterNode, type ClusterNodeProps } from "./cluster-node";
-import { type Egress, egressValues } from "./egress";
 import { Entries, checkProps } from "./props";
 
+/** How long a deploy waits for each step, in minutes. */
 export interface InstallTimeouts {
-  /** In an `OkdSite`, for bootstrap to serve the control plane's config. @default 40 */
+  /** The wait until bootstrap serves the control plane's config. Only an `OkdSite` has it. @default 40 */
   readonly configServerMinutes?: number;
-  /** For bootstrap to complete. @default 70 */
+  /** The wait until bootstrap is complete. @default 70 */
   readonly bootstrapMinutes?: number;
-  /** After that, for the nodes and the cluster version. @default 70 */
+  /** The wait after that, until the nodes and the cluster version are ready. @default 70 */
   readonly readyMinutes?: number;
-  /** For a removed worker's pods to leave. @default 10 */
+  /** The wait until a removed worker's pods have left. @default 10 */
   readonly drainMinutes?: number;
-  /** After a VM is created, for its first certificate request. @default 120 */
+  /** How long after a VM's creation its first certificate request is approved. @default 120 */
   readonly csrWindowMinutes?: number;
 }
 
+/** The inputs of openshift-install, and the limits of the wait for its cluster. */
 export interface OkdInstallationProps extends Ordered {
-  /** Such as `4.20.0-okd-scos.10`. */
+  /** The OKD release to install, such as `4.20.0-okd-scos.10`. */
   readonly release: string;
   /** install-config.yaml without its pull secret. The name, the base domain and the machine network must be plain values. */
   readonly installConfig: Readonly<Record<string, unknown>>;
@@ -35,17 +37,19 @@ export interface OkdInstallationProps extends Ordered {
   readonly apiAddress: string;
   /** Where the routes answer. It is only recorded, so that a plan shows its move. @default - not recorded */
   readonly ingressAddress?: string;
-  /** Read when applying. @default - OKD's placeholder secret */
+  /** The file that holds the pull secret. It is read when applying. @default - OKD's placeholder secret */
   readonly pullSecretFile?: string;
   /** A folder of extra manifests, read when applying. */
   readonly manifestsDir?: string;
+  /** The time servers of every role. @default - the OS's own */
   readonly ntpServers?: readonly string[];
-  /** @default true */
+  /** Whether the control plane also runs ordinary pods. @default true */
   readonly mastersSchedulable?: boolean;
-  /** For the installer's download. Its trust bundle also goes into the cluster. */
+  /** The way out for the installer's download. Its trust bundle also goes into the cluster. */
   readonly egress?: Egress;
   /** Raise it to start over with new certificates and fresh VMs. @default 1 */
   readonly attempt?: number;
+  /** The time limits of the install. @default - the default of each limit */
   readonly timeouts?: InstallTimeouts;
   /**
    * Lets a plan destroy the control plane of an installed cluster: this one's if true, or that of the cluster with
@@ -59,12 +63,15 @@ type Access = Config<typeof resources.memberAttributes> & { boot_deadline: IReso
 
 /** One run of openshift-install, the nodes that boot from it, and the wait until they form a cluster. */
 export class OkdInstallation extends Construct {
-  /** NAME.BASEDOMAIN */
+  /** The cluster's full name, NAME.BASEDOMAIN. */
   readonly domain: string;
+  /** The URL of the Kubernetes API. */
   readonly apiUrl: string;
+  /** The URL of the web console. */
   readonly consoleUrl: string;
+  /** The time servers of every role. It is empty where the OS keeps its own. */
   readonly ntpServers: readonly string[];
-  /** True until a refresh sees bootstrap complete. Known when planning, so it can decide what exists. */
+  /** True until a refresh sees bootstrap complete. It is known when planning, so it can decide what exists. */
   readonly bootstrapping: IResolvable;
 
   /** @internal */
@@ -75,11 +82,12 @@ export class OkdInstallation extends Construct {
   readonly key: string;
   /** @internal */
   readonly nodes = new Entries<ClusterNode>();
-  /** @internal The whole site as JSON, when there is one: it lets a time-out say why. */
+  /** @internal Gives the whole site as JSON, where there is one. With it, a time-out can say why. */
   describeSite?: () => string;
   private scheduling: Scheduling;
   private waiting?: TfCluster;
 
+  /** Declares the installation. The installer runs when applying. */
   constructor(
     scope: Construct,
     id: string,
@@ -88,7 +96,7 @@ export class OkdInstallation extends Construct {
     super(scope, id);
     const { installConfig, apiAddress, timeouts = {} } = props;
     const namedCluster = typeof props.allowDestroy === "string" ? props.allowDestroy : undefined;
-    this.identity = identityOf(this, props);
+    this.identity = readIdentity(this, props);
     this.domain = this.identity.domain as string;
     checkProps(this, {
       apiAddress: ["address", apiAddress],
@@ -118,14 +126,14 @@ export class OkdInstallation extends Construct {
     const values = (): Config<typeof resources.installation.attributes> => ({
       identity: this.identity,
       release: props.release,
-      install_config: encode(installConfig),
+      install_config: encodeJson(installConfig),
       pull_secret_file: props.pullSecretFile,
       manifests_dir: props.manifestsDir,
       ntp_servers: this.ntpServers,
       masters_schedulable: this.scheduling.mastersSchedulable,
       api_address: apiAddress,
       ingress_address: props.ingressAddress,
-      egress: egressValues(props.egress),
+      egress: renderEgress(props.egress),
     });
     this.resource = addResource(this, TfInstallation, values, { dependsOn: props.dependsOn });
     this.node.defaultChild = this.resource;
@@ -137,7 +145,7 @@ export class OkdInstallation extends Construct {
     return new ClusterNode(this, name, { ...props, installation: this, name });
   }
 
-  /** Whether a role's nodes, and what serves them, exist. Undefined: always. */
+  /** Whether a role's nodes, and what serves them, exist. It is undefined for a role that always does. */
   presenceOf(role: Role): IResolvable | undefined {
     return role === "bootstrap" ? this.bootstrapping : undefined;
   }
@@ -147,11 +155,12 @@ export class OkdInstallation extends Construct {
     return this.resource.output("installed_schedulable");
   }
 
-  /** A role's Ignition config. Sensitive. */
+  /** A role's Ignition config, as a sensitive token. */
   ignition(role: Role): string {
     return this.resource.text("ignition", `.${role}`);
   }
 
+  /** The SHA-512 of a role's Ignition config, by which a node verifies it. */
   ignitionSha512(role: Role): string {
     return this.resource.text("ignition_sha512", `.${role}`);
   }
@@ -164,7 +173,7 @@ export class OkdInstallation extends Construct {
     };
   }
 
-  /** For `dependsOn`, in this stack or another: the cluster is installed and every declared node is Ready. */
+  /** Put it in a `dependsOn` of any stack to wait until the cluster is installed and every declared node is Ready. */
   get ready(): ITerraformDependable {
     const cluster = this.cluster();
     return {
@@ -180,12 +189,12 @@ export class OkdInstallation extends Construct {
     };
   }
 
-  /** The admin kubeconfig, which also trusts the routers, once the cluster is ready. Sensitive, in other stacks too. */
+  /** The admin kubeconfig, which also trusts the routers, once the cluster is ready. It is sensitive, in other stacks too. */
   get kubeconfig(): string {
     return Token.asString(Fn.sensitive(this.cluster().output("admin_kubeconfig")));
   }
 
-  /** Sensitive, in other stacks too. */
+  /** The password of the user kubeadmin. It is sensitive, in other stacks too. */
   get kubeadminPassword(): string {
     return Token.asString(Fn.sensitive(this.cluster().output("kubeadmin_password")));
   }
@@ -196,7 +205,7 @@ export class OkdInstallation extends Construct {
     this.resource.lifecycle = scheduling.isOnlyForInstall ? { ignoreChanges: ["masters_schedulable"] } : undefined;
   }
 
-  /** @internal What every resource of a node or of the wait starts from. */
+  /** @internal The attributes that every node's resources and the wait for the cluster share. */
   membership(): Access & { allow_destroy: boolean } {
     return { ...this.access(), allow_destroy: this.isUnlocked };
   }
@@ -228,7 +237,7 @@ export class OkdInstallation extends Construct {
     };
   }
 
-  /** @internal For the control plane's VMs to start after. */
+  /** @internal Adds the wait after which the control plane's VMs may start. */
   configServer(bootstrap: ITerraformDependable): TfConfigServer {
     return addResource(this, TfConfigServer, () => ({ ...this.access(), domain: this.domain }), {
       dependsOn: [bootstrap],
@@ -236,7 +245,7 @@ export class OkdInstallation extends Construct {
     });
   }
 
-  /** @internal Made on first use: an installation that only renders Ignition configs waits for nothing. */
+  /** @internal The wait is made on first use, since an installation that only renders Ignition configs needs none. */
   cluster(): TfCluster {
     const members = (): ClusterNode[] =>
       Object.values(this.nodes.toRecord()).filter(({ role }) => role !== "bootstrap");
@@ -255,13 +264,13 @@ export class OkdInstallation extends Construct {
 }
 
 /** A token may stand for text with quotes or line breaks, which only Terraform can escape. */
-function encode(config: unknown): string {
+function encodeJson(config: unknown): string {
   return JSON.stringify(config).replace(/\$\{TfToken\[[^\]]+\]\}/g, (token) =>
     Fn.trimsuffix(Fn.trimprefix(Fn.jsonencode(token), '\\"'), '\\"'),
   );
 }
 
-function identityOf(
+function readIdentity(
   construct: Construct,
   { installConfig, attempt = 1 }: OkdInstallationProps,
 ): Config<typeof resources.identityAttributes> {

@@ -8,8 +8,9 @@ import { type Ordered, terraformName } from "./l1/resource";
 import { SiteProvider } from "./l1/site-provider";
 import { checkProps } from "./props";
 
+/** The address of an OPNsense, and how its certificate is trusted. */
 export interface OpnsenseProps {
-  /** Such as `https://192.168.1.1:8443`. @default - $OPNSENSE_URI */
+  /** The address of its web GUI, such as `https://192.168.1.1:8443`. @default - $OPNSENSE_URI */
   readonly endpoint?: string;
   /** PEM file of the authority that signed the certificate. @default - the system's authorities */
   readonly caFile?: string;
@@ -24,6 +25,7 @@ export class Opnsense extends Construct {
   /** For each construct that uses this firewall: the service that it needs access to, if any. */
   private readonly needs: (() => string | undefined)[] = [];
 
+  /** Declares the connection. It writes nothing by itself. */
   constructor(
     scope: Construct,
     id: string,
@@ -49,7 +51,7 @@ export class Opnsense extends Construct {
 
 /** What every construct that writes to OPNsense accepts. */
 export interface OpnsenseOptions extends Ordered {
-  /** @default - the firewall at $OPNSENSE_URI */
+  /** The firewall to write to. @default - the firewall at $OPNSENSE_URI */
   readonly opnsense?: Opnsense;
   /**
    * Marks the objects as this construct's. Two projects that share a firewall must use different marks. With a fixed
@@ -57,7 +59,10 @@ export interface OpnsenseOptions extends Ordered {
    * @default - derived from the stack's name and the construct's path
    */
   readonly owner?: string;
-  /** Takes over existing objects that match, instead of stopping at them. They are then deleted on destroy. @default false */
+  /**
+   * Takes over existing objects that match, instead of stopping at them. They are then deleted on destroy.
+   * @default false
+   */
   readonly adopt?: boolean;
 }
 

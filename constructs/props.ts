@@ -1,16 +1,15 @@
-/** Checks of a construct's props. Tokens pass: the provider checks their values when it has them. */
+/** Checks the form of a construct's props. A token passes, since the provider checks their values when it has them. */
 import { Token } from "cdktf";
 import type { Construct } from "constructs";
-import { FORMATS, type Format } from "../model/formats";
+import { type Format, findFormatFault } from "../model/formats";
 import { constructError } from "./errors";
 
 export function checkProps(construct: Construct, props: Readonly<Record<string, readonly [Format, unknown]>>): void {
   for (const [prop, [format, given]] of Object.entries(props)) {
-    const { accepts, expected } = FORMATS[format];
-    if (given === undefined) continue;
-    for (const value of Array.isArray(given) ? given : [given]) {
-      if (accepts(String(value)) || Token.isUnresolved(value) || Token.isUnresolved(given)) continue;
-      throw constructError(construct, `${prop} is ${JSON.stringify(value)}, which is not ${expected}.`, "Correct it.");
+    if (given === undefined || Token.isUnresolved(given)) continue;
+    for (const value of [given].flat().filter((each) => !Token.isUnresolved(each))) {
+      const fault = findFormatFault(format, value, prop);
+      if (fault) throw constructError(construct, fault, "Correct it.");
     }
   }
 }

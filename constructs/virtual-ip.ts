@@ -4,17 +4,21 @@ import { addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { checkProps } from "./props";
 
+/** The address of a `VirtualIp`, and the interface that carries it. */
 export interface VirtualIpProps extends OpnsenseOptions {
   /** The interface's identifier, such as `lan` or `opt1`. */
   readonly interface: string;
+  /** The address, without a prefix length. */
   readonly ip: string;
 }
 
 /** An IP alias on one of the firewall's interfaces. The firewall's own services do not bind it. */
 export class VirtualIp extends OpnsenseObjects {
+  /** The alias's address. */
   readonly ip: string;
   protected readonly resource: TfVirtualIp;
 
+  /** Declares the alias. */
   constructor(scope: Construct, id: string, props: VirtualIpProps) {
     super(scope, id, props, "vip");
     checkProps(this, { interface: ["name", props.interface], ip: ["address", props.ip] });

@@ -1,22 +1,38 @@
-/** The forms of single values that constructs accept, and that the provider checks again once tokens have values. */
+/**
+ * The forms of single values. A site's schema and the constructs check them at synthesis, and the provider checks them
+ * again once tokens have values.
+ */
 import { SiteError } from "./errors";
 import { isCidr, isIpv4, networkOf } from "./ipv4";
 
 const LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 export const LABEL_PATTERN = new RegExp(`^${LABEL}$`);
 export const DOMAIN_PATTERN = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
-export const MAC_PATTERN = /^[0-9a-f]{2}(:[0-9a-f]{2}){5}$/i;
+const MAC_PATTERN = /^[0-9a-f]{2}(:[0-9a-f]{2}){5}$/i;
+const URL_PATTERN = /^https?:\/\/[\w.-]+(:[1-9]\d{0,4})?(\/[\w.~+/-]*)?$/;
+
+export const FIRMWARES = ["bios", "uefi"] as const;
+export const VM_IDS = [100, 999_999_999] as const;
+export const VLANS = [1, 4094] as const;
 
 const matches = (pattern: RegExp) => (value: string) => pattern.test(value);
 const oneOf = (...choices: string[]): { accepts: (value: string) => boolean; expected: string } => ({
   accepts: (value) => choices.includes(value),
   expected: `one of ${choices.join(", ")}`,
 });
+const between = (
+  what: string,
+  min: number,
+  max: number,
+): { accepts: (value: string) => boolean; expected: string } => ({
+  accepts: (value) => /^[1-9]\d*$/.test(value) && Number(value) >= min && Number(value) <= max,
+  expected: `${what} from ${min} to ${max}`,
+});
 
 export const FORMATS = {
   balance: oneOf("roundrobin", "source", "leastconn"),
   dhcpServer: oneOf("dnsmasq", "kea"),
-  firmware: oneOf("bios", "uefi"),
+  firmware: oneOf(...FIRMWARES),
   protocol: oneOf("TCP", "UDP", "TCP/UDP"),
   role: oneOf("bootstrap", "master", "worker"),
   address: { accepts: isIpv4, expected: "an IPv4 address such as 192.168.50.11" },
@@ -28,10 +44,10 @@ export const FORMATS = {
     accepts: (value) => value === "any" || isIpv4(value) || isCidr(value),
     expected: "an address, a network or any",
   },
-  port: { accepts: (value) => /^[1-9]\d*$/.test(value) && Number(value) < 65_536, expected: "a port from 1 to 65535" },
+  port: between("a port", 1, 65_535),
   count: { accepts: matches(/^[1-9]\d*$/), expected: "a positive whole number" },
-  vmId: { accepts: matches(/^[1-9]\d{2,8}$/), expected: "a VM id from 100 to 999999999" },
-  vlan: { accepts: (value) => /^[1-9]\d*$/.test(value) && Number(value) < 4095, expected: "a VLAN from 1 to 4094" },
+  vmId: between("a VM id", ...VM_IDS),
+  vlan: between("a VLAN", ...VLANS),
   tag: { accepts: matches(/^\w[\w+.-]*$/), expected: "a tag of letters, digits and _ + . -" },
   mac: { accepts: matches(MAC_PATTERN), expected: "a MAC address such as 02:00:00:aa:00:01" },
   domain: { accepts: matches(DOMAIN_PATTERN), expected: "a DNS name in lower case without a trailing dot" },
@@ -46,7 +62,10 @@ export const FORMATS = {
   owner: { accepts: matches(/^[\w./@-]{1,120}$/), expected: "up to 120 letters, digits and . _ - / @" },
   duration: { accepts: matches(/^\d{1,8}(ms|s|m|h|d)$/), expected: "a duration such as 30s or 4h" },
   urlPath: { accepts: matches(/^\/[\w./~%=?&-]*$/), expected: "a URL path such as /readyz" },
-  url: { accepts: matches(/^https?:\/\/[\w.-]+(:\d+)?(\/[\w.~+/-]*)?$/), expected: "a plain http:// or https:// URL" },
+  url: {
+    accepts: (value) => URL_PATTERN.test(value) && URL.canParse(value),
+    expected: "a plain http:// or https:// URL",
+  },
   ssh: {
     accepts: matches(/^\w[\w.-]*@[A-Za-z0-9][A-Za-z0-9.-]*(:\d{1,5})?$/),
     expected: "USER@HOST or USER@HOST:PORT",
@@ -58,11 +77,15 @@ export const FORMATS = {
 
 export type Format = keyof typeof FORMATS;
 
+/** Says what is wrong with a value's form. It is undefined when nothing is. */
+export function findFormatFault(format: Format, value: unknown, what: string): string | undefined {
+  const { accepts, expected } = FORMATS[format];
+  return accepts(String(value)) ? undefined : `${what} is ${JSON.stringify(value)}, which is not ${expected}.`;
+}
+
 /** The value as text, if it has that form. */
 export function checked(format: Format, value: string | number, what: string): string {
-  if (FORMATS[format].accepts(String(value))) return String(value);
-  throw new SiteError(
-    `${what} is ${JSON.stringify(value)}, which is not ${FORMATS[format].expected}.`,
-    "Correct it and deploy again.",
-  );
+  const fault = findFormatFault(format, value, what);
+  if (fault) throw new SiteError(fault, "Correct it and deploy again.");
+  return String(value);
 }

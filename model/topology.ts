@@ -4,6 +4,7 @@ import { sha256 } from "./hash";
 import type { StaticNetwork } from "./render/boot";
 import type { NodeSettings, Site } from "./site/schema";
 
+/** A node's part in the cluster. A `master` is a control-plane node. */
 export type Role = "bootstrap" | "master" | "worker";
 export type Firmware = "bios" | "uefi";
 

@@ -4,8 +4,10 @@ import { OkdSite, type OkdSiteProps } from "../constructs/site/okd-site";
 
 /** A stack that holds one site, with its URLs and credentials as outputs. */
 export class OkdSiteStack extends TerraformStack {
+  /** The stack's one site. */
   readonly site: OkdSite;
 
+  /** Makes the stack and its site, or throws `InvalidSite` with every error in the props. */
   constructor(scope: Construct, id: string, props: OkdSiteProps) {
     super(scope, id);
     this.site = new OkdSite(this, "site", props);

@@ -2,7 +2,7 @@
 import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { emptiedState } from "../../constructs/l1/emptied-state";
+import { findEmptiedState } from "../../constructs/l1/emptied-state";
 import type { Verdict } from "../../lab";
 import { messageOf } from "../../model/errors";
 import { packageRoot } from "../../model/package";
@@ -174,7 +174,7 @@ export class Harness {
     // Only a first deploy has no earlier state with the site in it. The errors then name the VMs, the boot host first.
     const mayStartOver = operation === "deploy" && statSync(rig.stateFile, { throwIfNoEntry: false })?.size === 0;
     // The one thing that the skipped synthesis would have to say.
-    await obey(commandsIn(emptiedState(rig.stackDir) ?? ""));
+    await obey(commandsIn(findEmptiedState(rig.stackDir) ?? ""));
     let ran = await this.perform(operation);
     while (mayStartOver && (await obey(deletionsIn(ran.text)))) {
       this.certificates = watchCertificates(rig);

@@ -77,7 +77,8 @@ describe.each(["tarball", "git URL"])("installed from a %s", (kind) => {
       return JSON.parse(project.read(`${example}/stacks/${stack}/cdk.tf.json`));
     };
 
-    expect(EXAMPLES).toHaveLength(3);
+    expect(EXAMPLES).toHaveLength(4);
+    expect(addressesIn(await synth("own-dns", "okd-site"))).toContain("terraform_data.dns_file");
     expect(addressesIn(await synth("whole-site", "okd-site"))).toContain("okdsite_node.site_node_storage-0");
     expect(addressesIn(await synth("second-stack", "apps"))).toEqual(["terraform_data.namespace"]);
     const service = await synth("dns-and-haproxy", "git");

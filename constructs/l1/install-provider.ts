@@ -39,11 +39,11 @@ export function installProvider(stackDir: string, others: Readonly<Record<string
     `${JSON.stringify({ terraform: { required_providers: others } }, null, 2)}\n`,
   );
   const lock = join(stackDir, ".terraform.lock.hcl");
-  writeFileSync(lock, updatedLock(readIfThere(lock), Object.values(others)));
+  writeFileSync(lock, updateLock(readIfThere(lock), Object.values(others)));
 }
 
 /** Adds our block, and drops blocks locked under another constraint, for which cdktf would have passed -upgrade. */
-export function updatedLock(lock: string, others: readonly Requirement[]): string {
+export function updateLock(lock: string, others: readonly Requirement[]): string {
   const hash = createHash("sha256")
     .update(`${sha256(LAUNCHER)}  ${LAUNCHER_NAME}\n`)
     .digest("base64");
@@ -62,7 +62,7 @@ export function updatedLock(lock: string, others: readonly Requirement[]): strin
 }
 
 /** A `provider_installation` block switches off the folder in which Terraform otherwise looks by itself. */
-export function installationConflict(): string | undefined {
+export function findInstallationConflict(): string | undefined {
   const isTofu = /tofu$/.test(process.env.TERRAFORM_BINARY_NAME ?? "") && existsSync(join(homedir(), ".tofurc"));
   const file = process.env.TF_CLI_CONFIG_FILE || join(homedir(), isTofu ? ".tofurc" : ".terraformrc");
   const settings = readIfThere(file).replace(/^\s*(#|\/\/).*/gm, "");

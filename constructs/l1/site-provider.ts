@@ -9,8 +9,8 @@ import {
   PROVIDER_VERSION,
   type providerAttributes,
 } from "../../model/resources/provider";
-import { emptiedState } from "./emptied-state";
-import { type Requirement, installProvider, installationConflict } from "./install-provider";
+import { findEmptiedState } from "./emptied-state";
+import { type Requirement, installProvider, findInstallationConflict } from "./install-provider";
 import { literal } from "./literal";
 import { type ProxmoxAccess, resolveProxmoxAccess } from "./proxmox-provider";
 
@@ -19,7 +19,7 @@ type Entry<S extends Section> = Config<(typeof providerAttributes)[S]["type"]["o
 
 const ID = "okd-site-provider";
 
-/** The bundled provider: one for each stack, made on first use. */
+/** The bundled provider. Each stack has one, which is made on first use. */
 export class SiteProvider extends TerraformProvider {
   static of(scope: Construct): SiteProvider {
     const stack = TerraformStack.of(scope);
@@ -88,7 +88,7 @@ export class SiteProvider extends TerraformProvider {
     }
     const stackDir = join(session.outdir, session.manifest.forStack(stack).workingDirectory);
     installProvider(stackDir, others);
-    for (const fault of [installationConflict(), emptiedState(stackDir)])
+    for (const fault of [findInstallationConflict(), findEmptiedState(stackDir)])
       if (fault) Annotations.of(this).addError(fault);
   }
 }

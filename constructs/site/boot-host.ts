@@ -1,10 +1,10 @@
 import { rangeOf } from "../../model/ipv4";
 import type { Topology, Vm } from "../../model/topology";
-import type { IProvider } from "../l1/resource";
 import type { VmPlacement } from "../cluster-vm";
 import type { CreatedHost, ExistingHost } from "../ignition-host";
+import type { IProvider } from "../l1/resource";
 
-export function placementOf({ site }: Topology, vm: Vm, provider?: IProvider): VmPlacement {
+export function derivePlacement({ site }: Topology, vm: Vm, provider?: IProvider): VmPlacement {
   const { endpoint, insecure, datastore = "", bridge = "", vlan } = site.proxmox ?? {};
   return {
     proxmox: { endpoint, insecure, provider },
@@ -16,13 +16,13 @@ export function placementOf({ site }: Topology, vm: Vm, provider?: IProvider): V
   };
 }
 
-export function bootServerOf(topology: Topology, provider?: IProvider): CreatedHost | ExistingHost {
+export function deriveBootServer(topology: Topology, provider?: IProvider): CreatedHost | ExistingHost {
   const { site, bootVm } = topology;
   const { url = "", ssh = "", root = "", sshKeyFile, hostKey, imageUrl, imageSha512 } = site.bootHost;
   if (!bootVm) return { url, ssh, root, sshKeyFile, hostKey };
   const { fqdn, ip, mac } = bootVm;
   return {
-    ...placementOf(topology, bootVm.vm, provider),
+    ...derivePlacement(topology, bootVm.vm, provider),
     name: fqdn,
     ip,
     mac,

@@ -26,8 +26,9 @@ import type { ICluster, IDhcpServer, IDnsZone, ILoadBalancer } from "../interfac
 import { TfPreflight } from "../l1/okdsite";
 import { type IProvider, type Ordered, addResource } from "../l1/resource";
 import type { Opnsense } from "../opnsense";
+import type { VirtualIp } from "../virtual-ip";
 import { chooseServices, nameBackends } from "./backends";
-import { bootServerOf, placementOf } from "./boot-host";
+import { deriveBootServer, derivePlacement } from "./boot-host";
 import { addOpnsenseParts } from "./opnsense";
 import { listSafeguards } from "./safeguards";
 import { ServiceEntries } from "./services";
@@ -83,6 +84,8 @@ export class OkdSite extends Construct implements ICluster {
   readonly dhcp?: DhcpSubnet;
   /** The load balancer that the site made on OPNsense, if it made one. */
   readonly haproxy?: Haproxy;
+  /** The IP aliases that the site made on OPNsense: that of the API, and then that of ingress if it differs. */
+  readonly virtualIps: readonly VirtualIp[];
   /** The pass rules that the site made on OPNsense, if it uses OPNsense. The set may be empty. */
   readonly firewallRules?: FirewallRules;
 
@@ -142,12 +145,12 @@ export class OkdSite extends Construct implements ICluster {
     const beforeWrites = [surroundings, this.installation.resource];
     const onOpnsense = addOpnsenseParts(this, this.topology, beforeWrites);
     ({ dnsZone: this.dns, dhcpServer: this.dhcp, loadBalancer: this.haproxy } = onOpnsense);
-    ({ opnsense: this.opnsense, firewallRules: this.firewallRules } = onOpnsense);
+    ({ opnsense: this.opnsense, virtualIps: this.virtualIps, firewallRules: this.firewallRules } = onOpnsense);
     const services = chooseServices(this, this.topology, props, onOpnsense);
     ({ dnsZone: this.dnsZone, dhcpServer: this.dhcpServer, loadBalancer: this.loadBalancer } = services);
     this.entries = new ServiceEntries(this, services, this.topology, this.installation);
     this.ignitionHost = new IgnitionHost(this, "boot-host", {
-      server: bootServerOf(this.topology, proxmoxProvider),
+      server: deriveBootServer(this.topology, proxmoxProvider),
       egress: this.egress,
       dependsOn: [...beforeWrites, ...this.downloadPrerequisites],
     });
@@ -233,25 +236,27 @@ export class OkdSite extends Construct implements ICluster {
     return this.topology.ingressVip;
   }
 
-  /** For `dependsOn`, in this stack or another: the cluster is installed and every declared node is Ready. */
+  /** Put it in a `dependsOn` of any stack to wait until the cluster is installed and every declared node is Ready. */
   get ready(): ITerraformDependable {
     return this.installation.ready;
   }
 
-  /** The admin kubeconfig. Sensitive, in other stacks too. */
+  /** The admin kubeconfig. It is sensitive, in other stacks too. */
   get kubeconfig(): string {
     return this.installation.kubeconfig;
   }
 
-  /** Sensitive, in other stacks too. */
+  /** The password of the user kubeadmin. It is sensitive, in other stacks too. */
   get kubeadminPassword(): string {
     return this.installation.kubeadminPassword;
   }
 
+  /** The URL of the Kubernetes API. */
   get apiUrl(): string {
     return this.installation.apiUrl;
   }
 
+  /** The URL of the web console. */
   get consoleUrl(): string {
     return this.installation.consoleUrl;
   }
@@ -299,7 +304,7 @@ export class OkdSite extends Construct implements ICluster {
       vm &&
       staticNetwork &&
       new BootIso(scope, "iso", {
-        ...placementOf(this.topology, vm, this.provider),
+        ...derivePlacement(this.topology, vm, this.provider),
         datastore: site.proxmox?.imageDatastore,
         name: `okd-site-${node.fqdn}`,
         script: renderIsoScript(node, this.ignitionHost.url, staticNetwork),
@@ -320,7 +325,7 @@ export class OkdSite extends Construct implements ICluster {
       generation: node.generation,
       vm: vm && {
         ...vm,
-        ...placementOf(this.topology, vm, this.provider),
+        ...derivePlacement(this.topology, vm, this.provider),
         cpuType: site.proxmox?.cpuType,
         firmware: node.firmware,
         bootIso: iso?.volumeId,

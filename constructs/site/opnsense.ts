@@ -16,6 +16,7 @@ export interface OpnsenseParts {
   readonly dnsZone?: DnsZone;
   readonly dhcpServer?: DhcpSubnet;
   readonly loadBalancer?: Haproxy;
+  readonly virtualIps: readonly VirtualIp[];
   readonly firewallRules?: FirewallRules;
 }
 
@@ -29,7 +30,7 @@ export function addOpnsenseParts(
   const { site, domain } = topology;
   const { dns, dhcp, loadBalancer, any } = findOpnsenseServices(site);
   const settings = site.opnsense;
-  if (!settings || !any) return {};
+  if (!settings || !any) return { virtualIps: [] };
   const opnsense = new Opnsense(scope, "opnsense", settings);
   const options = (part: string): OpnsenseOptions => ({
     opnsense,
@@ -38,27 +39,22 @@ export function addOpnsenseParts(
     dependsOn,
   });
   const subnet = { interface: settings.interface, cidr: site.network.cidr };
-  return {
-    opnsense,
-    dnsZone: dns ? new DnsZone(scope, "dns", { ...options("dns"), domain }) : undefined,
-    dhcpServer: dhcp && new DhcpSubnet(scope, "dhcp", { ...options("dhcp"), ...subnet, server: dhcp }),
-    loadBalancer: loadBalancer ? addHaproxy(scope, topology, settings, options) : undefined,
-    firewallRules: addFirewallRules(scope, topology, settings, options("firewall")),
-  };
-}
-
-function addHaproxy(
-  scope: Construct,
-  topology: Topology,
-  settings: Settings,
-  options: (part: string) => OpnsenseOptions,
-): Haproxy {
-  const vips = listVips(topology).map(
+  const virtualIps = (loadBalancer ? listVips(topology) : []).map(
     ({ part, ip }) => new VirtualIp(scope, part, { ...options(part), interface: settings.interface, ip }),
   );
-  const haproxy = new Haproxy(scope, "haproxy", { ...options("haproxy"), namePrefix: haproxyPrefix(topology.domain) });
-  haproxy.addDependency(...vips);
-  return haproxy;
+  const balancer = {
+    ...options("haproxy"),
+    namePrefix: haproxyPrefix(domain),
+    dependsOn: [...dependsOn, ...virtualIps],
+  };
+  return {
+    opnsense,
+    virtualIps,
+    dnsZone: dns ? new DnsZone(scope, "dns", { ...options("dns"), domain }) : undefined,
+    dhcpServer: dhcp && new DhcpSubnet(scope, "dhcp", { ...options("dhcp"), ...subnet, server: dhcp }),
+    loadBalancer: loadBalancer ? new Haproxy(scope, "haproxy", balancer) : undefined,
+    firewallRules: addFirewallRules(scope, topology, settings, options("firewall")),
+  };
 }
 
 /** The set exists also without a rule, since it may have to keep one that the site no longer asks for. */

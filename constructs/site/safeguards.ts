@@ -5,7 +5,7 @@ import type { Topology } from "../../model/topology";
 import { resolveProxmoxAccess } from "../l1/proxmox-provider";
 import type { IProvider } from "../l1/resource";
 
-/** The safeguards that differ from their defaults. Undefined when none does, so that an older state shows no change. */
+/** Lists the safeguards that differ from their defaults. It is undefined when none does, so that an older state shows no change. */
 export function listSafeguards(
   scope: Construct,
   { site, domain }: Topology,

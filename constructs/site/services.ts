@@ -3,8 +3,8 @@ import type { Construct } from "constructs";
 import { type Pool, deriveDhcpNetwork, deriveReservation, dnsEntriesOf, poolsOf } from "../../model/services";
 import { type Node, type Topology, schedulingFor } from "../../model/topology";
 import { constructError } from "../errors";
-import type { DnsRecordOptions, IDhcpServer, IDnsZone, ILoadBalancer, ILoadBalancerPool } from "../interfaces";
 import type { OkdInstallation } from "../installation";
+import type { DnsRecordOptions, IDhcpServer, IDnsZone, ILoadBalancer, ILoadBalancerPool } from "../interfaces";
 
 export interface Services {
   readonly dnsZone: IDnsZone;

@@ -6,19 +6,29 @@ export const DISPATCHER = "boot.ipxe";
 export const IMAGE_KINDS = ["kernel", "initramfs", "rootfs"] as const;
 export type ImageKind = (typeof IMAGE_KINDS)[number];
 
+/** What a boot host must know of a node. */
 export interface BootNode {
+  /** The short host name. */
   readonly name: string;
+  /** The full host name, which the node gives itself. */
   readonly fqdn: string;
+  /** It decides which Ignition config the node gets. */
   readonly role: Role;
+  /** The node's address in the machine network. */
   readonly ip: string;
+  /** The MAC address by which the node finds its boot script. */
   readonly mac: string;
+  /** The disk that is wiped and installed to. */
   readonly installDisk: string;
 }
 
-/** For a network without DHCP. */
+/** What a node must be told on a network without DHCP. */
 export interface StaticNetwork {
+  /** The machine network, which gives the node's netmask. */
   readonly cidr: string;
+  /** The node's router. */
   readonly gateway: string;
+  /** The node's resolvers. */
   readonly dnsServers: readonly string[];
 }
 

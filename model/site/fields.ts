@@ -1,6 +1,6 @@
 /** The kinds of value in a site file. Each forgives spelling that cannot mean anything else, and refuses the rest. */
 import * as z from "zod";
-import { DOMAIN_PATTERN, MAC_PATTERN } from "../formats";
+import { DOMAIN_PATTERN, FIRMWARES, FORMATS, VLANS, VM_IDS } from "../formats";
 import { isCidr, isIpv4, networkOf } from "../ipv4";
 import { ipv6RangeOf } from "../ipv6";
 import type { RuleName } from "../rules/catalog";
@@ -142,7 +142,7 @@ const DOTTED = "[0-9]{1,3}(\\.[0-9]{1,3}){3}";
 
 export const address = text(
   (value) =>
-    !isIpv4(value) && [
+    !FORMATS.address.accepts(value) && [
       "address",
       "is not an IPv4 address",
       "Write four numbers without leading zeros or a prefix, such as 192.168.50.11.",
@@ -150,24 +150,36 @@ export const address = text(
 ).meta({ pattern: `^ *${DOTTED} *$` });
 
 export const cidr = text((value) => {
+  if (FORMATS.cidr.accepts(value)) return undefined;
   if (!isCidr(value))
     return ["cidr", "is not an IPv4 network", "Write an address and a prefix length, such as 192.168.50.0/24."];
-  return networkOf(value) !== value && ["cidr", "has host bits set", `Write ${networkOf(value)}.`];
+  return ["cidr", "has host bits set", `Write ${networkOf(value)}.`];
 }).meta({ pattern: `^ *${DOTTED}/[0-9]{1,2} *$` });
 
 export const mac = text((value) => {
-  if (!MAC_PATTERN.test(value))
+  if (!FORMATS.mac.accepts(value))
     return ["mac", "is not a MAC address", "Write six pairs of hex digits, such as 02:00:00:aa:00:01."];
   const unusable = parseInt(value.slice(0, 2), 16) % 2 === 1 || value === "00:00:00:00:00:00";
   return unusable && ["mac", "is a multicast or empty MAC address", "Use the address of the machine's network port."];
 }, cleanMac);
 
 /** The name of something on Proxmox or OPNsense. */
-export const identifier = matching(/^[A-Za-z0-9][\w.-]{0,63}$/, [
-  "identifier",
-  "is not a plain name",
-  "Use letters, digits, dots, hyphens and underscores, as the system's own page shows it.",
-]);
+export const identifier = text(
+  (value) =>
+    !(FORMATS.name.accepts(value) && value.length <= 64) && [
+      "identifier",
+      "is not a plain name",
+      "Use letters, digits, dots, hyphens and underscores, as the system's own page shows it.",
+    ],
+);
+
+export const sshTarget = text(
+  (value) => !FORMATS.ssh.accepts(value) && ["ssh-target", "is not USER@HOST", "Write USER@HOST or USER@HOST:PORT."],
+);
+
+export const firmware = oneOf(...FIRMWARES);
+export const vmId = whole(...VM_IDS);
+export const vlan = whole(...VLANS);
 
 export const absolutePath = matching(
   /^(\/(?!\.\.?(\/|$))[\w.:+@-]+)+$/,
@@ -193,17 +205,17 @@ export function url(
   schemes: readonly string[],
   credentialsFix = "Remove the user and password.",
 ): z.ZodType<string, string> {
-  const shape = new RegExp(`^(${schemes.join("|")})://([a-z0-9.-]+)(:[1-9]\\d{0,4})?(/[\\w.~+/-]*)?$`);
+  const origin = new RegExp(`^(${schemes.join("|")})://([^:/]+)`);
   return text(
     (value) => {
       if (value.includes("@")) return ["secret-in-site", "holds credentials", credentialsFix];
       const fix = `Write ${schemes.map((scheme) => `${scheme}://`).join(" or ")}HOST[:PORT][/PATH], without spaces or a query.`;
-      return !(isHost(shape.exec(value)?.[2] ?? "") && URL.canParse(value)) && ["url", "is not a usable URL", fix];
+      return (
+        !(FORMATS.url.accepts(value) && isHost(origin.exec(value)?.[2] ?? "")) && ["url", "is not a usable URL", fix]
+      );
     },
     (value) =>
-      value
-        .replace(/^[a-z]+:\/\/[^/]*/i, (origin) => origin.toLowerCase().replace(/\.(?=:|$)/, ""))
-        .replace(/\/+$/, ""),
+      value.replace(/^[a-z]+:\/\/[^/]*/i, (start) => start.toLowerCase().replace(/\.(?=:|$)/, "")).replace(/\/+$/, ""),
   );
 }
 
