@@ -1,6 +1,6 @@
 // The whole site in TypeScript. The props are the keys of a site file.
 import { App } from "cdktf";
-import { ClusterHook, OkdSiteStack } from "cdktf-okd-site";
+import { ClusterHook, OkdSiteStack, type TfProxmoxVm } from "cdktf-okd-site";
 
 const app = new App();
 const stack = new OkdSiteStack(app, "okd-site", {
@@ -20,6 +20,10 @@ const stack = new OkdSiteStack(app, "okd-site", {
 // One call adds the VM, the DNS records, the reservation, the pool entries and the boot files.
 stack.site.addWorker("storage-0", { ip: "192.168.50.31", dataDisksGiB: [100] });
 stack.site.dns?.addRecord("nas", { ip: "192.168.50.40" });
+
+// What has no prop is set on the Terraform resource itself. The rest of the cpu block stays.
+const vm = stack.site.getNode("storage-0").vm?.node.defaultChild as TfProxmoxVm;
+vm.addOverride("cpu.numa", true);
 
 new ClusterHook(stack, "label-storage", {
   cluster: stack.site,

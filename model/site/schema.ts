@@ -17,7 +17,7 @@ const sizes = (
 
 const placement = {
   mac: field.mac.optional().describe("MAC address. Default: derived from the full name."),
-  vmId: field.whole(100, 999_999_999).optional().describe("Proxmox VM id. Default: derived from the full name."),
+  vmId: field.vmId.optional().describe("Proxmox VM id. Default: derived from the full name."),
   proxmoxNode: field.identifier.optional().describe("The Proxmox host that runs the VM. Default: proxmox.node."),
 };
 
@@ -30,8 +30,7 @@ const nodeDetails = z.strictObject({
   installDisk: field.absolutePath
     .optional()
     .describe("The disk that is wiped and installed to. Default: a VM's first disk."),
-  firmware: field
-    .oneOf("bios", "uefi")
+  firmware: field.firmware
     .optional()
     .describe("How the machine boots. Default: proxmox.firmware for a VM, uefi for bare metal."),
   generation: field
@@ -67,9 +66,9 @@ const proxmox = z.strictObject({
   datastore: field.identifier.describe("Storage for VM disks."),
   imageDatastore: field.identifier.default("local").describe("Storage for the boot host's image and for boot ISOs."),
   bridge: field.identifier.describe("The bridge that carries the machine network."),
-  vlan: field.whole(1, 4094).optional().describe("VLAN tag on that bridge."),
+  vlan: field.vlan.optional().describe("VLAN tag on that bridge."),
   cpuType: field.identifier.default("host").describe("Proxmox CPU type."),
-  firmware: field.oneOf("bios", "uefi").default("bios").describe("Firmware of the nodes' VMs."),
+  firmware: field.firmware.default("bios").describe("Firmware of the nodes' VMs."),
   insecure: field.flag.default(false).describe("Skips verification of Proxmox's certificate."),
 });
 
@@ -114,14 +113,7 @@ const bootHost = z.strictObject({
     .url(["http"])
     .optional()
     .describe("Where an existing web server serves root. Plain HTTP: iPXE has no TLS."),
-  ssh: field
-    .matching(/^\w[\w.-]*@[A-Za-z0-9][A-Za-z0-9.-]*(:\d{1,5})?$/, [
-      "ssh-target",
-      "is not USER@HOST",
-      "Write USER@HOST or USER@HOST:PORT.",
-    ])
-    .optional()
-    .describe("USER@HOST[:PORT] that may write to root."),
+  ssh: field.sshTarget.optional().describe("USER@HOST[:PORT] that may write to root."),
   root: field.absolutePath.optional().describe("The folder on that server."),
   sshKeyFile: field.localPath.optional().describe("Private key for ssh. Default: the SSH agent, then ~/.ssh/id_*."),
   hostKey: field
