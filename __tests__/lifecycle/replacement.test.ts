@@ -152,10 +152,12 @@ test("a worker moves to a free address with its next generation", async () => {
   expect((await rig.plan()).summary).toEqual([]);
 });
 
-test("a worker whose VM is gone is built again only with its next generation", async () => {
+test("workers whose VMs are gone are built again only with their next generation, and need not take turns", async () => {
   await deleteVm("b");
   expect(await refusal()).toMatch(/b\.\S+: its VM is gone.*generation to 4/);
 
+  await deleteVm("a");
+  Object.assign(workers().a, { ip: FIRST, generation: 5 });
   workers().b.generation = 4;
   await deploy();
   expect(readyNodes(rig)).toEqual(["a", "b", "master-0", "master-1", "master-2"]);
@@ -163,12 +165,12 @@ test("a worker whose VM is gone is built again only with its next generation", a
 
 test("a broken boot chain keeps a worker from being wiped, and a new one from being started", async () => {
   await FAULTS["corrupt-rootfs"].apply(rig.lab);
-  workers().c = FIRST;
+  workers().c = FREE;
   expect((await rig.tryApply()).text).toMatch(/The checks before c\.\S+ starts found 1 error/);
   expect(vmNames(rig)).not.toContain("c");
 
   await FAULTS["mcs-port-closed"].apply(rig.lab);
-  workers().a.generation = 5;
+  workers().a.generation = 6;
   expect(await refusal()).toMatch(/The checks before a machine is added, replaced or changed.*22623/);
 });
 

@@ -5,6 +5,7 @@ import { statesOf } from "../../clients/project";
 import { SiteError } from "../../model/errors";
 import { admission, cluster, node } from "../../model/resources/install";
 import type { Member } from "../departure";
+import { isVmGone } from "../existing-vm";
 import { declaredCluster, storedResources } from "../ownership";
 import type { Session, SiteContext } from "../session";
 import { hasSharedChange } from "./shared-changes";
@@ -49,6 +50,12 @@ function findObstacle({ hasBareMetal }: Rollout, session: Session): string | und
   return "it also changes what the workers depend on, such as DNS, leases or boot files, and Terraform would remove them all before that";
 }
 
+/** A worker counts as up unless Proxmox or the cluster says otherwise. */
+async function isDown(worker: Member, session: Session): Promise<boolean> {
+  if (worker.vm && (await isVmGone(worker.vm, session))) return true;
+  return !(await isServing(session.kubernetes(worker, PROBE_MS), worker.name).catch(() => true));
+}
+
 /** For a worker that the plan replaces in a cluster that lives on. */
 export async function planTurn(
   worker: Member,
@@ -56,10 +63,16 @@ export async function planTurn(
   context: SiteContext,
 ): Promise<void> {
   const { provider } = context;
+  const ip = await findAddress(worker.name, provider);
+  // A worker that is down has nothing to give up, so any number of them can be rebuilt together.
+  if (await isDown(worker, provider)) {
+    if (ip && !isBareMetal && !hasSharedChange(provider)) issueTicket({ ip, absentees }, context);
+    return;
+  }
   const rollout = provider.once(["rollout"], (): Rollout => ({ names: [], hasBareMetal: false, isRefused: false }));
   rollout.names.push(worker.name);
   rollout.hasBareMetal ||= isBareMetal;
-  const obstacle = findObstacle(rollout, provider);
+  const obstacle = ip ? findObstacle(rollout, provider) : "the provider cannot read the state";
   const names = listed(rollout.names.toSorted());
   const refuse = (summary: string, remedy: string): void => {
     // One error fails the plan, and each further worker would repeat it.
@@ -86,6 +99,5 @@ export async function planTurn(
       `Deploy without the change to ${worker.name} first, or remove the worker that does not come back.`,
     );
   }
-  const ip = await findAddress(worker.name, provider);
   if (!obstacle && ip) issueTicket({ ip, absentees }, context);
 }
