@@ -23,15 +23,18 @@ const LOCATING = [
 
 const readIfPresent = (file: string): string | undefined => (existsSync(file) ? readFileSync(file, "utf8") : undefined);
 
+export const findDataDir = (stackDir: string): string => resolve(stackDir, process.env.TF_DATA_DIR || ".terraform");
+
+export const findWorkspace = (stackDir: string): string =>
+  process.env.TF_WORKSPACE || readIfPresent(join(findDataDir(stackDir), "environment"))?.trim() || "default";
+
 /** A text that is the same in every run on one state, and differs between two states. */
 export function locateState(stackDir: string): string {
-  const dataDir = resolve(stackDir, process.env.TF_DATA_DIR || ".terraform");
-  const record: unknown = JSON.parse(readIfPresent(join(dataDir, "terraform.tfstate")) || "{}");
-  const workspace = process.env.TF_WORKSPACE || readIfPresent(join(dataDir, "environment"))?.trim() || "default";
+  const record: unknown = JSON.parse(readIfPresent(join(findDataDir(stackDir), "terraform.tfstate")) || "{}");
   const setting = (name: string): unknown => valueAt(record, `backend.config.${name}`) ?? null;
   const type = valueAt(record, "backend.type") ?? "local";
   const path = setting("path");
   const place =
     type === "local" ? resolve(stackDir, typeof path === "string" ? path : "terraform.tfstate") : LOCATING.map(setting);
-  return JSON.stringify([type, place, workspace]);
+  return JSON.stringify([type, place, findWorkspace(stackDir)]);
 }

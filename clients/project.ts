@@ -7,6 +7,7 @@ import { SiteError } from "../model/errors";
 import { valueAt } from "../model/render/install-config";
 import { installation } from "../model/resources/install";
 import { decode } from "../model/text";
+import { findDataDir, findWorkspace } from "./backend";
 import { runEngine } from "./terraform";
 
 /** The app of a project that `init` made. It builds the site file and nothing else. */
@@ -121,15 +122,16 @@ export class Project {
 
 /** The backend in force, as `terraform init` recorded it. */
 function recordedBackend(stackDir: string): unknown {
-  return valueAt(readJson(join(stackDir, ".terraform", "terraform.tfstate")), "backend");
+  return valueAt(readJson(join(findDataDir(stackDir), "terraform.tfstate")), "backend");
 }
 
 export function isInitialised(stackDir: string): boolean {
   return Boolean(recordedBackend(stackDir));
 }
 
-/** Undefined for a remote backend, and before the first `terraform init`. */
+/** Undefined for a remote backend, in a named workspace, and before the first `terraform init`. */
 function localStateFile(stackDir: string): string | undefined {
+  if (findWorkspace(stackDir) !== "default") return undefined;
   const backend = recordedBackend(stackDir);
   const path = valueAt(backend, "config.path");
   return valueAt(backend, "type") === "local" && typeof path === "string" ? resolve(stackDir, path) : undefined;

@@ -2,14 +2,18 @@
 import { listed } from "../../checks/words";
 import { isServing } from "../../clients/kubernetes/drain";
 import { statesOf } from "../../clients/project";
+import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
 import { admission, cluster, node } from "../../model/resources/install";
 import type { Member } from "../departure";
 import { isVmGone } from "../existing-vm";
+import { probeBootstrap } from "../guard";
 import { declaredCluster, storedResources } from "../ownership";
 import type { Session, SiteContext } from "../session";
 import { hasSharedChange } from "./shared-changes";
 import { type Absentee, issueTicket } from "./turns";
+
+type Node = State<typeof node.attributes>;
 
 /** Each waiting worker holds one of Terraform's ten parallel operations, and the one being rebuilt needs another. */
 const MAX_REPLACED_WORKERS = 8;
@@ -51,14 +55,15 @@ function findObstacle({ hasBareMetal }: Rollout, session: Session): string | und
 }
 
 /** A worker counts as up unless Proxmox or the cluster says otherwise. */
-async function isDown(worker: Member, session: Session): Promise<boolean> {
+async function isDown(worker: Node, session: Session): Promise<boolean> {
   if (worker.vm && (await isVmGone(worker.vm, session))) return true;
+  if ((await probeBootstrap(worker, session)).state === "unknown") return false;
   return !(await isServing(session.kubernetes(worker, PROBE_MS), worker.name).catch(() => true));
 }
 
 /** For a worker that the plan replaces in a cluster that lives on. */
 export async function planTurn(
-  worker: Member,
+  worker: Node,
   { isBareMetal, absentees }: { isBareMetal: boolean; absentees: readonly Absentee[] },
   context: SiteContext,
 ): Promise<void> {
