@@ -21,7 +21,9 @@ function attempt<T>(key: string, read: () => T): T {
 }
 
 export function readNamedFile(key: string, path: string, from: string): string {
-  return attempt(key, () => decode(readFileSync(locate(path, from))));
+  const text = attempt(key, () => decode(readFileSync(locate(path, from))));
+  // PEM readers do not take a lone CR for the end of a line.
+  return text.includes("\n") ? text : text.replaceAll("\r", "\n");
 }
 
 function throwFirstError(findings: readonly Finding[]): void {

@@ -1,4 +1,5 @@
-import { checkNamedFiles, readManifests, readPullSecret } from "../../clients/local-files";
+import { checkNamedFiles, readManifests, readPullSecret, readTrustBundle } from "../../clients/local-files";
+import { createAuthority } from "../../lab/pki";
 import { topologyOf } from "../../model/site/check";
 import { useFolder } from "../cli/folder";
 import { brief, siteWith } from "../model/support";
@@ -13,6 +14,12 @@ test("a deploy keeps a manifest's values beside a Latin-1 comment, and stops at 
 
   write("m/b.yaml", Buffer.from(MAP, "latin1"));
   expect(() => readManifests("m", path())).toThrow("b.yaml holds a byte that is not UTF-8 text on line 4");
+});
+
+test("a trust bundle whose lines end in CR gives the same certificate", async () => {
+  const { cert } = await createAuthority("proxy");
+  write("ca.pem", cert.replaceAll("\n", "\r"));
+  expect(readTrustBundle("ca.pem", path()).trim()).toBe(cert.trim());
 });
 
 test("a Latin-1 byte in the pull secret is an error with its line", () => {

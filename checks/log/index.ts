@@ -1,6 +1,7 @@
 /** Sorts a bootstrap node's journal into known noise, known causes and the unknown rest. */
 import type { Finding } from "../../model/findings";
 import { redact } from "../../model/redact";
+import { NO_BREAK_SPACE } from "../../model/site/spacing";
 import { faultIf, inOrder, named } from "../check";
 import { MINUTE_MS, counted, duration, excerpt } from "../words";
 import { Journal } from "./journal";
@@ -58,7 +59,7 @@ export async function triage(
   let start: number | undefined;
   for await (const line of lines) {
     if (line.trim() === "") continue;
-    const { at, text } = journal.read(line.slice(0, LONGEST_LINE));
+    const { at, text } = journal.read(line.slice(0, LONGEST_LINE).replace(NO_BREAK_SPACE, " "));
     total += 1;
     if (start !== undefined) start += Number(CLOCK_STEP.exec(text)?.[1] ?? 0) * 1000;
     if (at !== undefined) now = at - (start ??= at);

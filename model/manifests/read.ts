@@ -23,6 +23,10 @@ type Fault = readonly [message: string, fix: string];
 export const MANIFESTS_KEY = "manifestsDir";
 
 const CORRECT_IT = "Correct it, or move it out of the folder.";
+const COMMON_KINDS = (
+  "APIServer ConfigMap ContainerRuntimeConfig DNS ImageDigestMirrorSet Ingress IngressController KubeletConfig " +
+  "MachineConfig MachineConfigPool Namespace Network OAuth Proxy Scheduler Secret Service ServiceAccount"
+).split(" ");
 const ODD_SPACE = new RegExp(`${NO_BREAK_SPACE.source}|${INVISIBLE.source}`);
 
 /** `files` holds the text of each file by its name. No finding quotes a value, since a manifest may be a Secret. */
@@ -40,6 +44,7 @@ function parseFile(file: string, written: string): ParsedManifests {
     findings: [error("manifest", MANIFESTS_KEY, `${file} ${message}.`, fix)],
   });
   if (written.includes("\0")) return refuse(["is not UTF-8 text", "Save it as UTF-8."]);
+  if (/^\s*```/.test(written)) return refuse(["starts with a Markdown fence", "Remove the lines of backticks."]);
   const text = written.replace(/\r\n?/g, "\n");
   // Kubernetes reads YAML 1.1, in which 0644 is octal and `no` is false.
   const documents = parseAllDocuments(text, { version: "1.1", keepSourceTokens: true, logLevel: "silent" });
@@ -59,6 +64,8 @@ function parseFile(file: string, written: string): ParsedManifests {
       return refuse(["lacks apiVersion or kind", `${CORRECT_IT} Butane files must be converted first.`]);
     if (kind === "Kustomization")
       return refuse(["is a Kustomization, which no cluster takes", "Put the output of `kustomize build` there."]);
+    const meant = findMeantKind(apiVersion, kind);
+    if (meant !== kind) return refuse(["has a kind that no cluster serves", meant ? `Spell it ${meant}.` : CORRECT_IT]);
     if (!kind.endsWith("List") && !["name", "generateName"].some((key) => valueAt(object, ["metadata", key])))
       return refuse(["lacks metadata.name", CORRECT_IT]);
     manifests.push({ file, apiVersion, kind, object });
@@ -69,6 +76,13 @@ function parseFile(file: string, written: string): ParsedManifests {
       ? ["holds no object, which the bootstrap node may not be able to load", "Move it out of the folder."]
       : [`holds ${manifests.length} objects, and the bootstrap node creates only the first`, "Give each its own file."];
   return { manifests, findings: [warning("manifest", MANIFESTS_KEY, `${file} ${message}.`, fix)] };
+}
+
+/** Undefined for a text that cannot be a kind. An operator's own API group may spell its kinds in any way. */
+function findMeantKind(apiVersion: string, kind: string): string | undefined {
+  const isBuiltIn = /^v1$|\.openshift\.io\//.test(apiVersion);
+  const common = isBuiltIn ? COMMON_KINDS.find((each) => each.toLowerCase() === kind.toLowerCase()) : undefined;
+  return common ?? (/^[a-z][a-z0-9-]*$/i.test(kind) ? kind : undefined);
 }
 
 function findTextFault(document: Document.Parsed, text: string): Fault | undefined {
