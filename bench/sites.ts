@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "../model/package";
-import { toYaml } from "../model/render/yaml";
 import { readSiteFile } from "../model/site/file";
+import { toYaml } from "../model/yaml";
 
 export const REFERENCE = join(packageRoot, "examples", "sites", "opnsense-3x2.yaml");
 

@@ -1,5 +1,5 @@
-import { AccessError } from "../clients/credentials";
 import { SiteError } from "../model/errors";
+import { AccessError } from "../net/credentials";
 import { type Check, refusal } from "./check";
 import type { Question } from "./survey";
 

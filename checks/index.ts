@@ -1,20 +1,28 @@
 /** The three uses of the live checks: `doctor`, `status`, and the gates of a deploy. */
 import type { LiveRule } from "../model/rules/live-catalog";
-import { bootChecks } from "./boot";
+import type { CheckGroup } from "../model/site/token-keys";
+import { bootChecks } from "../systems/boot-host/live/checks";
+import { networkChecks } from "../systems/network/live/checks";
+import { statusChecks } from "../systems/okd/live/checks";
+import { isComplete, startedNodes } from "../systems/okd/live/checks/questions";
+import { stalled } from "../systems/okd/live/checks/stalled";
+import { type Standing, standingOf } from "../systems/okd/live/checks/standing";
+import { opnsenseChecks } from "../systems/opnsense/live/checks";
+import { proxmoxChecks } from "../systems/proxmox/live/checks";
 import type { Check, Stage } from "./check";
 import { type Examination, type Selection, examine } from "./examine";
-import { networkChecks } from "./network";
-import { opnsenseChecks } from "./opnsense";
-import { proxmoxChecks } from "./proxmox";
-import { statusChecks } from "./status";
-import { isComplete, startedNodes } from "./status/questions";
-import { stalled } from "./status/stalled";
-import { type Standing, standingOf } from "./status/standing";
 import type { Survey } from "./survey";
 
 const entriesOf = (checks: Readonly<Record<string, Check>>): Selection => Object.entries(checks) as [LiveRule, Check][];
 
-const AROUND = entriesOf({ ...proxmoxChecks, ...opnsenseChecks, ...networkChecks, ...bootChecks });
+export const CHECK_GROUPS: Record<CheckGroup, Readonly<Record<string, Check>>> = {
+  proxmox: proxmoxChecks,
+  opnsense: opnsenseChecks,
+  network: networkChecks,
+  boot: bootChecks,
+};
+
+const AROUND = Object.values(CHECK_GROUPS).flatMap(entriesOf);
 const INSIDE = entriesOf(statusChecks);
 
 export const CHECKS: Selection = [...AROUND, ...INSIDE];

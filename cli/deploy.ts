@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { runEngine } from "../clients/terraform";
+import { runEngine } from "../project/engine";
 import { type Plan, readPlan } from "../review/plan";
 import { type Report, reviewOf } from "../review/report";
 import type { Engine } from "./engine";

@@ -1,6 +1,6 @@
 import * as checks from "../checks";
 import { counted } from "../checks/words";
-import { checkNamedFiles } from "../clients/local-files";
+import { checkNamedFiles } from "../project/local-files";
 import { type LiveOptions, formatUnchecked, listUncheckable, surveyOf, withSite } from "./live";
 import { report } from "./output";
 import { skippedRules } from "./skip";

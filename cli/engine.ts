@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { listed } from "../checks/words";
-import { streamEngine } from "../clients/engine-process";
-import { engineBinary } from "../clients/terraform";
 import { SiteError } from "../model/errors";
 import { shellWord } from "../model/shell";
+import { engineBinary } from "../project/engine";
+import { streamEngine } from "../project/engine-process";
 import { type Diagnostic, parseLogLine, renderDiagnostics } from "./engine-log";
 import type { Interrupts } from "./interrupts";
 import { colors, printable } from "./output";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { describeProgress, progressOf } from "../checks/progress";
-import { KubernetesClient } from "../clients/kubernetes/client";
-import { installationIn, resourcesIn } from "../clients/project";
 import type { Topology } from "../model/topology";
+import { installationIn, resourcesIn } from "../project/stacks";
+import { describeProgress, progressOf } from "../systems/okd/live/checks/progress";
+import { KubernetesClient } from "../systems/okd/live/client/client";
 import { colors } from "./output";
 
 const PROBE_MS = 5000;

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
-import { Project } from "../clients/project";
 import { SiteError } from "../model/errors";
 import { packageRoot } from "../model/package";
 import { checkSiteFile, siteFileName } from "../model/site/file";
 import { TRUST_BUNDLE_FILE } from "../model/site/from-install-config";
 import { FILL_IN } from "../model/site/prepare";
 import { starterFile } from "../model/site/starter";
+import { Project } from "../project/stacks";
 import { carryOver } from "./carry-over";
 import { interview } from "./interview";
 import { colors, formatFindings, printable } from "./output";

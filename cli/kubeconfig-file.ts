@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "yaml";
 import { SiteError } from "../model/errors";
-import { valueAt } from "../model/render/install-config";
+import { valueAt } from "../model/json";
 import { decode } from "../model/text";
 
 /** Ours is some 20 kB, so a file past this size is not read. */

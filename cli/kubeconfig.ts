@@ -1,9 +1,9 @@
-import { KubernetesClient } from "../clients/kubernetes/client";
-import { routerAuthority, withAuthority } from "../clients/kubernetes/router-authority";
-import { type Installation, Project, type Stored, installationIn, statesOf } from "../clients/project";
 import { SiteError, causeOf } from "../model/errors";
-import { cluster } from "../model/resources/install";
 import { siteFileName } from "../model/site/file";
+import { type Installation, Project, type Stored, installationIn, statesOf } from "../project/stacks";
+import { cluster } from "../systems/okd/attributes";
+import { KubernetesClient } from "../systems/okd/live/client/client";
+import { routerAuthority, withAuthority } from "../systems/okd/live/client/router-authority";
 import { writeKubeconfig } from "./kubeconfig-file";
 import { findSite, readState } from "./sites";
 

@@ -1,11 +1,11 @@
 /** Keeps a running lab in step with the site file and the app. */
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readSites } from "../clients/app";
 import type { Lab } from "../lab";
 import { siteFileName } from "../model/site/file";
 import { SITE_JSON } from "../model/site/resolved";
 import { deriveTopology } from "../model/topology";
+import { readSites } from "../project/app";
 import { findSites } from "./sites";
 
 const POLL_MS = 100;

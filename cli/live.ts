@@ -1,17 +1,13 @@
 /** What `doctor` and `status` share. */
-import { CHECKS } from "../checks";
+import { CHECKS, CHECK_GROUPS } from "../checks";
 import type { Unchecked } from "../checks/examine";
-import { bootChecks } from "../checks/boot";
-import { networkChecks } from "../checks/network";
-import { opnsenseChecks } from "../checks/opnsense";
-import { proxmoxChecks } from "../checks/proxmox";
 import { Survey } from "../checks/survey";
 import { type Deployment, deploymentIn } from "../checks/survey/deployment";
 import { listed } from "../checks/words";
-import { Project } from "../clients/project";
 import { InvalidSite } from "../model/findings";
 import { siteFileName } from "../model/site/file";
-import { type CheckGroup, findTokenKey } from "../model/site/token-keys";
+import { findTokenKey } from "../model/site/token-keys";
+import { Project } from "../project/stacks";
 import { colors, printable, report } from "./output";
 import { type FoundSite, findSite, readState } from "./sites";
 
@@ -34,13 +30,6 @@ export async function withSite(
     throw error;
   }
 }
-
-const CHECK_GROUPS: Record<CheckGroup, object> = {
-  proxmox: proxmoxChecks,
-  opnsense: opnsenseChecks,
-  network: networkChecks,
-  boot: bootChecks,
-};
 
 /** The checks of a system whose settings hold a token. They would test a stand-in, or the wrong server. */
 export function listUncheckable({ topology, unresolved }: FoundSite): Unchecked[] {

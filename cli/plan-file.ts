@@ -1,12 +1,12 @@
 import { createReadStream, existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { Project } from "../clients/project";
-import { engineBinary, runEngine } from "../clients/terraform";
 import { SiteError, messageOf } from "../model/errors";
-import { valueAt } from "../model/render/install-config";
+import { valueAt } from "../model/json";
+import { MAX_DEPTH, MAX_PLAN_MIB, MAX_VALUES, parseWithinLimits } from "../model/review/limits";
 import { siteFileName } from "../model/site/file";
 import { decode } from "../model/text";
-import { MAX_DEPTH, MAX_PLAN_MIB, MAX_VALUES, parseWithinLimits } from "../review/limits";
+import { engineBinary, runEngine } from "../project/engine";
+import { Project } from "../project/stacks";
 import { HOW_TO_PLAN, type Plan, readPlan } from "../review/plan";
 
 /** Reads a saved plan, or its JSON. "-" is JSON on standard input. */

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Project, SITE_FILE_APP } from "../clients/project";
+import { type Project, SITE_FILE_APP } from "../project/stacks";
 
 /** Gives a folder that holds only a site file the cdktf.json that deploys it. */
 export function ensureProject(project: Project): Project {

@@ -4,8 +4,8 @@ import { type Survey, kubernetes } from "../checks/survey";
 import { excerpt, listed } from "../checks/words";
 import { SiteError, causeOf } from "../model/errors";
 import { describe } from "../model/findings";
-import { type KubeNode, PATHS, conditionOf, holds } from "../model/kubernetes";
 import type { Node } from "../model/topology";
+import { type KubeNode, PATHS, conditionOf, holds } from "../systems/okd/kubernetes";
 import { printable } from "./output";
 
 interface Unready {

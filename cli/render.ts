@@ -1,14 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { readTrustBundle } from "../clients/local-files";
 import { SiteError } from "../model/errors";
 import { InvalidSite } from "../model/findings";
 import { FORMATS } from "../model/formats";
 import { sha256 } from "../model/hash";
-import { renderFiles } from "../model/render/files";
 import { checkSiteFile, siteFileName } from "../model/site/file";
+import { readTrustBundle } from "../project/local-files";
 import { renderDiagram } from "../review/diagram";
 import { pictureOfSite } from "../review/picture";
+import { renderFiles } from "../systems/external/rendered-files";
 import { formatFindings } from "./output";
 
 /** What the last run wrote, in the format of sha256sum. It tells our files from someone's own. */

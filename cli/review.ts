@@ -3,12 +3,12 @@ import { type Finding, InvalidSite, errorsIn } from "../model/findings";
 import { ruleNamed } from "../model/rules/catalog";
 import { checkSiteFile } from "../model/site/file";
 import { type Topology, deriveTopology } from "../model/topology";
+import { RISKS, type Risk, rank } from "../review/change";
 import { FINGERPRINT } from "../review/fingerprint";
 import { renderMarkdown } from "../review/markdown";
 import { sectionsOf, totalsOf, verdictOf } from "../review/outline";
 import type { Plan } from "../review/plan";
 import { type Report, reviewOf } from "../review/report";
-import { RISKS, type Risk, rank } from "../review/risk";
 import { UsageError, colors, printable } from "./output";
 import { loadPlan } from "./plan-file";
 

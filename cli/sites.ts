@@ -2,13 +2,13 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Stack, type SynthesisOptions, synthesize } from "../clients/app";
-import { Project, type Stored, isInitialised, readJson } from "../clients/project";
-import { runEngine } from "../clients/terraform";
 import { SiteError } from "../model/errors";
-import { valueAt } from "../model/render/install-config";
+import { valueAt } from "../model/json";
 import { checkSiteFile, loadSiteFile, siteFileName } from "../model/site/file";
 import { type Topology, deriveTopology } from "../model/topology";
+import { type Stack, type SynthesisOptions, synthesize } from "../project/app";
+import { runEngine } from "../project/engine";
+import { Project, type Stored, isInitialised, readJson } from "../project/stacks";
 import { UsageError } from "./output";
 
 export interface FoundSite {

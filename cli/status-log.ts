@@ -2,10 +2,10 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { type Tally, triage } from "../checks/log";
 import { counted } from "../checks/words";
 import { SiteError, messageOf } from "../model/errors";
 import { decodeStream } from "../model/text";
+import { type Tally, triage } from "../systems/okd/live/checks/log";
 import type { LiveOptions } from "./live";
 import { colors, printable, report } from "./output";
 

@@ -1,5 +1,5 @@
 /** The table of `status`. */
-import type { NodeStanding, Standing } from "../checks/status/standing";
+import type { NodeStanding, Standing } from "../systems/okd/live/checks/standing";
 import { colors, printable } from "./output";
 
 const UNKNOWN = "-";

@@ -1,8 +1,8 @@
 /** Runs the app for `up`, and picks the stack to deploy. */
-import type { Stack } from "../clients/app";
-import { Project } from "../clients/project";
 import { SiteError } from "../model/errors";
 import { loadSiteFile, siteFileName } from "../model/site/file";
+import type { Stack } from "../project/app";
+import { Project } from "../project/stacks";
 import { UsageError } from "./output";
 import { ensureProject } from "./project-files";
 import { type FoundSite, isFileNamed, listSites, matchSiteFile, runApp } from "./sites";

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Stack } from "../clients/app";
-import { installationIn, resourcesIn } from "../clients/project";
+import { isManual } from "../model/backends";
 import { SiteError } from "../model/errors";
 import { shellProxy } from "../model/proxy";
 import { shellWord } from "../model/shell";
-import { isManual } from "../model/backends";
 import { type Topology, urlsOf } from "../model/topology";
+import type { Stack } from "../project/app";
+import { installationIn, resourcesIn } from "../project/stacks";
+import { rank } from "../review/change";
 import type { Report } from "../review/report";
-import { rank } from "../review/risk";
 import { confirm } from "./confirm";
 import { deployReviewed } from "./deploy";
 import { Engine } from "./engine";

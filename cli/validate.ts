@@ -1,6 +1,6 @@
-import { checkNamedFiles } from "../clients/local-files";
 import { validateFirstInstall } from "../model/rules/first-install";
 import { checkSiteFile, siteFileName } from "../model/site/file";
+import { checkNamedFiles } from "../project/local-files";
 import { report } from "./output";
 
 export function validate(given: string | undefined, options: { json?: boolean }): number {

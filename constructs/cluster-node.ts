@@ -1,18 +1,36 @@
-import type { ITerraformDependable } from "cdktf";
+import type { IResolvable, ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import type * as resources from "../model/resources/install";
 import { type Role, systemDiskOf } from "../model/topology";
+import type * as resources from "../systems/okd/attributes";
 import { ClusterVm, type VmHardware, type VmPlacement } from "./cluster-vm";
-import type { OkdInstallation } from "./installation";
-import { TfAdmission, TfNode } from "./l1/okdsite";
+import { TfAdmission, type TfCluster, TfNode } from "./l1/okdsite";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
-import { checkProps } from "./props";
+import { type Entries, checkProps } from "./props";
+
+/** @internal */
+export type Access = Config<typeof resources.memberAttributes> & { boot_deadline: IResolvable };
+
+/** What a node needs of the installation that it joins. `OkdInstallation` provides it. */
+export interface IInstallation {
+  /** The cluster's full name, NAME.BASEDOMAIN. */
+  readonly domain: string;
+  /** Whether a role's nodes exist. It is undefined for a role that always does. */
+  presenceOf(role: Role): IResolvable | undefined;
+  /** @internal */
+  readonly identity: Config<typeof resources.identityAttributes>;
+  /** @internal */
+  readonly nodes: Entries<ClusterNode>;
+  /** @internal */
+  membership(): Access & { allow_destroy: boolean };
+  /** @internal */
+  cluster(): TfCluster;
+}
 
 /** A node, and the machine that it runs on. */
 export interface ClusterNodeProps extends Ordered {
   /** The installation that the node boots from and joins. */
-  readonly installation: OkdInstallation;
+  readonly installation: IInstallation;
   /** The short host name. */
   readonly name: string;
   /** A bootstrap node exists only while the installation is bootstrapping. */

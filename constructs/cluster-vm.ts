@@ -1,8 +1,8 @@
 import { Fn, type IResolvable, type ITerraformDependable, Lazy, Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import type { Json } from "../model/render/install-config";
-import type { vmAttributes, vmLocationAttributes } from "../model/resources/hosting";
+import type { Json } from "../model/json";
+import type { vmAttributes, vmLocationAttributes } from "../systems/boot-host/attributes";
 import { constructError } from "./errors";
 import { literal } from "./l1/literal";
 import { type TfProxmoxValues, TfProxmoxVm } from "./l1/proxmox";

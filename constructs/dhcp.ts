@@ -3,12 +3,12 @@ import { Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { contains } from "../model/ipv4";
-import type { dhcpSubnet } from "../model/resources/opnsense";
+import type { dhcpSubnet } from "../systems/opnsense/attributes";
 import { constructError } from "./errors";
 import { ExternalDhcpServer } from "./external";
 import type { DhcpNetworkOptions, DhcpReservationOptions, IDhcpServer } from "./interfaces";
 import { TfDhcpSubnet } from "./l1/okdsite";
-import { type Presence, addResource } from "./l1/resource";
+import { addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 

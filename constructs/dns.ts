@@ -1,11 +1,11 @@
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import type { dnsZone } from "../model/resources/opnsense";
+import type { dnsZone } from "../systems/opnsense/attributes";
 import { constructError } from "./errors";
 import { ExternalDnsZone } from "./external";
 import type { DnsRecordOptions, IDnsZone } from "./interfaces";
 import { TfDnsZone } from "./l1/okdsite";
-import { type Presence, addResource } from "./l1/resource";
+import { addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 

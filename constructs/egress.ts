@@ -1,5 +1,5 @@
 import type { Config } from "../model/attributes";
-import type { egressAttributes } from "../model/resources/hosting";
+import type { egressAttributes } from "../systems/boot-host/attributes";
 
 /** The way out to the Internet. Without a proxy here, downloads follow the shell's proxy variables. */
 export interface Egress {

@@ -1,7 +1,7 @@
 import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import type { firewallRules } from "../model/resources/opnsense";
+import type { firewallRules } from "../systems/opnsense/attributes";
 import { TfFirewallRules } from "./l1/okdsite";
 import { addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";

@@ -1,7 +1,7 @@
 import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import type { haproxy } from "../model/resources/opnsense";
+import type { haproxy } from "../systems/opnsense/attributes";
 import { constructError } from "./errors";
 import { ExternalLoadBalancer } from "./external";
 import type {
@@ -12,7 +12,7 @@ import type {
   LoadBalancerPoolOptions,
 } from "./interfaces";
 import { TfHaproxy } from "./l1/okdsite";
-import { type Ordered, type Presence, addResource } from "./l1/resource";
+import { type Ordered, addResource } from "./l1/resource";
 import { OpnsenseObjects, type OpnsenseOptions } from "./opnsense";
 import { Entries, checkProps } from "./props";
 import type { VirtualIp } from "./virtual-ip";

@@ -1,13 +1,14 @@
 import { Fn, type ITerraformDependable, Op, Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../model/boot-host/layout";
 import { sha256 } from "../model/hash";
-import * as boot from "../model/render/boot";
-import type * as resources from "../model/resources/hosting";
+import { DISPATCHER } from "../model/services";
 import { BOOT_HOST_IMAGE_URL } from "../model/sources";
 import { parseSshTarget } from "../model/ssh-target";
-import { BOOT_HOST_SIZE } from "../model/topology";
+import { BOOT_HOST_SIZE, type StaticNetwork } from "../model/topology";
+import type * as resources from "../systems/boot-host/attributes";
+import * as boot from "../systems/boot-host/boot-files";
+import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../systems/boot-host/layout";
 import type { StockIso } from "./boot-iso";
 import { ClusterVm, type VmPlacement } from "./cluster-vm";
 import { type Egress, renderEgress } from "./egress";
@@ -92,7 +93,7 @@ export interface HostedFile {
 /** How a node boots where there is no DHCP. */
 export interface HostedNodeOptions {
   /** Gives the node a static address. @default - DHCP */
-  readonly staticNetwork?: boot.StaticNetwork;
+  readonly staticNetwork?: StaticNetwork;
   /** The image from which a boot ISO for the node is made and served. It needs `staticNetwork`. */
   readonly stockIso?: StockIso;
 }
@@ -124,7 +125,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
     const { server, dependsOn } = props;
     const isCreated = "ip" in server;
     this.url = isCreated ? `http://${server.ip}` : server.url.replace(/\/+$/, "");
-    this.bootUrl = `${this.url}/${boot.DISPATCHER}`;
+    this.bootUrl = `${this.url}/${DISPATCHER}`;
     const { ssh, ...settings } = isCreated ? this.createServer(server, props) : this.reachServer(server);
     const host = addResource(this, TfBootHost, () => ({ ...ssh, ...settings }), { dependsOn });
     this.resource = addResource(this, TfBootFiles, () => ({
@@ -161,7 +162,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
   addInstallation(installation: OkdInstallation): void {
     // Terraform imports nothing while the bootstrap node's count is unknown, so no VM may get lost before then.
     this.createdVm?.resource.addDependency(installation.resource);
-    this.addFile(boot.DISPATCHER, { content: boot.renderDispatcher(this.url) });
+    this.addFile(DISPATCHER, { content: boot.renderDispatcher(this.url) });
     for (const kind of boot.IMAGE_KINDS) this.addFile(boot.imagePath(kind), { download: installation.image(kind) });
     for (const role of ["bootstrap", "master", "worker"] as const) {
       this.addFile(boot.rolePath(role), {

@@ -1,11 +1,11 @@
 import { Fn, type IResolvable, type ITerraformDependable, Lazy, TerraformStack, Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import { type ImageKind } from "../model/render/boot";
-import { valueAt } from "../model/render/install-config";
-import type * as resources from "../model/resources/install";
+import { valueAt } from "../model/json";
 import { type Role, type Scheduling, urlsOf } from "../model/topology";
-import { ClusterNode, type ClusterNodeProps } from "./cluster-node";
+import { type ImageKind } from "../systems/boot-host/boot-files";
+import type * as resources from "../systems/okd/attributes";
+import { type Access, ClusterNode, type ClusterNodeProps, type IInstallation } from "./cluster-node";
 import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
 import { TfCluster, TfConfigServer, TfInstallation } from "./l1/okdsite";
@@ -59,10 +59,8 @@ export interface OkdInstallationProps extends Ordered {
   readonly allowDestroy?: boolean | string;
 }
 
-type Access = Config<typeof resources.memberAttributes> & { boot_deadline: IResolvable };
-
 /** One run of openshift-install, the nodes that boot from it, and the wait until they form a cluster. */
-export class OkdInstallation extends Construct {
+export class OkdInstallation extends Construct implements IInstallation {
   /** The cluster's full name, NAME.BASEDOMAIN. */
   readonly domain: string;
   /** The URL of the Kubernetes API. */

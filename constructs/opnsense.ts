@@ -2,7 +2,7 @@ import { type ITerraformDependable, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { sha256 } from "../model/hash";
-import type { ownedAttributes } from "../model/resources/opnsense";
+import type { ownedAttributes } from "../systems/opnsense/attributes";
 import type { IService } from "./interfaces";
 import { type Ordered, terraformName } from "./l1/resource";
 import { SiteProvider } from "./l1/site-provider";

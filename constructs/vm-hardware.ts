@@ -1,7 +1,7 @@
 /** Reads what the provider's guards must know of a VM from its attributes, so that they see every override. */
 import type { Config } from "../model/attributes";
-import { type Json, valueAt } from "../model/render/install-config";
-import type { hardwareAttributes } from "../model/resources/hosting";
+import { type Json, valueAt } from "../model/json";
+import type { hardwareAttributes } from "../systems/boot-host/attributes";
 import { constructError } from "./errors";
 import { hasFields } from "./l1/overrides";
 import type { TfProxmoxVm } from "./l1/proxmox";

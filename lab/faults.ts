@@ -2,14 +2,26 @@
 import { SiteError } from "../model/errors";
 import { rangeOf, toAddress, toNumber } from "../model/ipv4";
 import { type Topology, machinesOf } from "../model/topology";
-import type { Lab } from ".";
+import type { Cluster } from "./cluster";
+import type { Installer } from "./installer";
 import { registry } from "./network/internet";
 import { PLAIN_HTTP, SSH_BANNER, portOf, webListener } from "./network/listeners";
-import type { OpnsenseOptions } from "./opnsense";
+import type { Opnsense, OpnsenseOptions } from "./opnsense";
 import { HOUR_MS, createAuthority, issueServer } from "./pki";
-import { type Host, SITE_PRIVILEGES, type Storage } from "./proxmox";
+import { type Host, type Proxmox, SITE_PRIVILEGES, type Storage } from "./proxmox";
+import type { World } from "./surroundings";
 import { mirrorsOf, proxiesOf } from "./surroundings/endpoints";
 import { addHostOverride, save } from "./surroundings/firewall";
+
+/** The parts of a lab that a fault may break. */
+interface Lab {
+  readonly sites: readonly Topology[];
+  readonly opnsense: Opnsense;
+  readonly proxmox: Proxmox;
+  readonly installer: Installer;
+  readonly world: World;
+  cluster(): Cluster;
+}
 
 export interface Fault {
   readonly description: string;

@@ -1,4 +1,4 @@
-import { holds } from "../model/kubernetes";
+import { holds } from "../systems/okd/kubernetes";
 import type { Lab } from ".";
 
 /** What the lab's systems hold, as their own state tells it. */

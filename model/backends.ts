@@ -45,3 +45,18 @@ export function withoutCustomBackends(site: Site): Site {
   const replace = <Name>(name: Name): Name | typeof EXTERNAL => (name === CUSTOM ? EXTERNAL : name);
   return { ...site, dns: replace(site.dns), dhcp: replace(site.dhcp), loadBalancer: replace(site.loadBalancer) };
 }
+
+export interface OpnsenseServices {
+  readonly dns: boolean;
+  /** The daemon that hands out the site's addresses, if one on OPNsense does. */
+  readonly dhcp?: "dnsmasq" | "kea";
+  readonly loadBalancer: boolean;
+  readonly any: boolean;
+}
+
+export function findOpnsenseServices(site: Site): OpnsenseServices {
+  const dns = site.dns === "opnsense";
+  const dhcp = site.dhcp === "dnsmasq" || site.dhcp === "kea" ? site.dhcp : undefined;
+  const loadBalancer = site.loadBalancer === "opnsense";
+  return { dns, dhcp, loadBalancer, any: dns || loadBalancer || dhcp !== undefined };
+}

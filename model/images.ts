@@ -1,6 +1,6 @@
 /** Where a release's container images come from, and which of them a site's mirrors stand in for. */
+import { installConfigOf } from "./install-config/render";
 import { isCentosBased } from "./release";
-import { installConfigOf } from "./render/install-config";
 import { mirrorEntry } from "./site/schema";
 import type { Topology } from "./topology";
 

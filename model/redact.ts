@@ -1,4 +1,4 @@
-import { type Json, isJsonObject, valueAt } from "./render/install-config";
+import { type Json, isJsonObject, valueAt } from "./json";
 
 /** A password may hold @ and /. A port and a path before an @ are an image with its digest. */
 const LOGIN = /:\/\/(?:[^\s/:@"]{0,256}:(?!\d+[/,"])[^\s"]{0,1024}|[^\s/"]+)@/g;

@@ -1,7 +1,9 @@
 /** What DNS, DHCP and the load balancer must hold for a site, whoever runs them. */
 import { isBuiltIn } from "./backends";
-import { DISPATCHER } from "./render/boot";
 import { type Firmware, type Node, type Role, type Topology, needsChainloading } from "./topology";
+
+/** DHCP hands this one iPXE script to every node. */
+export const DISPATCHER = "boot.ipxe";
 
 export interface DnsEntry {
   /** Relative to the cluster's domain. */

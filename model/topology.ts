@@ -1,7 +1,6 @@
 /** The one derivation from a site's node list to its machines. Services follow from it in services.ts. */
 import { type Backends, resolveBackends } from "./backends";
 import { sha256 } from "./hash";
-import type { StaticNetwork } from "./render/boot";
 import type { NodeSettings, Site } from "./site/schema";
 
 /** A node's part in the cluster. A `master` is a control-plane node. */
@@ -180,4 +179,14 @@ function sizeOf(given: Partial<Size>, fallback: Size): Size {
     memoryMiB: given.memoryMiB ?? fallback.memoryMiB,
     diskGiB: given.diskGiB ?? fallback.diskGiB,
   };
+}
+
+/** What a node must be told on a network without DHCP. */
+export interface StaticNetwork {
+  /** The machine network, which gives the node's netmask. */
+  readonly cidr: string;
+  /** The node's router. */
+  readonly gateway: string;
+  /** The node's resolvers. */
+  readonly dnsServers: readonly string[];
 }

@@ -1,21 +1,21 @@
-import { providerAttributes } from "../model/resources/provider";
+import { providerAttributes } from "../model/provider";
+import { watchForChanges } from "../operations/rollout/shared-changes";
+import { bootFilesResource } from "../systems/boot-host/live/resources/boot-files";
+import { bootHostResource } from "../systems/boot-host/live/resources/boot-host";
+import { bootIsoResource } from "../systems/boot-host/live/resources/boot-iso";
+import { sshKeyResource } from "../systems/boot-host/live/resources/ssh-key";
+import { admissionResource } from "../systems/okd/live/resources/admission";
+import { clusterResource } from "../systems/okd/live/resources/cluster";
+import { configServerResource } from "../systems/okd/live/resources/config-server";
+import { installationResource } from "../systems/okd/live/resources/installation";
+import { nodeResource } from "../systems/okd/live/resources/node";
+import { preflightResource } from "../systems/okd/live/resources/preflight";
+import { dhcpSubnetResource } from "../systems/opnsense/live/resources/dhcp-subnet";
+import { dnsZoneResource } from "../systems/opnsense/live/resources/dns-zone";
+import { firewallRulesResource } from "../systems/opnsense/live/resources/firewall-rules";
+import { haproxyResource } from "../systems/opnsense/live/resources/haproxy";
+import { virtualIpResource } from "../systems/opnsense/live/resources/virtual-ip";
 import type { Provider } from "./protocol/types";
-import { admissionResource } from "./resources/admission";
-import { bootFilesResource } from "./resources/boot-files";
-import { bootHostResource } from "./resources/boot-host";
-import { bootIsoResource } from "./resources/boot-iso";
-import { clusterResource } from "./resources/cluster";
-import { configServerResource } from "./resources/config-server";
-import { dhcpSubnetResource } from "./resources/dhcp-subnet";
-import { dnsZoneResource } from "./resources/dns-zone";
-import { firewallRulesResource } from "./resources/firewall-rules";
-import { haproxyResource } from "./resources/haproxy";
-import { installationResource } from "./resources/installation";
-import { nodeResource } from "./resources/node";
-import { preflightResource } from "./resources/preflight";
-import { sshKeyResource } from "./resources/ssh-key";
-import { virtualIpResource } from "./resources/virtual-ip";
-import { watchForChanges } from "./rollout/shared-changes";
 import { Session } from "./session";
 
 export const siteProvider: Provider<typeof providerAttributes, Session> = {

@@ -1,6 +1,6 @@
+import { startTracing } from "../net/trace";
+import { makeStatePrivate } from "../project/stacks";
 import { siteProvider } from ".";
-import { makeStatePrivate } from "../clients/project";
-import { startTracing } from "../clients/trace";
 import { serve } from "./protocol/serve";
 
 if (process.env.TF_LOG || process.env.TF_LOG_PROVIDER) startTracing();

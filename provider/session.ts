@@ -1,14 +1,15 @@
-import { type Egress, loadEgress } from "../clients/egress";
-import { KubernetesClient } from "../clients/kubernetes/client";
-import { OpnsenseClient } from "../clients/opnsense/client";
-import { requireAccess } from "../clients/opnsense/access";
-import { ProxmoxClient, type VmSummary } from "../clients/proxmox";
 import type { State } from "../model/attributes";
 import { SiteError } from "../model/errors";
-import type { egressAttributes } from "../model/resources/hosting";
-import type { providerAttributes } from "../model/resources/provider";
+import type { providerAttributes } from "../model/provider";
 import type { Site } from "../model/site/schema";
 import { type Topology, deriveTopology } from "../model/topology";
+import type { Egress } from "../net/egress";
+import { loadEgress } from "../project/egress";
+import type { egressAttributes } from "../systems/boot-host/attributes";
+import { KubernetesClient } from "../systems/okd/live/client/client";
+import { requireAccess } from "../systems/opnsense/live/client/access";
+import { OpnsenseClient } from "../systems/opnsense/live/client/client";
+import { ProxmoxClient, type VmSummary } from "../systems/proxmox/live/client";
 import { type Context, type Planned, UNKNOWN, isKnown } from "./protocol/types";
 
 type Settings = State<typeof providerAttributes>;

@@ -1,4 +1,10 @@
-import type { Risk } from "./risk";
+export const RISKS = ["none", "low", "disruptive", "destructive"] as const;
+
+export type Risk = (typeof RISKS)[number];
+
+export const rank = (risk: Risk): number => RISKS.indexOf(risk);
+
+export const highest = (risks: readonly Risk[]): Risk => RISKS.findLast((risk) => risks.includes(risk)) ?? "none";
 
 /** In the order of the report. */
 export const GROUPS = [

@@ -1,8 +1,8 @@
 /** The changes that leave every disk alone and still take the cluster off the network. */
+import type { Kind } from "../model/review/part";
+import { groupBy, isSame } from "../model/review/values";
 import type { Descriptions, Part } from "./describe";
 import type { Difference } from "./diff";
-import type { Kind } from "./parts";
-import { groupBy, isSame } from "./values";
 
 const CLUSTER_RECORDS = ["api", "api-int", "*.apps"];
 /** The API, the machine config server and ingress. */

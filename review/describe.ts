@@ -1,8 +1,9 @@
 /** The neutral description of a site: its parts, and which belongs to which. */
-import { isoPath, rolePath, scriptPath, wrapperPath } from "../model/render/boot";
-import { type Draft, READERS, Unreadable } from "./parts";
+import { type Draft, Unreadable } from "../model/review/part";
+import { show } from "../model/review/values";
+import { isoPath, rolePath, scriptPath, wrapperPath } from "../systems/boot-host/boot-files";
+import { READERS } from "./parts";
 import type { ResourceChange } from "./plan";
-import { show } from "./values";
 
 export interface Part extends Draft {
   /** The same before and after. For a whole resource, its address. */

@@ -1,6 +1,6 @@
 /** A picture as a Mermaid flowchart that stays legible however large the site is. */
+import { byName, groupBy } from "../model/review/values";
 import type { MachineBox, Mark, Picture, PoolBox } from "./picture";
-import { byName, groupBy } from "./values";
 
 /** More machines than this that differ only in name share a box. */
 const MAX_ALIKE = 5;

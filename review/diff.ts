@@ -1,7 +1,7 @@
 /** The one differ: what separates two descriptions, and how much of that is only the repair of drift. */
+import { UNKNOWN, changedKeys, isSame } from "../model/review/values";
 import type { Descriptions, Part } from "./describe";
 import type { ResourceChange } from "./plan";
-import { UNKNOWN, changedKeys, isSame } from "./values";
 
 export interface Difference {
   readonly action: "add" | "remove" | "replace" | "change";

@@ -1,8 +1,8 @@
 /** Where the credentials go. Terraform has no diff for a provider's settings. */
-import { valueAt } from "../model/render/install-config";
+import { valueAt } from "../model/json";
+import { show } from "../model/review/values";
 import type { Change, Group } from "./change";
 import type { ResourceChange } from "./plan";
-import { show } from "./values";
 
 const describeMove = (api: string, group: Group, move: string): Change => ({
   risk: "disruptive",

@@ -1,12 +1,13 @@
 /** Differences as changes: whatever comes or goes with a node, the boot host or a service is told as one. */
-import type { Change } from "./change";
+import type { Kind } from "../model/review/part";
+import { byName, groupBy, show } from "../model/review/values";
+import { IDENTITY } from "../systems/okd/review";
+import { type Change, highest } from "./change";
 import { findCutOffs } from "./cut-off";
 import type { Description, Descriptions, Part } from "./describe";
 import type { Difference } from "./diff";
-import { IDENTITY, type Kind } from "./parts";
-import { SYSTEM_DISK, highest, riskOf } from "./risk";
+import { SYSTEM_DISK, riskOf } from "./risk";
 import { listLoosened } from "./safeguards";
-import { byName, groupBy, show } from "./values";
 import { consequencesOf, factsOf, groupOf, sentenceOf, valuesOf, withList } from "./wording";
 
 export interface Story {

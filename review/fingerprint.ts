@@ -1,11 +1,11 @@
 /** A digest of what a plan does. It is published, so no sensitive value goes into it: a weak one could be guessed. */
 import { sha256 } from "../model/hash";
+import type { Json } from "../model/json";
 import { redact } from "../model/redact";
-import type { Json } from "../model/render/install-config";
+import { changedKeys, mapStrings, pruned, withoutDigests } from "../model/review/values";
 import type { Change } from "./change";
 import type { Difference } from "./diff";
 import type { ResourceChange } from "./plan";
-import { changedKeys, mapStrings, pruned, withoutDigests } from "./values";
 
 export const FINGERPRINT = /^[0-9a-f]{32}$/;
 

@@ -1,7 +1,7 @@
 /** The commands that a plan runs on the deploying machine, as text that is fit to publish. */
-import { valueAt } from "../model/render/install-config";
+import { valueAt } from "../model/json";
+import { show } from "../model/review/values";
 import type { ResourceChange } from "./plan";
-import { show } from "./values";
 
 const SECRET_NAME = String.raw`[\w.-]{0,40}(?:passw(?:or)?d|passphrase|secret|token|api[_-]?key|access[_-]?key|credentials?)(?:[_-]?key)?`;
 /** Plain text only. A value that the shell would expand stays in view, or a command could hide in it. */

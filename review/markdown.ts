@@ -1,7 +1,7 @@
 /** A report as a comment on a pull request. */
+import { rank } from "./change";
 import { type Room, firstOf, sectionsOf, totalsOf, verdictOf } from "./outline";
 import type { Report } from "./report";
-import { rank } from "./risk";
 
 /** GitHub takes 65,536 characters. The rest is for what a workflow adds. */
 export const MAX_BYTES = 60_000;

@@ -1,13 +1,13 @@
 /** Changes that no description shows. A stranger's value is never shown: any of them may be an unmarked secret. */
-import { isJsonObject, valueAt } from "../model/render/install-config";
+import { isJsonObject, valueAt } from "../model/json";
+import { UNKNOWN, changedKeys, isSame, show } from "../model/review/values";
+import { DOWNLOAD_TYPE, VM_TYPE } from "../systems/proxmox/review";
 import { nameAttribute, nameEntry } from "./attribute-words";
-import type { Change } from "./change";
+import { type Change, type Risk, highest } from "./change";
 import type { Description } from "./describe";
 import { describeCommands, listCommands } from "./hooks";
-import { DOWNLOAD_TYPE, READERS, VM_TYPE } from "./parts";
+import { READERS } from "./parts";
 import type { Action, ResourceChange } from "./plan";
-import { type Risk, highest } from "./risk";
-import { UNKNOWN, changedKeys, isSame, show } from "./values";
 import { groupOf, withList } from "./wording";
 
 const VERBS: Readonly<Record<Action, string>> = {

@@ -1,8 +1,7 @@
 /** What the Markdown and the terminal form of a report share. */
-import type { Change } from "./change";
+import { groupBy } from "../model/review/values";
+import { type Change, rank } from "./change";
 import type { Report } from "./report";
-import { rank } from "./risk";
-import { groupBy } from "./values";
 
 /** How much to show of changes that are alike. */
 export interface Room {

@@ -1,9 +1,9 @@
 /** What a diagram shows of a site: addresses, the pools behind them, and machines by where they run. */
+import { groupBy, show } from "../model/review/values";
 import { poolsOf } from "../model/services";
 import type { Topology } from "../model/topology";
 import type { Descriptions, Part } from "./describe";
 import type { Story } from "./explain";
-import { groupBy, show } from "./values";
 
 export type Mark = "added" | "removed" | "replaced" | "changed";
 

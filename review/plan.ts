@@ -1,9 +1,9 @@
 /** What a deploy would do to each resource, and how to read that from Terraform's or OpenTofu's JSON. */
 import * as z from "zod";
 import { SiteError } from "../model/errors";
-import { type Json, isJsonObject, valueAt } from "../model/render/install-config";
+import { type Json, isJsonObject, valueAt } from "../model/json";
+import { UNKNOWN, changedKeys, concealed, mapStrings, show } from "../model/review/values";
 import type { Change } from "./change";
-import { UNKNOWN, changedKeys, concealed, mapStrings, show } from "./values";
 import { listWarningsOfPlan } from "./warnings";
 
 export type Action = "keep" | "add" | "change" | "replace" | "remove" | "forget" | "read";

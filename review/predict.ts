@@ -6,19 +6,19 @@ import { Construct } from "constructs";
 import type { Declaration } from "../model/attributes";
 import { withoutCustomBackends } from "../model/backends";
 import { errorsIn } from "../model/findings";
-import { type RuleSet, keepRules } from "../model/opnsense/kept-rules";
-import { type Json, isJsonObject, valueAt } from "../model/render/install-config";
-import * as hosting from "../model/resources/hosting";
-import * as install from "../model/resources/install";
-import * as opnsense from "../model/resources/opnsense";
+import { type Json, isJsonObject, valueAt } from "../model/json";
+import { UNKNOWN, isSame, mapStrings } from "../model/review/values";
 import { checkSite } from "../model/site/check";
 import type { Topology } from "../model/topology";
 import { OkdSiteStack } from "../stacks/okd-site-stack";
+import * as hosting from "../systems/boot-host/attributes";
+import * as install from "../systems/okd/attributes";
+import * as opnsense from "../systems/opnsense/attributes";
+import { type RuleSet, keepRules } from "../systems/opnsense/kept-rules";
+import { DOWNLOAD_TYPE, VM_TYPE } from "../systems/proxmox/review";
 import { listOpnsenseMoves } from "./endpoints";
-import { DOWNLOAD_TYPE, VM_TYPE } from "./parts";
 import type { Plan, ResourceChange } from "./plan";
 import { notesBetween } from "./site-notes";
-import { UNKNOWN, isSame, mapStrings } from "./values";
 
 /** What replaces a resource, besides the attributes that the bundled provider declares to do so. */
 const ALSO_REPLACED_BY: Readonly<Record<string, readonly string[]>> = {

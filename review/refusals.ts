@@ -1,7 +1,7 @@
 /** What the guards will refuse, as far as two site files tell. A real plan fails with the guards' own errors instead. */
-import { bootIso } from "../model/resources/hosting";
-import { cluster, installation, node as nodeResource } from "../model/resources/install";
 import type { Node, Topology } from "../model/topology";
+import { bootIso } from "../systems/boot-host/attributes";
+import { cluster, installation, node as nodeResource } from "../systems/okd/attributes";
 import type { ResourceChange } from "./plan";
 
 /** A node that both files declare. */

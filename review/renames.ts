@@ -1,6 +1,6 @@
 /** Renamed constructs on OPNsense, whose objects stay although Terraform destroys one resource and creates another. */
+import { UNKNOWN } from "../model/review/values";
 import type { ResourceChange } from "./plan";
-import { UNKNOWN } from "./values";
 
 /** A state that 0.1.0 wrote names no construct, and hands nothing over. */
 function handsOver({ type, before }: ResourceChange, added: ResourceChange): boolean {

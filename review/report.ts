@@ -1,6 +1,7 @@
 /** From a plan, real or predicted, to what a reviewer needs. */
 import { redact } from "../model/redact";
-import { type Change, GROUPS } from "./change";
+import { byName, withoutDigests } from "../model/review/values";
+import { type Change, GROUPS, type Risk, highest, rank } from "./change";
 import { describe } from "./describe";
 import { renderDiagram } from "./diagram";
 import { differences } from "./diff";
@@ -12,8 +13,6 @@ import { pictureOfChange } from "./picture";
 import type { Action, Plan, ResourceChange } from "./plan";
 import { joinRenames } from "./renames";
 import { type Restart, restartsOf } from "./restarts";
-import { type Risk, highest, rank } from "./risk";
-import { byName, withoutDigests } from "./values";
 
 export interface Report {
   readonly risk: Risk;

@@ -1,9 +1,9 @@
 /** Which services on OPNsense a plan restarts, and who notices. */
-import { isWrongPrefix } from "../model/opnsense/vip-prefix";
-import { isJsonObject } from "../model/render/install-config";
-import { dhcpSubnet, dnsZone, firewallRules, haproxy, virtualIp } from "../model/resources/opnsense";
+import { isJsonObject } from "../model/json";
+import { changedKeys } from "../model/review/values";
+import { dhcpSubnet, dnsZone, firewallRules, haproxy, virtualIp } from "../systems/opnsense/attributes";
+import { isWrongPrefix } from "../systems/opnsense/vip-prefix";
 import type { ResourceChange } from "./plan";
-import { changedKeys } from "./values";
 
 const INTERRUPTS = {
   Unbound: "DNS pauses briefly for everyone who resolves through the firewall, the LAN included.",

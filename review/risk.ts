@@ -1,11 +1,6 @@
+import type { Kind } from "../model/review/part";
+import type { Risk } from "./change";
 import type { Difference } from "./diff";
-import type { Kind } from "./parts";
-
-export const RISKS = ["none", "low", "disruptive", "destructive"] as const;
-export type Risk = (typeof RISKS)[number];
-
-export const rank = (risk: Risk): number => RISKS.indexOf(risk);
-export const highest = (risks: readonly Risk[]): Risk => RISKS.findLast((risk) => risks.includes(risk)) ?? "none";
 
 /** What a running VM takes only at its next start. */
 export const NEEDS_RESTART = ["cores", "memoryMiB", "cpuType", "firmware"];

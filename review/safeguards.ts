@@ -1,6 +1,6 @@
 /** The settings that protect a site, and what it means when a change loosens one. */
+import { isSame, show } from "../model/review/values";
 import type { Difference } from "./diff";
-import { isSame, show } from "./values";
 
 /** Says what is lost, or nothing if the new value is as safe as the old one. */
 type Loosening = (before: unknown, after: unknown) => string | undefined;

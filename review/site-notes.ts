@@ -1,11 +1,11 @@
 /** What two site files show and a plan does not. */
 import { isManual } from "../model/backends";
-import * as external from "../model/render/external";
-import { valueAt } from "../model/render/install-config";
+import { valueAt } from "../model/json";
+import { isSame, show } from "../model/review/values";
 import type { Topology } from "../model/topology";
+import * as external from "../systems/external/instructions";
 import type { ResourceChange } from "./plan";
 import { predictRefusals } from "./refusals";
-import { isSame, show } from "./values";
 import { listNewWarnings } from "./warnings";
 
 /** Settings of the providers, for which Terraform has no diff. The first ones decide who gets the credentials. */

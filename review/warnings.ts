@@ -1,11 +1,11 @@
 /** What `validate` says of a site, as notes of a review. */
 import type { Finding } from "../model/findings";
-import { valueAt } from "../model/render/install-config";
-import { installation } from "../model/resources/install";
-import { PROVIDER_NAME } from "../model/resources/provider";
+import { valueAt } from "../model/json";
+import { PROVIDER_NAME } from "../model/provider";
+import { parseWithinLimits } from "../model/review/limits";
 import { checkSite } from "../model/site/check";
-import { parseWithinLimits } from "./limits";
-import { IDENTITY } from "./parts";
+import { installation } from "../systems/okd/attributes";
+import { IDENTITY } from "../systems/okd/review";
 
 /** The keys that only an install can change. */
 const FIXED_KEYS = ["name", "baseDomain", ...Object.keys(IDENTITY)];

@@ -1,12 +1,12 @@
 /** One difference as a sentence. */
-import { LATE_EFFECTS } from "../model/late-changes";
+import type { Kind } from "../model/review/part";
+import { show } from "../model/review/values";
+import { LATE_EFFECTS } from "../systems/okd/late-changes";
 import { nameAttribute } from "./attribute-words";
 import type { Group } from "./change";
 import type { Description, Part } from "./describe";
 import type { Difference } from "./diff";
-import type { Kind } from "./parts";
 import { NEEDS_RESTART, SYSTEM_DISK, shrinks } from "./risk";
-import { show } from "./values";
 
 interface Words {
   /** Absent for what goes with its owner. */

@@ -37,7 +37,7 @@ export function rulesPage(): string {
   return [
     `# Rules
 
-<!-- Written by \`npm run docs\` from model/rules and checks/. -->
+<!-- Written by \`npm run docs\` from model/rules and the live checks. -->
 
 Every finding carries one of these names: ${count(OFFLINE_RULES)} offline rules and ${count(live.LIVE_RULES)} live ones. The severity "either" means that the
 worse cases are errors and the rest warnings. [Troubleshooting](troubleshooting.md) explains the commands.

@@ -1,7 +1,7 @@
 /** Faults of a site that has been deployed. Each is undone, since a deploy is dear. */
 import { HANGS_UP } from "../../lab/network/listeners";
-import { BOOT_HOST_ACCESS_LOG, BOOT_HOST_ROOT } from "../../model/boot-host/layout";
-import { scriptPath } from "../../model/render/boot";
+import { scriptPath } from "../../systems/boot-host/boot-files";
+import { BOOT_HOST_ACCESS_LOG, BOOT_HOST_ROOT } from "../../systems/boot-host/layout";
 import { type Rig, until } from "../support/rig";
 import type { Draft } from "../support/sites";
 import { HOUR } from "../support/world";

@@ -1,6 +1,6 @@
 import { FAULTS } from "../../lab";
 import { save } from "../../lab/surroundings/firewall";
-import { markFor } from "../../model/opnsense/ownership";
+import { markFor } from "../../systems/opnsense/ownership";
 import { Rig } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
 import { doctor, lines } from "./look";

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { triage } from "../../checks/log";
+import { triage } from "../../systems/okd/live/checks/log";
 import { okdSite } from "../support/rig";
 import { LOG_LINES } from "./log-cases";
 

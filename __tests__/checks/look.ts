@@ -2,8 +2,8 @@
 import * as checks from "../../checks";
 import { Survey, type SurveyProps } from "../../checks/survey";
 import { deploymentIn } from "../../checks/survey/deployment";
-import { resourcesIn } from "../../clients/project";
 import type { Finding } from "../../model/findings";
+import { resourcesIn } from "../../project/stacks";
 import type { Rig } from "../support/rig";
 
 export interface Look extends Partial<SurveyProps> {

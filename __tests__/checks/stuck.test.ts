@@ -1,6 +1,6 @@
 import { deploymentIn } from "../../checks/survey/deployment";
-import { resourcesIn } from "../../clients/project";
 import { FAULTS } from "../../lab";
+import { resourcesIn } from "../../project/stacks";
 import { Rig, errorCount, until } from "../support/rig";
 import { sample } from "../support/sites";
 import { installerRuns, vmNames } from "../support/world";

@@ -1,5 +1,5 @@
 /** What the commands make of a project's app, before any engine runs. */
-import { readSites } from "../../clients/app";
+import { readSites } from "../../project/app";
 import { neighbourOf, sample } from "../support/sites";
 import { linkPackages } from "../support/user-project";
 import { useFolder } from "./folder";

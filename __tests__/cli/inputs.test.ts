@@ -2,10 +2,10 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { triage } from "../../checks/log";
 import type { Finding } from "../../model/findings";
 import { installerUrls } from "../../model/release";
 import { loadSiteFile } from "../../model/site/file";
+import { triage } from "../../systems/okd/live/checks/log";
 import { doctor, lines } from "../checks/look";
 import { Rig } from "../support/rig";
 import { useFolder } from "./folder";

@@ -1,6 +1,6 @@
 import { parse } from "yaml";
 import { createAuthority } from "../../lab/pki";
-import { PLACEHOLDER_PULL_SECRET } from "../../model/render/install-config";
+import { PLACEHOLDER_PULL_SECRET } from "../../model/install-config/render";
 import { siteWith } from "../model/support";
 import { useFolder } from "./folder";
 

@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import { PLACEHOLDER_PULL_SECRET } from "../../model/render/install-config";
+import { PLACEHOLDER_PULL_SECRET } from "../../model/install-config/render";
 import { brief, siteWith } from "../model/support";
 import { useFolder } from "./folder";
 

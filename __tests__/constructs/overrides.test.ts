@@ -2,8 +2,8 @@ import { type TerraformResource, type TerraformStack, TerraformVariable } from "
 import type { Construct } from "constructs";
 import * as library from "../../index";
 import { ClusterVm, DnsZone, IgnitionHost, OkdSite, SiteError, TfDnsZone, TfProxmoxVm, TfResource } from "../../index";
-import { effectsOf } from "../../model/vm-changes";
 import { siteProvider } from "../../provider";
+import { effectsOf } from "../../systems/proxmox/vm-changes";
 import { type Draft, sample } from "../support/sites";
 import { VM, addressesIn, synthesized } from "../support/synth";
 

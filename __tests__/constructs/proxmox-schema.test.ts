@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { standIn } from "../../lab/proxmox/stand-in/provider";
-import { PROXMOX_VERSION } from "../../model/resources/provider";
+import { PROXMOX_VERSION } from "../../model/provider";
 import { type Draft, SAMPLES, sample } from "../support/sites";
 import { VM, synthesizedSite } from "../support/synth";
 

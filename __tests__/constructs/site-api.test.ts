@@ -1,6 +1,6 @@
 import { Fn, TerraformStack, TerraformVariable, Testing } from "cdktf";
 import { ClusterHook, DnsZone, IgnitionHost, InvalidSite, OkdSite, SiteError, VirtualIp } from "../../index";
-import { merge } from "../../model/render/install-config";
+import { merge } from "../../model/json";
 import { type Draft, sample } from "../support/sites";
 import { VM, addressesIn, synthesized } from "../support/synth";
 

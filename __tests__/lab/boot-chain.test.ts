@@ -1,8 +1,8 @@
 import { bootImage, buildOf } from "../../lab/installer/release";
 import { save } from "../../lab/surroundings/firewall";
-import { renderDnsmasqDhcp, renderUnbound } from "../../model/render/external";
-import { scriptPath } from "../../model/render/boot";
 import { poolsOf } from "../../model/services";
+import { scriptPath } from "../../systems/boot-host/boot-files";
+import { renderDnsmasqDhcp, renderUnbound } from "../../systems/external/instructions";
 import { ByHand, eventually, sample, stopLabs, withoutOpnsense } from "./by-hand";
 
 afterEach(stopLabs);

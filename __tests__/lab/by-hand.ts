@@ -10,20 +10,21 @@ import { type ConnectionOptions, connect as secure } from "node:tls";
 import { promisify } from "node:util";
 import * as dns from "dns-packet";
 import { parse } from "yaml";
-import { connect, connectThrough } from "../../clients/connect";
-import { generateKeyPair, setUp, withSsh } from "../../clients/ssh";
 import { Lab, type LabProps } from "../../lab";
-import { bootImage, buildOf } from "../../lab/installer/release";
 import { stockIso } from "../../lab/boot-host/iso";
-import { BOOT_HOST_ROOT } from "../../model/boot-host/layout";
+import { bootImage, buildOf } from "../../lab/installer/release";
 import { sha512 } from "../../model/hash";
-import { bootIso } from "../../model/iso";
-import * as boot from "../../model/render/boot";
-import { renderFiles } from "../../model/render/files";
-import { type Json, merge } from "../../model/render/install-config";
+import { type Json, merge } from "../../model/json";
 import { topologyOf } from "../../model/site/check";
 import { BOOT_HOST_IMAGE_URL } from "../../model/sources";
 import { type Node, type Topology, staticNetworkOf } from "../../model/topology";
+import { connect, connectThrough } from "../../net/connect";
+import { generateKeyPair, withSsh } from "../../net/ssh";
+import * as boot from "../../systems/boot-host/boot-files";
+import { bootIso } from "../../systems/boot-host/iso";
+import { BOOT_HOST_ROOT } from "../../systems/boot-host/layout";
+import { setUp } from "../../systems/boot-host/live/set-up";
+import { renderFiles } from "../../systems/external/rendered-files";
 
 export function sample(name: string, changes: Json = {}): Topology {
   return topologyOf(

@@ -5,13 +5,9 @@ import type { Lab } from "../../lab";
 import { readPayload } from "../../lab/cluster/payload";
 import { filesIn } from "../../lab/ignition";
 import { readInstallConfig } from "../../lab/installer/install-config";
-import {
-  PLACEHOLDER_PULL_SECRET,
-  chronyManifests,
-  installConfigOf,
-  merge,
-  withFiles,
-} from "../../model/render/install-config";
+import { PLACEHOLDER_PULL_SECRET, installConfigOf, withFiles } from "../../model/install-config/render";
+import { merge } from "../../model/json";
+import { chronyManifests } from "../../systems/okd/chrony";
 import { openshiftInstall, sample, startLab, stopLabs } from "./by-hand";
 
 const SITE = sample("opnsense-3x2");

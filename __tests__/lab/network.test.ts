@@ -1,10 +1,10 @@
 import { buffer } from "node:stream/consumers";
-import { connect } from "../../clients/connect";
-import { withSsh } from "../../clients/ssh";
 import { FAULTS, type Lab } from "../../lab";
 import { bootImage, buildOf, imageUrl } from "../../lab/installer/release";
 import { sha256 } from "../../model/hash";
 import { installerUrls } from "../../model/release";
+import { connect } from "../../net/connect";
+import { withSsh } from "../../net/ssh";
 import { ByHand, dig, fetchText, open, sample, startLab, stopLabs, withoutOpnsense } from "./by-hand";
 
 afterEach(stopLabs);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
-import { generateKeyPair, withSsh } from "../../clients/ssh";
-import { renderAccessFiles } from "../../model/boot-host";
-import { listen } from "../clients/ssh/hosts";
+import { generateKeyPair, withSsh } from "../../net/ssh";
+import { renderAccessFiles } from "../../systems/boot-host";
+import { listen } from "../net/ssh/hosts";
 import { Rig } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
 import { eventsDuring, readyNodes } from "../support/world";

@@ -1,7 +1,7 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { findEngine } from "../../lab/workspace";
-import { BOOT_HOST_ROOT } from "../../model/boot-host/layout";
+import { BOOT_HOST_ROOT } from "../../systems/boot-host/layout";
 import { Rig } from "../support/rig";
 import { DAY, eventsDuring, hostedFiles, installerRuns, readyNodes, tablesWith, vmNames } from "../support/world";
 

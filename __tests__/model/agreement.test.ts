@@ -2,9 +2,9 @@
 import fc from "fast-check";
 import { OkdSite } from "../../constructs/site/okd-site";
 import { toAddress, toNumber } from "../../model/ipv4";
-import { renderFiles } from "../../model/render/files";
 import { topologyOf } from "../../model/site/check";
 import { machinesOf } from "../../model/topology";
+import { renderFiles } from "../../systems/external/rendered-files";
 import type { Draft } from "../support/sites";
 import { synthesized } from "../support/synth";
 import { siteWith } from "./support";

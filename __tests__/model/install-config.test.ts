@@ -4,13 +4,8 @@ import { parse, stringify } from "yaml";
 import { InvalidInstallConfig, readInstallConfig } from "../../lab/installer/install-config";
 import { createAuthority } from "../../lab/pki";
 import { errorsIn } from "../../model/findings";
-import {
-  type Json,
-  PLACEHOLDER_PULL_SECRET,
-  installConfigOf,
-  merge,
-  withFiles,
-} from "../../model/render/install-config";
+import { PLACEHOLDER_PULL_SECRET, installConfigOf, withFiles } from "../../model/install-config/render";
+import { type Json, merge } from "../../model/json";
 import { trimBundle, trustBundleRules } from "../../model/rules/files";
 import { validateFirstInstall } from "../../model/rules/first-install";
 import { checkSite, topologyOf } from "../../model/site/check";

@@ -1,12 +1,12 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { parse } from "yaml";
-import { renderIsoScript, renderWrapper } from "../../model/render/boot";
-import { renderFiles } from "../../model/render/files";
-import { chronyManifests } from "../../model/render/install-config";
 import { topologyOf } from "../../model/site/check";
 import { loadSiteFile } from "../../model/site/file";
 import { staticNetworkOf } from "../../model/topology";
+import { renderIsoScript, renderWrapper } from "../../systems/boot-host/boot-files";
+import { renderFiles } from "../../systems/external/rendered-files";
+import { chronyManifests } from "../../systems/okd/chrony";
 import { EXISTING_HOST, type Edits, PROXY, siteWith } from "./support";
 
 const rendered = (edits: Edits, options = {}) =>

@@ -1,5 +1,5 @@
 import { createAuthority, issueServer } from "../../lab/pki";
-import { PLACEHOLDER_PULL_SECRET } from "../../model/render/install-config";
+import { PLACEHOLDER_PULL_SECRET } from "../../model/install-config/render";
 import { caFileRules, pullSecretRules, trustBundleRules } from "../../model/rules/files";
 import { identityOf } from "../../model/topology";
 import { EXISTING_HOST, type Edits, METAL, PROXY, brief, findingsWith } from "./support";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { valueAt } from "../../model/render/install-config";
+import { valueAt } from "../../model/json";
 import { checkSite } from "../../model/site/check";
 import { parseDocument } from "../../model/site/document";
 import { sampleFile } from "../support/sites";

@@ -1,7 +1,7 @@
-import { listPassRules } from "../../model/opnsense/site";
 import { dnsEntriesOf, poolsOf } from "../../model/services";
 import { topologyOf } from "../../model/site/check";
 import { identityOf, machinesOf } from "../../model/topology";
+import { listPassRules } from "../../systems/opnsense/site";
 import { withWorkers } from "../support/sites";
 import { type Edits, METAL, siteWith } from "./support";
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import manifest from "../../package.json";
 import { packageRoot } from "../../model/package";
+import manifest from "../../package.json";
 import { start, succeeded } from "../support/rig";
 import { addressesIn } from "../support/synth";
 import { Project, scratch, snapshotOfSource } from "./project";

@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, truncateSync, writeFileSy
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
+import { UsageError } from "../../cli/output";
 import { loadPlan } from "../../cli/plan-file";
 import { review } from "../../cli/review";
-import { UsageError } from "../../cli/output";
 import { okdSite } from "../support/rig";
 import { sample, sampleFile } from "../support/sites";
 import { edited, planOf, resource, reviewPlan } from "./support";

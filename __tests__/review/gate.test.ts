@@ -1,8 +1,8 @@
 /** What a merge gate relies on: the risk of each kind of change, and words that are true. */
-import * as hosting from "../../model/resources/hosting";
-import * as install from "../../model/resources/install";
-import * as opnsense from "../../model/resources/opnsense";
 import type { Report } from "../../review/report";
+import * as hosting from "../../systems/boot-host/attributes";
+import * as install from "../../systems/okd/attributes";
+import * as opnsense from "../../systems/opnsense/attributes";
 import { type Draft, sample } from "../support/sites";
 import { type Edit, between, edited, lines, resource, reviewEdit, reviewPlan } from "./support";
 

@@ -1,4 +1,4 @@
-import { describeWrongPrefix } from "../../model/opnsense/vip-prefix";
+import { describeWrongPrefix } from "../../systems/opnsense/vip-prefix";
 import { lines, resource, reviewPlan } from "./support";
 
 const vip = { opnsense: "site_opnsense", owner: "okd.example.com/api-vip", interface: "lan", ip: "192.168.50.10" };

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
+import * as path from "node:path";
 import { transformSync } from "@swc/core";
 import * as cdktf from "cdktf";
 import * as constructs from "constructs";
-import * as path from "node:path";
 import * as library from "../../index";
 
 /** Runs an example against this checkout, with `app` as its App. The caller synthesizes, and may add to it first. */

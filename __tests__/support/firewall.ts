@@ -12,12 +12,12 @@ import { type RequestHook, interceptWith } from "../../lab/request-hook";
 import { buildFirewall, save } from "../../lab/surroundings/firewall";
 import { packageRoot } from "../../model/package";
 import { topologyOf } from "../../model/site/check";
-import { dhcpSubnetResource } from "../../provider/resources/dhcp-subnet";
-import { dnsZoneResource } from "../../provider/resources/dns-zone";
-import { firewallRulesResource } from "../../provider/resources/firewall-rules";
-import { haproxyResource } from "../../provider/resources/haproxy";
-import { virtualIpResource } from "../../provider/resources/virtual-ip";
 import { Session } from "../../provider/session";
+import { dhcpSubnetResource } from "../../systems/opnsense/live/resources/dhcp-subnet";
+import { dnsZoneResource } from "../../systems/opnsense/live/resources/dns-zone";
+import { firewallRulesResource } from "../../systems/opnsense/live/resources/firewall-rules";
+import { haproxyResource } from "../../systems/opnsense/live/resources/haproxy";
+import { virtualIpResource } from "../../systems/opnsense/live/resources/virtual-ip";
 import { type Draft, sample } from "./sites";
 
 export const DOMAIN = "okd.example.com";

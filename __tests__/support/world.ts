@@ -1,5 +1,5 @@
 /** Questions that tests ask of a lab. */
-import { BOOT_HOST_ROOT } from "../../model/boot-host/layout";
+import { BOOT_HOST_ROOT } from "../../systems/boot-host/layout";
 import type { Rig } from "./rig";
 
 export const HOUR = 3_600_000;

@@ -1,7 +1,7 @@
 /** Physical control-plane nodes on a network whose router forwards nothing. Kea serves it, to be heard once too. */
 import { delimiter, join } from "node:path";
 import { filesIn } from "../../lab/ignition";
-import { BOOT_HOST_ROOT } from "../../model/boot-host";
+import { BOOT_HOST_ROOT } from "../../systems/boot-host";
 import { download } from "./support/clients";
 import { expectInstalledAs, expectLeasesAsSimulated, expectValidIgnition } from "./support/expectations";
 import { PROXY_LOGIN, PROXY_OUTSIDE } from "./support/network";

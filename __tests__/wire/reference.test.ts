@@ -1,12 +1,12 @@
 import { Resolver } from "node:dns/promises";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { generateKeyPair, withSsh } from "../../clients/ssh";
 import { save } from "../../lab/surroundings/firewall";
-import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../../model/boot-host";
 import { errorsIn } from "../../model/findings";
 import { sha512 } from "../../model/hash";
-import { PATHS, holds, isPending } from "../../model/kubernetes";
+import { generateKeyPair, withSsh } from "../../net/ssh";
+import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../../systems/boot-host";
+import { PATHS, holds, isPending } from "../../systems/okd/kubernetes";
 import { PATIENT } from "../checks/look";
 import type { Draft } from "../support/sites";
 import { type Lease, download, lease, runIgnition, statusOf } from "./support/clients";

@@ -1,9 +1,9 @@
 /** The files that `render` writes for services that someone else runs, in the real daemons. */
 import { Resolver } from "node:dns/promises";
 import { Dnsmasq } from "../../lab/daemons";
-import { renderFiles } from "../../model/render/files";
 import { dnsEntriesOf } from "../../model/services";
 import { topologyOf } from "../../model/site/check";
+import { renderFiles } from "../../systems/external/rendered-files";
 import { SAMPLES, sample } from "../support/sites";
 import { RealDaemon } from "./support/daemons";
 import { expectLeases } from "./support/expectations";

@@ -1,17 +1,16 @@
 /** What a deploy has put in place so far. Only that can be missing. */
-import { type Stored, installationIn, statesOf } from "../../clients/project";
-import type { SshTarget } from "../../clients/ssh";
-import type { State } from "../../model/attributes";
+import { type State, presentIn } from "../../model/attributes";
 import { isBuiltIn } from "../../model/backends";
-import { presentIn } from "../../model/opnsense/design";
-import { ownerMark } from "../../model/opnsense/site";
-import * as boot from "../../model/render/boot";
-import { bootFiles, bootHost } from "../../model/resources/hosting";
-import { node, type preflight } from "../../model/resources/install";
-import { dhcpSubnet, dnsZone, firewallRules, haproxy } from "../../model/resources/opnsense";
-import { dnsEntriesOf } from "../../model/services";
+import { DISPATCHER, dnsEntriesOf } from "../../model/services";
 import { parseSshTarget } from "../../model/ssh-target";
 import { type Topology, machinesOf, staticNetworkOf } from "../../model/topology";
+import type { SshTarget } from "../../net/ssh";
+import { type Stored, installationIn, statesOf } from "../../project/stacks";
+import { bootFiles, bootHost } from "../../systems/boot-host/attributes";
+import * as boot from "../../systems/boot-host/boot-files";
+import { node, type preflight } from "../../systems/okd/attributes";
+import { dhcpSubnet, dnsZone, firewallRules, haproxy } from "../../systems/opnsense/attributes";
+import { ownerMark } from "../../systems/opnsense/site";
 
 export type Expected = NonNullable<State<typeof preflight.attributes>["expect"]>;
 
@@ -111,7 +110,7 @@ export function deploymentAtStart(topology: Topology): Deployment {
 export function deploymentAtBoot(topology: Topology, install: Install): Deployment {
   const { nodes, bootUrl, site, apiVip, ingressVip } = topology;
   const network = staticNetworkOf(topology);
-  const files = new Map<string, string | undefined>([[boot.DISPATCHER, boot.renderDispatcher(bootUrl)]]);
+  const files = new Map<string, string | undefined>([[DISPATCHER, boot.renderDispatcher(bootUrl)]]);
   for (const kind of boot.IMAGE_KINDS) files.set(boot.imagePath(kind), undefined);
   for (const each of nodes.filter(({ role }) => install.bootstrapping || role !== "bootstrap")) {
     const hash = install.ignition_sha512?.[each.role] ?? "";

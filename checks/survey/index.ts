@@ -1,7 +1,7 @@
 /** One look at a site. Each question is asked at most once, however many checks want the answer. */
-import { KubernetesClient } from "../../clients/kubernetes/client";
-import { type Bootstrap, bootstrapOf } from "../../clients/kubernetes/progress";
 import type { Machine, Topology } from "../../model/topology";
+import { KubernetesClient } from "../../systems/okd/live/client/client";
+import { type Bootstrap, bootstrapOf } from "../../systems/okd/live/client/progress";
 import type { Deployment } from "./deployment";
 
 /** What the site's machines hold now, and give up before their successors start. */

@@ -1,5 +1,5 @@
-import { Unreachable, connect, timedOut } from "../../clients/connect";
-import { type SshSession, type SshTarget, withSsh } from "../../clients/ssh";
+import { Unreachable, connect, timedOut } from "../../net/connect";
+import { type SshSession, type SshTarget, withSsh } from "../../net/ssh";
 
 /** `refused` proves that a host is there and the port closed. `silent` proves nothing: a firewall may drop packets. */
 export interface Knock {

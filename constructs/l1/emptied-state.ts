@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { valueAt } from "../../model/render/install-config";
+import { valueAt } from "../../model/json";
 import { shellWord } from "../../model/shell";
 
 const readSize = (file: string): number | undefined => statSync(file, { throwIfNoEntry: false })?.size;

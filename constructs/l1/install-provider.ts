@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { sha256 } from "../../model/hash";
 import { programPath } from "../../model/package";
-import { PROVIDER_NAME, PROVIDER_SOURCE, PROVIDER_VERSION } from "../../model/resources/provider";
+import { PROVIDER_NAME, PROVIDER_SOURCE, PROVIDER_VERSION } from "../../model/provider";
 import { shellWord } from "../../model/shell";
 
 export interface Requirement {

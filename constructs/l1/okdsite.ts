@@ -1,7 +1,7 @@
 /** One class for each resource of the bundled provider. */
-import * as hosting from "../../model/resources/hosting";
-import * as install from "../../model/resources/install";
-import * as opnsense from "../../model/resources/opnsense";
+import * as hosting from "../../systems/boot-host/attributes";
+import * as install from "../../systems/okd/attributes";
+import * as opnsense from "../../systems/opnsense/attributes";
 import { siteResourceClass } from "./site-resource";
 
 /** `okdsite_admission`: precedes a node's machine. It lets the machine boot, and deletes its Node once it is gone. */

@@ -1,6 +1,6 @@
 /** Applies `addOverride` to a resource's values, so that whatever an override does not name stays as it is. */
 import { Tokenization } from "cdktf";
-import { type Json, isJsonObject } from "../../model/render/install-config";
+import { type Json, isJsonObject } from "../../model/json";
 
 /** Terraform's JSON writes a block as a list, whether the block may appear once or may be repeated. */
 export type BlockKind = "single" | "repeated";

@@ -2,7 +2,7 @@
 import { TerraformProvider, TerraformStack, Token } from "cdktf";
 import type { Construct } from "constructs";
 import { sha256 } from "../../model/hash";
-import { PROXMOX_SOURCE, PROXMOX_VERSION } from "../../model/resources/provider";
+import { PROXMOX_SOURCE, PROXMOX_VERSION } from "../../model/provider";
 import { constructError } from "../errors";
 import { literal } from "./literal";
 import type { IProvider } from "./resource";

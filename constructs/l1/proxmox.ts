@@ -1,6 +1,6 @@
 /** The two resources of bpg/proxmox that this library uses. */
 import type { Construct } from "constructs";
-import type { Json } from "../../model/render/install-config";
+import type { Json } from "../../model/json";
 import { type Blocks, hasFields } from "./overrides";
 import { ensureProxmoxProvider } from "./proxmox-provider";
 import { TfResource, type TfResourceOptions, type TfValues } from "./resource";

@@ -11,7 +11,7 @@ import {
 } from "cdktf";
 import type { Construct } from "constructs";
 import { sha256 } from "../../model/hash";
-import type { Json } from "../../model/render/install-config";
+import type { Json } from "../../model/json";
 import { constructError } from "../errors";
 import { literal } from "./literal";
 import { type Blocks, OverrideMismatch, applyOverride, splitPath } from "./overrides";

@@ -3,12 +3,7 @@ import { Annotations, type ISynthesisSession, TerraformProvider, TerraformStack 
 import type { Construct } from "constructs";
 import type { Config } from "../../model/attributes";
 import { sha256 } from "../../model/hash";
-import {
-  PROVIDER_NAME,
-  PROVIDER_SOURCE,
-  PROVIDER_VERSION,
-  type providerAttributes,
-} from "../../model/resources/provider";
+import { PROVIDER_NAME, PROVIDER_SOURCE, PROVIDER_VERSION, type providerAttributes } from "../../model/provider";
 import { findEmptiedState } from "./emptied-state";
 import { type Requirement, installProvider, findInstallationConflict } from "./install-provider";
 import { literal } from "./literal";

@@ -1,8 +1,9 @@
 import type { ITerraformDependable } from "cdktf";
 import type { Construct } from "constructs";
-import { findOpnsenseServices, haproxyPrefix, listPassRules, listVips, ownerMark } from "../../model/opnsense/site";
+import { findOpnsenseServices } from "../../model/backends";
 import type { Site } from "../../model/site/schema";
 import type { Topology } from "../../model/topology";
+import { haproxyPrefix, listPassRules, listVips, ownerMark } from "../../systems/opnsense/site";
 import { DhcpSubnet } from "../dhcp";
 import { DnsZone } from "../dns";
 import { FirewallRule, FirewallRules } from "../firewall";

@@ -1,7 +1,7 @@
 import type { Construct } from "constructs";
 import type { Config } from "../../model/attributes";
-import type { safeguardAttributes } from "../../model/resources/install";
 import type { Topology } from "../../model/topology";
+import type { safeguardAttributes } from "../../systems/okd/attributes";
 import { resolveProxmoxAccess } from "../l1/proxmox-provider";
 import type { IProvider } from "../l1/resource";
 

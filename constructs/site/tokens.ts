@@ -1,6 +1,6 @@
 /** Lets a site's props hold tokens: the rules see a stand-in for each, and the constructs get the token back. */
 import { Token } from "cdktf";
-import { type Json, isJsonObject } from "../../model/render/install-config";
+import { type Json, isJsonObject } from "../../model/json";
 import { cleanName } from "../../model/site/fields";
 import type { Site } from "../../model/site/schema";
 import { findTokenKey } from "../../model/site/token-keys";

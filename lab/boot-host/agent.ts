@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { AgentProtocol, utils, type AgentInboundRequest, type ParsedKey } from "ssh2";
-import { generateKeyPair } from "../../clients/ssh";
+import { generateKeyPair } from "../../net/ssh";
 
 export interface Agent {
   /** The value for SSH_AUTH_SOCK. */

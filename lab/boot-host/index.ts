@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import { posix } from "node:path";
-import { fingerprintOf, generateKeyPair } from "../../clients/ssh";
+import { fingerprintOf, generateKeyPair } from "../../net/ssh";
 import { coreutils } from "./coreutils";
 import { Debian, type FetchPackages } from "./debian";
 import { Filesystem } from "./filesystem";

@@ -1,4 +1,4 @@
-import { readFatFile, writeFat } from "../../model/iso/fat";
+import { readFatFile, writeFat } from "../../systems/boot-host/iso/fat";
 import {
   BLOCK,
   BOOT_INFO_OFFSET,
@@ -7,8 +7,8 @@ import {
   readIsoFiles,
   writeIso,
   type Firmware,
-} from "../../model/iso/iso9660";
-import { defaultEntry } from "../../model/iso/isolinux";
+} from "../../systems/boot-host/iso/iso9660";
+import { defaultEntry } from "../../systems/boot-host/iso/isolinux";
 
 const LAYOUTS = {
   upstream: { kernel: "ipxe.lkrn", esp: "esp.img" },

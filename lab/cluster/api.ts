@@ -3,7 +3,7 @@ import type { IncomingMessage, RequestListener, ServerResponse } from "node:http
 import { text } from "node:stream/consumers";
 import type { TLSSocket } from "node:tls";
 import { messageOf } from "../../model/errors";
-import { type Json, isJsonObject, merge, valueAt } from "../../model/render/install-config";
+import { type Json, isJsonObject, merge, valueAt } from "../../model/json";
 import type { Recorder } from "../events";
 import type { Csrs } from "./csrs";
 import type { Nodes } from "./nodes";

@@ -1,6 +1,6 @@
 /** All that a cluster knows of itself, read from the files that bootstrap.ign wrote. */
 import { parse, parseAllDocuments } from "yaml";
-import { valueAt } from "../../model/render/install-config";
+import { valueAt } from "../../model/json";
 import { type IgnitionConfig, filesIn, toIgnitionFiles } from "../ignition";
 import {
   ASSET_ROOT,

@@ -1,7 +1,7 @@
 /** Refuses an install-config.yaml where the installer of a release does, and words its faults alike. */
 import { X509Certificate } from "node:crypto";
+import { isJsonObject, valueAt } from "../../model/json";
 import { isAtLeast } from "../../model/release";
-import { isJsonObject, valueAt } from "../../model/render/install-config";
 import { capabilityFaults, featureFaults } from "./features";
 import { type Faults, invalid, isSubdomain, requireOneOf } from "./net";
 import { mirrorFaults, networkFaults, proxyFaults } from "./networking";

@@ -1,7 +1,7 @@
 /** What a release consists of in the lab: a payload's name, and small boot images that tell what they are. */
 import { sha256 } from "../../model/hash";
 import { isAtLeast } from "../../model/release";
-import { IMAGE_KINDS, type ImageKind } from "../../model/render/boot";
+import { IMAGE_KINDS, type ImageKind } from "../../systems/boot-host/boot-files";
 
 export const REGISTRY_HOST = "quay.io";
 /** The registry redirects every layer to one of these. */

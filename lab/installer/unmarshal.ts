@@ -2,8 +2,8 @@
 import { parse } from "yaml";
 import * as z from "zod";
 import { messageOf } from "../../model/errors";
+import { isJsonObject } from "../../model/json";
 import { isAtLeast } from "../../model/release";
-import { isJsonObject } from "../../model/render/install-config";
 import { parseCidr } from "./net";
 
 export class InvalidInstallConfig extends Error {}

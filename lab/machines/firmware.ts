@@ -3,7 +3,6 @@ import type { Firmware } from "../../model/topology";
 import { embeddedScript } from "../boot-host/iso";
 import { Ipxe, type Loaded } from "./ipxe";
 import type { Segment } from "./link";
-import type { Installed } from "./live";
 import { Stall } from "./stall";
 
 export interface Disk {
@@ -13,6 +12,17 @@ export interface Disk {
   readonly link?: string;
   /** Keeps what is installed for as long as the disk exists. */
   readonly medium: { installed?: unknown };
+}
+
+/** What a node's disk holds. */
+export interface Installed {
+  readonly build: string;
+  /** The kernel's network arguments, which the installed system keeps. */
+  readonly networkArgs: readonly string[];
+  /** The config that was embedded for the first boot. */
+  readonly ignition: string;
+  /** What Ignition wrote. Absent until the first boot has succeeded. */
+  files?: Record<string, string>;
 }
 
 export type BootDevice =

@@ -1,8 +1,8 @@
 /** Ignition, and the pull of the release that follows it. */
 import { X509Certificate } from "node:crypto";
 import { sha256, sha512 } from "../../model/hash";
+import { valueAt } from "../../model/json";
 import { BAD_RELEASES } from "../../model/release";
-import { valueAt } from "../../model/render/install-config";
 import type { Payload } from "../cluster/payload";
 import { type IgnitionConfig, filesIn, fromDataUrl } from "../ignition";
 import { buildOf, releaseImageOf } from "../installer/release";

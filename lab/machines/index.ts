@@ -1,9 +1,8 @@
 /** Every machine that may become a node: the VMs that Proxmox starts, and the sites' bare metal. */
-import { isoPath } from "../../model/render/boot";
 import type { Node, Topology } from "../../model/topology";
+import { isoPath } from "../../systems/boot-host/boot-files";
 import type { Host } from "../network/listeners";
 import type { Nic, Proxmox, Vm } from "../proxmox";
-import { isCloudImage } from "../surroundings/boot-hosts";
 import { metalHardware, vmHardware } from "./hardware";
 import { Link, type Segment, quietly } from "./link";
 import { Machine, type MachineSurroundings } from "./machine";
@@ -97,4 +96,8 @@ export class Machines implements Iterable<Machine> {
     this.machines.set(node.mac, machine);
     machine.powerOn();
   }
+}
+
+export function isCloudImage(vm: Vm): boolean {
+  return [...vm.disks.values()].some(({ importedFrom }) => importedFrom !== undefined);
 }

@@ -2,9 +2,8 @@
 import { isIPv4 } from "node:net";
 import { contains, isCidr } from "../../model/ipv4";
 import type { DhcpOffer, DhcpRequest } from "../daemons";
-import type { Resolver } from "../network/dns";
 import type { Network } from "../network";
-import { type Answer, type Listener, portOf } from "../network/listeners";
+import { type Answer, type Listener, type Resolver, portOf } from "../network/listeners";
 import { Stall } from "./stall";
 
 export type DhcpClient = Omit<DhcpRequest, "network" | "device">;

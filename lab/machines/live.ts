@@ -2,21 +2,10 @@
 import { sha256 } from "../../model/hash";
 import { netmaskOf } from "../../model/ipv4";
 import { cpuLevelOfBuild, headerOf } from "../installer/release";
-import { type Hardware, segmentOf } from "./firmware";
+import { type Hardware, type Installed, segmentOf } from "./firmware";
 import type { Loaded } from "./ipxe";
 import { type Addressing, Link } from "./link";
 import { Stall } from "./stall";
-
-/** What a node's disk holds. */
-export interface Installed {
-  readonly build: string;
-  /** The kernel's network arguments, which the installed system keeps. */
-  readonly networkArgs: readonly string[];
-  /** The config that was embedded for the first boot. */
-  readonly ignition: string;
-  /** What Ignition wrote. Absent until the first boot has succeeded. */
-  files?: Record<string, string>;
-}
 
 const LIVE_MEMORY_MIB = 2048;
 

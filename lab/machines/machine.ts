@@ -4,11 +4,11 @@ import type { Installation, Surroundings } from "../cluster/installation";
 import type { Member } from "../cluster/nodes";
 import { ROLE_FILE, readPayload } from "../cluster/payload";
 import { type Host, SSH_BANNER } from "../network/listeners";
-import { type Hardware, boot } from "./firmware";
+import { type Hardware, type Installed, boot } from "./firmware";
 import { pullRelease, runIgnition } from "./first-boot";
 import type { Loaded } from "./ipxe";
 import type { Link } from "./link";
-import { type Installed, configureNetwork, install } from "./live";
+import { configureNetwork, install } from "./live";
 import { Stall } from "./stall";
 
 /** What a machine is at. It stays at a stage for as long as that stage stalls. */

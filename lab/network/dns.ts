@@ -1,13 +1,5 @@
 import * as dns from "dns-packet";
-import type { Listener } from "./listeners";
-
-export interface Resolver {
-  /** The A records of a name, or undefined for SERVFAIL. */
-  resolve(name: string): string[] | undefined;
-  reverse(ip: string): string[];
-  /** Whether a name exists although `resolve` gives no address for it. */
-  exists?(name: string): boolean;
-}
+import type { Listener, Resolver } from "./listeners";
 
 const [SERVFAIL, NXDOMAIN] = [2, 3];
 

@@ -1,9 +1,9 @@
 /** The little of the Internet that a site needs. */
 import { sha256 } from "../../model/hash";
 import { installerUrls } from "../../model/release";
-import { IMAGE_KINDS } from "../../model/render/boot";
 import { BOOT_HOST_IMAGE_URL, IPXE_ISO_URL } from "../../model/sources";
 import type { Topology } from "../../model/topology";
+import { IMAGE_KINDS } from "../../systems/boot-host/boot-files";
 import { stockIso } from "../boot-host/iso";
 import type { Installer } from "../installer";
 import { publisherOf } from "../installer/publishing";

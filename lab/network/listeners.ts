@@ -3,7 +3,6 @@ import { type IncomingMessage, type RequestListener, type Server, type ServerRes
 import { createServer as createTlsServer } from "node:https";
 import type { Socket } from "node:net";
 import type { Identity } from "../pki";
-import type { Resolver } from "./dns";
 
 export interface WebRequest {
   readonly from: string;
@@ -18,6 +17,14 @@ export interface Answer {
 }
 
 export type Web = (request: WebRequest) => Answer;
+
+export interface Resolver {
+  /** The A records of a name, or undefined for SERVFAIL. */
+  resolve(name: string): string[] | undefined;
+  reverse(ip: string): string[];
+  /** Whether a name exists although `resolve` gives no address for it. */
+  exists?(name: string): boolean;
+}
 
 export interface Listener {
   readonly accept: (socket: Socket, from: string) => void;

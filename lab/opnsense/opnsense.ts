@@ -1,8 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { text as readText } from "node:stream/consumers";
 import { Clock } from "../clock";
-import { Dnsmasq, Haproxy, Kea, Unbound } from "../daemons";
-import type { Daemon, DhcpOffer, DhcpRequest, HealthCheck } from "../daemons";
+import {
+  type Daemon,
+  type DhcpOffer,
+  type DhcpRequest,
+  Dnsmasq,
+  Haproxy,
+  type HealthCheck,
+  Kea,
+  Unbound,
+} from "../daemons";
 import { LiveAddresses } from "./addresses";
 import { command, type Reply, type Route } from "./api";
 import { moduleRoutes } from "./crud";

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { isAtLeast } from "../../model/release";
 import { checkPassthrough } from "./devices";
 import { checkDrive, createDrive, detachDrive } from "./drives";
-import { isAtLeast } from "../../model/release";
 import { ApiError, badParameter } from "./errors";
 import { freeVolume, type Host } from "./host";
 import { isDrive, isNic, OPTIONS } from "./options";

@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { utils } from "ssh2";
-import { TFTP_FILES } from "../../model/boot-host/layout";
 import { locate } from "../../model/locate";
 import type { Topology } from "../../model/topology";
+import { TFTP_FILES } from "../../systems/boot-host/layout";
 import { BootHost } from "../boot-host";
 import type { Cabling } from "../machines";
 import { Link, quietly } from "../machines/link";
@@ -19,10 +19,6 @@ interface Placed {
   readonly sshPort: number;
   /** Ports on which the web server has been seen. Asking it again would fill its access log. */
   readonly webPorts: Set<number>;
-}
-
-export function isCloudImage(vm: Vm): boolean {
-  return [...vm.disks.values()].some(({ importedFrom }) => importedFrom !== undefined);
 }
 
 function sshTargetOf({ site }: Topology): { user: string; host: string; port: number } | undefined {

@@ -1,14 +1,14 @@
 /** DNS, DHCP and the load balancer of each site: on OPNsense, or on hosts that run on the rendered files. */
 import { type ServiceKey, isBuiltIn } from "../../model/backends";
 import { contains, rangeOf } from "../../model/ipv4";
-import { renderDnsmasqDhcp, renderHaproxy, renderUnbound } from "../../model/render/external";
 import type { Topology } from "../../model/topology";
+import { renderDnsmasqDhcp, renderHaproxy, renderUnbound } from "../../systems/external/instructions";
 import { type DhcpOffer, Dnsmasq, Haproxy, Unbound } from "../daemons";
 import type { DhcpClient } from "../machines/link";
 import type { Network } from "../network";
-import { type Resolver, dnsListener } from "../network/dns";
+import { dnsListener } from "../network/dns";
 import { INTERNET_ADDRESS, type Internet } from "../network/internet";
-import { HANGS_UP, type Host, type Listener, PLAIN_HTTP } from "../network/listeners";
+import { HANGS_UP, type Host, type Listener, PLAIN_HTTP, type Resolver } from "../network/listeners";
 import { NTP_PORT, timeListener } from "../network/time";
 import type { Opnsense } from "../opnsense";
 

@@ -1,5 +1,5 @@
-import { didYouMean } from "../site/keys";
 import { isAtLeast } from "../release";
+import { didYouMean } from "../site/keys";
 import { quoted } from "../site/secrets";
 
 /** What is wrong with one field of install-config.yaml. */

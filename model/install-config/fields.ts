@@ -1,7 +1,7 @@
 /** The fields of install-config.yaml and their types, after pkg/types of openshift/installer. */
 import * as z from "zod";
-import type { Version } from "./faults";
 import { parseNetwork } from "./addresses";
+import type { Version } from "./faults";
 
 /** The first release that has a field. An earlier installer ignores it. */
 export const FIRST_RELEASE = new Map<z.ZodType, Version>();

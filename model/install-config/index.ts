@@ -1,5 +1,5 @@
 /** The installer's own rules for install-config.yaml on the platforms none and external, by release. */
-import type { Json } from "../render/install-config";
+import type { Json } from "../json";
 import { validateCapabilities } from "./capabilities";
 import { validateMirrors, validateProxy } from "./egress";
 import type { Fault } from "./faults";

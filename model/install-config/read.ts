@@ -1,7 +1,7 @@
 /** Reads install-config.yaml as the installer's YAML library does, which is more lenient than a schema. */
 import * as z from "zod";
+import { type Json, isJsonObject, merge } from "../json";
 import { isAtLeast } from "../release";
-import { type Json, isJsonObject, merge } from "../render/install-config";
 import { verdictOf } from "../site/issues";
 import { didYouMean } from "../site/keys";
 import { dotted, quoted } from "../site/secrets";

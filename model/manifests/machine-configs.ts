@@ -1,7 +1,7 @@
 /** MachineConfigs that would not do on this site what they were written for. */
 import { isDeepStrictEqual } from "node:util";
 import { type Finding, warning } from "../findings";
-import { valueAt } from "../render/install-config";
+import { valueAt } from "../json";
 import { quoted } from "../site/secrets";
 import type { Topology } from "../topology";
 import { MANIFESTS_KEY, type Manifest, isKind } from "./read";

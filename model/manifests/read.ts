@@ -1,7 +1,7 @@
 /** Reads the files of `manifestsDir` as the bootstrap node will. The installer copies them without a look. */
 import { type Document, isScalar, parseAllDocuments, visit } from "yaml";
 import { type Finding, error, warning } from "../findings";
-import { type Json, isJsonObject, valueAt } from "../render/install-config";
+import { type Json, isJsonObject, valueAt } from "../json";
 import { INVISIBLE, NO_BREAK_SPACE } from "../site/spacing";
 import { UNDECODABLE, UNDECODABLE_FIX, findUndecodableValue } from "../text";
 

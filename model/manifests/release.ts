@@ -1,7 +1,7 @@
 /** What a release cannot take, although the manifest is sound. */
 import { type Finding, error, warning } from "../findings";
+import { isJsonObject, valueAt } from "../json";
 import { isAtLeast } from "../release";
-import { isJsonObject, valueAt } from "../render/install-config";
 import { quoted } from "../site/secrets";
 import { isMachineConfig } from "./machine-configs";
 import { MANIFESTS_KEY, type Manifest } from "./read";

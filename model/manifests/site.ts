@@ -1,6 +1,7 @@
 /** Manifests that set what the site sets too, or that need something of its network. */
 import { type Finding, error, warning } from "../findings";
-import { installConfigOf, isJsonObject, valueAt } from "../render/install-config";
+import { installConfigOf } from "../install-config/render";
+import { isJsonObject, valueAt } from "../json";
 import { repeats } from "../rules/repeats";
 import { quoted } from "../site/secrets";
 import type { Topology } from "../topology";

@@ -2,7 +2,7 @@
 import { X509Certificate } from "node:crypto";
 import { type Finding, error, warning } from "../findings";
 import { listPemBlocks, validateBundle } from "../install-config/keys";
-import { isJsonObject, valueAt } from "../render/install-config";
+import { isJsonObject, valueAt } from "../json";
 import { dotted } from "../site/secrets";
 import { UNDECODABLE, UNDECODABLE_FIX, findUndecodableLine } from "../text";
 

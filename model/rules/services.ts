@@ -1,5 +1,5 @@
+import { findOpnsenseServices } from "../backends";
 import { type Finding, error, warning } from "../findings";
-import { findOpnsenseServices } from "../opnsense/site";
 import { poolsOf } from "../services";
 import { type Topology, machinesOf, needsChainloading } from "../topology";
 import { repeats } from "./repeats";

@@ -1,7 +1,7 @@
 /** The networks and VIPs of an install-config.yaml, with the old keys that the installer's pkg/types/conversion reads. */
 import { isIpv4 } from "../ipv4";
 import { ipv6RangeOf } from "../ipv6";
-import { isJsonObject } from "../render/install-config";
+import { isJsonObject } from "../json";
 import { type Carrier, isGiven, withoutUndefined } from "./carry";
 import * as field from "./fields";
 import { FILL_IN } from "./prepare";

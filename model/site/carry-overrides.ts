@@ -2,7 +2,7 @@
 import type { Finding } from "../findings";
 import { installConfigFields } from "../install-config/fields";
 import { NETWORK_TYPES } from "../install-config/networks";
-import { type Json, merge } from "../render/install-config";
+import { type Json, merge } from "../json";
 import { type Carrier, findSpelling, isGiven } from "./carry";
 import { checkSite } from "./check";
 import * as field from "./fields";

@@ -1,7 +1,7 @@
 /** Reads single fields of one of the installer's files, and keeps notes of what became of them. */
 import type * as z from "zod";
 import { isCidr, networkOf } from "../ipv4";
-import { type Json, isJsonObject } from "../render/install-config";
+import { type Json, isJsonObject } from "../json";
 import * as field from "./fields";
 import { verdictOf } from "./issues";
 import { didYouMean } from "./keys";

@@ -1,5 +1,5 @@
 import { type Finding, InvalidSite, error, errorsIn } from "../findings";
-import { type Json, isJsonObject, valueAt } from "../render/install-config";
+import { type Json, isJsonObject, valueAt } from "../json";
 import { applyRules } from "../rules";
 import { type Topology, deriveTopology } from "../topology";
 import { Faults } from "./faults";

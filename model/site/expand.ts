@@ -5,7 +5,7 @@
  */
 import { type Scalar, type YAMLMap, isAlias, isCollection, isMap, isNode, isScalar, isSeq } from "yaml";
 import { type Finding, error } from "../findings";
-import { isJsonObject } from "../render/install-config";
+import { isJsonObject } from "../json";
 import { UNDECODABLE, UNDECODABLE_FIX, findUndecodableValue } from "../text";
 import { cleanName } from "./fields";
 import { isAmbiguousNumber } from "./numbers";

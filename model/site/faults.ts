@@ -1,7 +1,7 @@
 /** Takes faulty values out of a site, so that the rules can judge the rest in the same run. */
 import type { Finding } from "../findings";
 import { isCidr, networkOf, toAddress, toNumber } from "../ipv4";
-import { type Json, isJsonObject, valueAt } from "../render/install-config";
+import { type Json, isJsonObject, valueAt } from "../json";
 import type { RuleName } from "../rules/catalog";
 import type { Path } from "./prepare";
 

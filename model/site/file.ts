@@ -3,7 +3,7 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { messageOf } from "../errors";
 import { type Finding, InvalidSite, error, errorsIn } from "../findings";
-import { isJsonObject, valueAt } from "../render/install-config";
+import { isJsonObject, valueAt } from "../json";
 import { withoutSkipped } from "../rules/catalog";
 import type { Topology } from "../topology";
 import { type Checked, checkSite } from "./check";

@@ -1,6 +1,6 @@
 /** Carries an existing install-config.yaml, an agent-config.yaml, or both over into a site file. */
 import { SiteError } from "../errors";
-import { type Json, isJsonObject } from "../render/install-config";
+import { type Json, isJsonObject } from "../json";
 import { pullSecretRules, trustBundleRules } from "../rules/files";
 import { Carrier, findSpelling, isGiven, withoutUndefined } from "./carry";
 import { carryNetworks, carryVips } from "./carry-networks";

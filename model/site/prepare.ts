@@ -1,7 +1,7 @@
 /** What happens to a site as written before the schema sees it. */
 import { type Finding, error } from "../findings";
 import { LABEL_PATTERN } from "../formats";
-import { type Json, isJsonObject } from "../render/install-config";
+import { type Json, isJsonObject } from "../json";
 import { cleanName } from "./fields";
 import { meaningAt, shapeAt } from "./keys";
 import { PULL_SECRET_FIX, dotted, quoted, secretIn } from "./secrets";

@@ -1,8 +1,8 @@
 /** The commented site file that `okd-site init` writes. */
 import { Document } from "yaml";
 import { contains, rangeOf, toAddress } from "../ipv4";
+import type { Json } from "../json";
 import { DEFAULT_RELEASE } from "../release";
-import type { Json } from "../render/install-config";
 import { FILL_IN } from "./prepare";
 
 /** A physical machine that another file listed. */

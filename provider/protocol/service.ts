@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { traceFailure } from "../../clients/trace";
 import { type Attributes, object, type State } from "../../model/attributes";
 import { messageOf, SiteError } from "../../model/errors";
+import { traceFailure } from "../../net/trace";
 import { type Diagnostic, type Path, type Request, Severity, type Value } from "./messages";
 import { describeBlock } from "./schema";
 import { type Change, type Context, type Planned, type Provider, type Resource, Unfinished } from "./types";

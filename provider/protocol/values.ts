@@ -1,5 +1,6 @@
 import { decode, encode, ExtData } from "@msgpack/msgpack";
 import { type Attributes, object, type Type } from "../../model/attributes";
+import { mapValues } from "../../model/json";
 import type { Value } from "./messages";
 import { UNKNOWN } from "./types";
 
@@ -13,10 +14,6 @@ function isContainer(value: unknown): value is Values {
 
 function member(container: unknown, key: string | number): unknown {
   return isContainer(container) && Object.hasOwn(container, key) ? container[key] : undefined;
-}
-
-function mapValues<T>(record: Readonly<Record<string, T>>, change: (value: T, key: string) => unknown): Values {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
 }
 
 /** Rebuilds a value in the shape of its type: undeclared attributes go, missing ones are null. */

@@ -1,5 +1,5 @@
-import { withSsh } from "../../../clients/ssh";
-import { cloudImage } from "../../clients/ssh/hosts";
+import { withSsh } from "../../../net/ssh";
+import { cloudImage } from "../../net/ssh/hosts";
 
 async function machine(online = true) {
   const { host, target } = await cloudImage({ fetchPackages: () => online });

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Identity } from "../../../lab/pki";
-import { PATHS } from "../../../model/kubernetes";
+import { PATHS } from "../../../systems/okd/kubernetes";
 import type { Host } from "./host";
 import type { Kubernetes, Login } from "./kubernetes";
 

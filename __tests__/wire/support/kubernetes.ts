@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { stringify } from "yaml";
 import type { Payload } from "../../../lab/cluster/payload";
 import { type Identity, createAuthority, issue, longLived } from "../../../lab/pki";
-import { PATHS } from "../../../model/kubernetes";
+import { PATHS } from "../../../systems/okd/kubernetes";
 import type { Draft } from "../../support/sites";
 import { scratch } from "./host";
 import { Program, conda, eventually } from "./programs";

@@ -4,8 +4,8 @@ import { type Payload, ROLE_FILE, readPayload } from "../../../lab/cluster/paylo
 import { type IgnitionConfig, filesIn } from "../../../lab/ignition";
 import { NOT_FOUND, type Web, webListener } from "../../../lab/network/listeners";
 import { issueServer } from "../../../lab/pki";
-import { scriptPath } from "../../../model/render/boot";
 import type { Node, Topology } from "../../../model/topology";
+import { scriptPath } from "../../../systems/boot-host/boot-files";
 import { download, lease, runIgnition } from "./clients";
 import { Host } from "./host";
 import { Kubelet } from "./kubelet";

@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import type { Payload } from "../../../lab/cluster/payload";
 import { bootImage, buildOf, imageUrl } from "../../../lab/installer/release";
+import { isCloudImage } from "../../../lab/machines";
 import type { Vm } from "../../../lab/proxmox";
-import { isCloudImage } from "../../../lab/surroundings/boot-hosts";
 import { sha256 } from "../../../model/hash";
 import { topologyOf } from "../../../model/site/check";
 import { IPXE_ISO_URL } from "../../../model/sources";

@@ -7,8 +7,8 @@ import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "node:tls";
-import { requestTimeoutMs } from "../../../clients/http";
 import { SiteError } from "../../../model/errors";
+import { requestTimeoutMs } from "../../../net/http";
 import type { Properties } from "../property-string";
 
 const TASK_POLL_MS = 10;

@@ -3,7 +3,7 @@
  * mapping names is only kept in the state.
  */
 import type { Attributes, Type } from "../../../model/attributes";
-import { type Json, valueAt } from "../../../model/render/install-config";
+import { type Json, valueAt } from "../../../model/json";
 import { parseProperties, type Properties, splitList } from "../property-string";
 import { EXTRA_ATTRIBUTES, findMembers } from "./extra-schema";
 

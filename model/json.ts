@@ -1,0 +1,34 @@
+/** Reading and merging values that came from JSON or YAML. */
+
+export type Json = Record<string, unknown>;
+
+export function isJsonObject(value: unknown): value is Json {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The value at a dotted key, or undefined. */
+export function valueAt(value: unknown, path: string | readonly PropertyKey[]): unknown {
+  const keys = typeof path === "string" ? path.split(".") : path;
+  return keys.reduce<unknown>(
+    (inner, key) => (typeof inner === "object" && inner !== null ? Reflect.get(inner, key) : undefined),
+    value,
+  );
+}
+
+/** Maps are merged, anything else replaces, and null removes a key. */
+export function merge(base: Json, patch: Json): Json {
+  const merged = new Map(Object.entries(base));
+  for (const [key, value] of Object.entries(patch)) {
+    const old = merged.get(key);
+    if (value === null) merged.delete(key);
+    else merged.set(key, isJsonObject(old) && isJsonObject(value) ? merge(old, value) : value);
+  }
+  return Object.fromEntries(merged);
+}
+
+export function mapValues<T, U>(
+  record: Readonly<Record<string, T>>,
+  change: (value: T, key: string) => U,
+): Record<string, U> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}

@@ -1,0 +1,110 @@
+import { SiteError } from "../model/errors";
+import { Unreachable } from "../net/connect";
+import { poll } from "../net/retry";
+import { type KubeNode, type KubeObject, PATHS, holds } from "../systems/okd/kubernetes";
+import { type KubernetesClient, KubernetesError } from "../systems/okd/live/client/client";
+
+/** Marks a Node whose machine is about to go, so that a successor of the same name may replace it. */
+const DRAINED = "okd-site.invalid/drained";
+/** Marks a cordon as ours, so that only such a one is ever lifted. */
+const CORDONED = "okd-site.invalid/cordoned";
+
+const nodePath = (name: string): string => `${PATHS.nodes}/${name}`;
+
+/** Cordons a node and evicts its pods under their disruption budgets. If that cannot finish, the cordon is lifted. */
+export async function drain(
+  client: KubernetesClient,
+  name: string,
+  timeoutMs: number,
+  signal?: AbortSignal,
+): Promise<void> {
+  const node = await client.find<KubeNode>(nodePath(name));
+  if (!node) return;
+  const patch = (annotations: object, spec = {}): Promise<unknown> =>
+    client.find(nodePath(name), "PATCH", { metadata: { annotations }, spec });
+  const isOurCordon = !node.spec?.unschedulable || node.metadata.annotations?.[CORDONED] !== undefined;
+  if (isOurCordon) await patch({ [CORDONED]: "true" }, { unschedulable: true });
+
+  let blockers: string[] = [];
+  const isEmpty = await poll(
+    async () => ((blockers = await evictAll(client, name)).length === 0 ? true : undefined),
+    timeoutMs,
+    signal,
+  );
+  if (isEmpty) return void (await patch({ [DRAINED]: "true" }));
+  if (isOurCordon) await patch({ [CORDONED]: null }, { unschedulable: null });
+  throw new SiteError(
+    `${name} could not be drained, so it stays. Blocked by ${blockers.slice(0, 5).join("; ")}`,
+    "Give those pods somewhere else to run or relax their disruption budget, or raise timeouts.drainMinutes. Then deploy again.",
+  );
+}
+
+/** Returns the pods that are still there, each with the reason. */
+async function evictAll(client: KubernetesClient, name: string): Promise<string[]> {
+  const isAlive = holds(await client.find<KubeNode>(nodePath(name)), "Ready");
+  const pods = await client.list<KubeObject>(
+    `/api/v1/pods?fieldSelector=${encodeURIComponent(`spec.nodeName=${name}`)}`,
+  );
+  const blockers = await Promise.all(
+    pods.filter(mustLeave).map(async ({ metadata: { namespace, name: pod, deletionTimestamp } }) => {
+      // A dead kubelet never confirms that a pod has ended.
+      if (deletionTimestamp) return isAlive ? [`${namespace}/${pod}: it is still terminating.`] : [];
+      try {
+        const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name: pod, namespace } };
+        await client.find(`/api/v1/namespaces/${namespace}/pods/${pod}/eviction`, "POST", eviction);
+        return [`${namespace}/${pod}: it is still terminating.`];
+      } catch (error) {
+        // The next round lists the pods again, and so learns whether an unanswered eviction took effect.
+        if (!(error instanceof KubernetesError || error instanceof Unreachable)) throw error;
+        return [`${namespace}/${pod}: ${error.message}`];
+      }
+    }),
+  );
+  return blockers.flat();
+}
+
+function mustLeave({ metadata, status }: KubeObject): boolean {
+  const belongsToNode =
+    metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined ||
+    metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet");
+  return !belongsToNode && status?.phase !== "Succeeded" && status?.phase !== "Failed";
+}
+
+/** Only once the machine is gone: a running kubelet would register again. */
+export async function deleteNode(client: KubernetesClient, name: string): Promise<void> {
+  await client.find(nodePath(name), "DELETE");
+}
+
+/** Removes what a drained machine left behind under a name that a new machine now takes. */
+export async function deleteDrainedNode(client: KubernetesClient, name: string): Promise<void> {
+  const node = await client.find<KubeNode>(nodePath(name));
+  if (node?.metadata.annotations?.[DRAINED] !== undefined) await deleteNode(client, name);
+}
+
+/** Whether a node is Ready, and is not what a drained machine has left behind. */
+export async function isServing(client: KubernetesClient, name: string): Promise<boolean> {
+  const node = await client.find<KubeNode>(nodePath(name));
+  return holds(node, "Ready") && node?.metadata.annotations?.[DRAINED] === undefined;
+}
+
+/** Whether a node is the only one of `staying` plus itself on which the routers can run. */
+export async function isLastRouterNode(
+  client: KubernetesClient,
+  name: string,
+  staying: readonly string[],
+): Promise<boolean> {
+  const hosts = (await client.list<KubeNode>(PATHS.nodes)).filter(
+    (node) => node.metadata.labels?.["node-role.kubernetes.io/worker"] !== undefined,
+  );
+  const names = hosts.map(({ metadata }) => metadata.name);
+  return (
+    names.includes(name) &&
+    !hosts.some(
+      (node) =>
+        node.metadata.name !== name &&
+        staying.includes(node.metadata.name) &&
+        holds(node, "Ready") &&
+        !node.spec?.unschedulable,
+    )
+  );
+}

@@ -1,0 +1,88 @@
+/** Holds a plan against the VM that Proxmox has now, and stops one that would fail half-way or lose something. */
+import type { State } from "../../model/attributes";
+import { SiteError } from "../../model/errors";
+import { engineCommand, stateAddresses } from "../../project/engine";
+import { type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
+import { type Session, type SiteContext, known } from "../../provider/session";
+import type { vmAttributes } from "../../systems/boot-host/attributes";
+import type { VmSummary } from "../../systems/proxmox/live/client";
+import { type VmConfig, effectsOf, isAnotherGuest } from "../../systems/proxmox/vm-changes";
+
+type Vm = State<typeof vmAttributes>;
+
+/** Undefined also when Proxmox cannot be asked, which bpg/proxmox and the checks before a deploy report. */
+export async function findVm(
+  { proxmox, id }: Pick<Vm, "proxmox" | "id">,
+  session: Session,
+): Promise<(VmSummary & { config: VmConfig }) | undefined> {
+  try {
+    const found = (await session.vms(proxmox))?.find(({ vmid }) => vmid === id);
+    if (!found) return undefined;
+    const config = await session.once(["config", proxmox, id], () => known(session.proxmox(proxmox)).config(found));
+    return { ...found, config };
+  } catch {
+    return undefined;
+  }
+}
+
+/** False when Proxmox cannot be asked. */
+export async function isVmGone({ proxmox, id }: Vm, session: Session): Promise<boolean> {
+  const all = await session.vms(proxmox)?.catch(() => undefined);
+  return all !== undefined && !all.some(({ vmid }) => vmid === id);
+}
+
+/** For a VM that the plan replaces. Terraform destroys the old one before it learns that the new id is taken. */
+export async function requireIdIsFree(prior: Vm, { id, proxmox }: Planned<Vm>, session: Session): Promise<void> {
+  if (id === UNKNOWN || proxmox === UNKNOWN || id === prior.id) return;
+  const holder = (await session.vms(proxmox))?.find(({ vmid }) => vmid === id);
+  if (!holder) return;
+  throw new SiteError(
+    `The VM id ${id} of ${prior.name} is taken by ${holder.name ?? "another guest"} on ${holder.node}. [vm-id-taken]`,
+    `Set its vmId back to ${prior.id}, or to a free one. An id that another node gives up is free from the next deploy on.`,
+  );
+}
+
+/** Undefined when the state cannot be listed. */
+export async function isInState({ address }: Pick<Vm, "address">, session: Session): Promise<boolean | undefined> {
+  const addresses = await session.once(["state"], () => stateAddresses(process.cwd()).catch(() => undefined));
+  return addresses?.includes(address);
+}
+
+/** Proxmox hands the id of a deleted VM to the next guest, and bpg/proxmox knows a VM by its id alone. */
+export async function requireVmIsOurs(vm: Vm, session: Session, planned?: Planned<Vm> | null): Promise<void> {
+  const config = (await findVm(vm, session))?.config;
+  if (!config || !isAnotherGuest(vm.name, vm.hardware, config)) return;
+  // Terraform plans again during an apply, when a renamed VM already has its new name.
+  if ((planned && config.name === planned.name) || (await isInState(vm, session)) === false) return;
+  throw new SiteError(
+    `The VM id ${vm.id} of ${vm.name} now belongs to ${config.name ?? "another guest"}, which this plan would overwrite or destroy. [vm-id-taken]`,
+    `Make Terraform forget it, and set another vmId if ${vm.name} is still wanted:\n` +
+      `  ${engineCommand("state rm", vm.address)}`,
+  );
+}
+
+/** For a VM that the plan replaces. To bpg/proxmox a migration is drift, and its repair is an empty VM. */
+export async function requireNotMigrated(prior: Vm, planned: Planned<Vm>, session: Session): Promise<void> {
+  if (planned.id !== prior.id || planned.proxmox_node !== prior.proxmox_node) return;
+  const found = await findVm(prior, session);
+  if (!found || found.node === prior.proxmox_node || isAnotherGuest(prior.name, prior.hardware, found.config)) return;
+  throw new SiteError(
+    `${prior.name} has migrated from ${prior.proxmox_node} to ${found.node}, and this plan would replace it with an empty VM. [vm-migrated]`,
+    `Set its proxmoxNode to ${found.node}, or migrate it back.`,
+  );
+}
+
+/** For a VM that the plan keeps. */
+export async function checkVmChanges(vm: Planned<Vm>, context: SiteContext): Promise<void> {
+  if (!isKnown<Vm>(vm)) return;
+  const { provider } = context;
+  const found = await findVm(vm, provider);
+  if (!found) return;
+  const effects = [...effectsOf(vm.name, vm.id, vm.hardware, found.config)];
+  for (const { fails, summary, remedy } of effects) {
+    if (!fails) continue;
+    if (fails === "always" || (await known(provider.proxmox(vm.proxmox)).isRunning(found)))
+      throw new SiteError(summary, remedy);
+  }
+  for (const { summary, remedy } of effects.filter(({ fails }) => !fails)) context.warn(summary, remedy);
+}

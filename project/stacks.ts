@@ -1,0 +1,161 @@
+/** The cdktf project in a folder: its settings, its stacks and their state. */
+import { chmodSync, existsSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import * as z from "zod";
+import type { Attributes, Declaration, State } from "../model/attributes";
+import { SiteError } from "../model/errors";
+import { valueAt } from "../model/json";
+import { decode } from "../model/text";
+import { installation } from "../systems/okd/attributes";
+import { findDataDir, findWorkspace } from "./backend";
+import { runEngine } from "./engine";
+
+/** The app of a project that `init` made. It builds the site file and nothing else. */
+export const SITE_FILE_APP = `node -e "require('cdktf-okd-site/app')"`;
+
+const settingsSchema = z.object({
+  app: z.string().optional(),
+  output: z.string().optional(),
+  context: z.record(z.string(), z.unknown()).optional(),
+  terraformModules: z.array(z.union([z.string(), z.looseObject({ source: z.string() })])).optional(),
+});
+
+export type Installation = State<typeof installation.attributes>;
+
+/** A resource in Terraform's state. */
+export interface Stored {
+  readonly type: string;
+  readonly attributes: unknown;
+}
+
+export function statesOf<A extends Attributes>(resources: readonly Stored[], { type }: Declaration<A>): State<A>[] {
+  return resources.filter((resource) => resource.type === type).map(({ attributes }) => attributes as State<A>);
+}
+
+export function installationIn(resources: readonly Stored[], domain: string): Installation | undefined {
+  return statesOf(resources, installation).find(({ identity }) => identity.domain === domain);
+}
+
+/** Empty for a stack that has not been initialised. */
+export async function resourcesIn(stackDir: string): Promise<Stored[]> {
+  if (!isInitialised(stackDir)) return [];
+  const file = localStateFile(stackDir);
+  return listResources(file ? readJson(file) : JSON.parse((await runEngine(stackDir, "state", "pull")) || "{}"));
+}
+
+function listResources(state: unknown): Stored[] {
+  const listAt = (value: unknown, key: string): unknown[] => [valueAt(value, key) ?? []].flat();
+  return listAt(state, "resources").flatMap((resource) =>
+    listAt(resource, "instances").map((instance) => ({
+      type: String(valueAt(resource, "type")),
+      attributes: valueAt(instance, "attributes"),
+    })),
+  );
+}
+
+/** Undefined for a file that is absent, damaged, or being rewritten just now. */
+export function readJson(file: string): unknown {
+  try {
+    return JSON.parse(decode(readFileSync(file)));
+  } catch {
+    return undefined;
+  }
+}
+
+const listFolder = (folder: string): string[] =>
+  existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+
+export class Project {
+  /** `siteFile` is handed to the app as $OKD_SITE. */
+  constructor(
+    readonly siteFile: string,
+    readonly dir = process.cwd(),
+  ) {}
+
+  get exists(): boolean {
+    return existsSync(join(this.dir, "cdktf.json"));
+  }
+
+  /** Whether the app is the user's code, which may build anything. */
+  get hasOwnApp(): boolean {
+    return this.exists && this.settings().app !== SITE_FILE_APP;
+  }
+
+  /** Where a running lab keeps the states, in place of the project's folder. Undefined outside a rehearsal. */
+  get labStateDir(): string | undefined {
+    return process.env.OKD_SITE_LAB_STATE || undefined;
+  }
+
+  get outDir(): string {
+    return resolve(this.dir, process.env.CDKTF_OUTPUT || this.settings().output || "cdktf.out");
+  }
+
+  /** What cdktf.json says. */
+  settings(): z.output<typeof settingsSchema> {
+    const { data, error } = settingsSchema.safeParse(this.exists ? readJson(join(this.dir, "cdktf.json")) : {});
+    if (data) return data;
+    throw new SiteError(
+      `cdktf.json cannot be used: ${error.issues[0]?.path.join(".") || "its JSON"} is malformed.`,
+      "Correct it. JSON allows no comment, and no comma after the last entry.",
+    );
+  }
+
+  stackDirs(): string[] {
+    return listFolder(join(this.outDir, "stacks"));
+  }
+
+  /** Everything in the state that holds a cluster's installation. Empty when no state that is at hand does. */
+  async resources(domain: string): Promise<Stored[]> {
+    // cdktf deletes the folder of each stack that its last run did not build, but not that stack's state.
+    const stateFiles = listFolder(this.labStateDir ?? this.dir).filter((file) => file.endsWith(".tfstate"));
+    const readers = [
+      ...this.stackDirs().map((stackDir) => () => resourcesIn(stackDir)),
+      ...stateFiles.map((file) => () => listResources(readJson(file))),
+    ];
+    for (const read of readers) {
+      const resources = await read();
+      if (installationIn(resources, domain)) return resources;
+    }
+    return [];
+  }
+}
+
+/** The backend in force, as `terraform init` recorded it. */
+function recordedBackend(stackDir: string): unknown {
+  return valueAt(readJson(join(findDataDir(stackDir), "terraform.tfstate")), "backend");
+}
+
+export function isInitialised(stackDir: string): boolean {
+  return Boolean(recordedBackend(stackDir));
+}
+
+/** Undefined for a remote backend, in a named workspace, and before the first `terraform init`. */
+function localStateFile(stackDir: string): string | undefined {
+  if (findWorkspace(stackDir) !== "default") return undefined;
+  const backend = recordedBackend(stackDir);
+  const path = valueAt(backend, "config.path");
+  return valueAt(backend, "type") === "local" && typeof path === "string" ? resolve(stackDir, path) : undefined;
+}
+
+/**
+ * Takes other users' access to a local state, to its backup, and to the stack's folder, where cdktf saves its plan.
+ * Terraform rewrites these files in place, so they keep their modes.
+ */
+export function makeStatePrivate(stackDir: string): void {
+  if (!isInitialised(stackDir)) return;
+  const file = localStateFile(stackDir);
+  restrict(stackDir, 0o700);
+  if (!file) return;
+  restrict(file, 0o600);
+  // Terraform makes the backup when it first changes a state that holds something, which is after this call.
+  restrict(`${file}.backup`, 0o600, Boolean(statSync(file, { throwIfNoEntry: false })?.size));
+}
+
+function restrict(path: string, mode: number, isCreated = false): void {
+  try {
+    if (isCreated) writeFileSync(path, "", { mode, flag: "a" });
+    chmodSync(path, mode);
+  } catch {
+    // The file is absent, another user's, or on a file system without modes. None of that may stop a deploy.
+  }
+}

@@ -1,0 +1,104 @@
+import { isDeepStrictEqual } from "node:util";
+import type { State } from "../../../../model/attributes";
+import { sha256 } from "../../../../model/hash";
+import { type SshSession, expectedHostKey, hashFiles, waitForSsh, withSsh, withSshRetries } from "../../../../net/ssh";
+import { requireIdIsFree, requireNotMigrated, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
+import { checkBootHostSurroundings } from "../../../../operations/guards/gates";
+import { requireVmIsNew } from "../../../../operations/guards/lost-vm";
+import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
+import type { Session, SiteContext } from "../../../../provider/session";
+import { NGINX_SITE, nginxSite, renderAccessFiles } from "../..";
+import { bootHost } from "../../attributes";
+import { setUp, setUpAccess } from "../set-up";
+import { sshTargetOf } from "./ssh-target";
+
+type Host = State<typeof bootHost.attributes>;
+
+/** No machine has this address, so without a bootstrap node nobody gets bootstrap.ign. */
+const NOBODY = "0.0.0.0";
+
+async function setUpHost(ssh: SshSession, { set_up, authorized_keys }: Host, session: Session): Promise<void> {
+  if (!set_up) return;
+  await setUp(ssh, {
+    bootstrapIp: set_up.bootstrap_ip ?? NOBODY,
+    tftp: set_up.tftp,
+    ntpServers: set_up.ntp_servers ?? [],
+    sshKeys: authorized_keys ?? [],
+    ...session.egress(set_up.egress),
+  });
+}
+
+/** Returns the host key that the server presented. */
+function configure(
+  host: Host,
+  hostKey: string | undefined,
+  { provider, signal }: SiteContext,
+  work = (ssh: SshSession): Promise<void> => setUpHost(ssh, host, provider),
+): Promise<string> {
+  const target = sshTargetOf(host, provider, hostKey);
+  const use = (ssh: SshSession): Promise<string> => work(ssh).then(() => ssh.hostKey);
+  if (!host.set_up) return withSshRetries(target, use, signal);
+  return waitForSsh(target, use, { timeoutMs: (host.wait_minutes ?? 10) * 60_000, intervalMs: 1000, signal });
+}
+
+/** Pins a web server's SSH key, and sets up the one that the site creates. */
+export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
+  declaration: bootHost,
+
+  async read(state, { provider }) {
+    if (!state.set_up) return state;
+    const wanted = Object.entries({
+      [NGINX_SITE]: nginxSite(state.set_up.bootstrap_ip ?? NOBODY),
+      ...renderAccessFiles(state.authorized_keys ?? []),
+    });
+    const paths = wanted.map(([path]) => path.slice(1));
+    // The files' own refresh reports a host that does not answer.
+    const hashes = await withSsh(sshTargetOf(state, provider, state.host_key), (ssh) =>
+      hashFiles(ssh, "/", paths),
+    ).catch(() => undefined);
+    const faults = wanted.flatMap(([path, content]): [string, string][] => {
+      const hash = hashes?.get(path.slice(1));
+      return !hashes || hash === sha256(content) ? [] : [[path, hash ? "was edited" : "is missing"]];
+    });
+    return { ...state, drift: Object.fromEntries(faults) };
+  },
+
+  async plan({ prior, planned, replace }, context) {
+    planned.drift = {};
+    const { vm } = planned;
+    if (prior?.vm) await requireVmIsOurs(prior.vm, context.provider, vm === UNKNOWN ? null : vm);
+    if (vm === UNKNOWN || !vm) return;
+    if (!prior)
+      return requireVmIsNew(vm, planned.private_key === UNKNOWN ? "a new SSH key" : undefined, context.provider);
+    if (vm.instance !== UNKNOWN) return;
+    if (prior.vm) {
+      await requireNotMigrated(prior.vm, vm, context.provider);
+      await requireIdIsFree(prior.vm, vm, context.provider);
+    }
+    if (vm.name !== UNKNOWN) await checkBootHostSurroundings(vm.name, context);
+    // A new VM has a new host key.
+    replace.add("vm");
+  },
+
+  async planDelete({ vm }, { provider }) {
+    if (vm) await requireVmIsOurs(vm, provider);
+  },
+
+  async create(planned, context) {
+    const expected = expectedHostKey(planned.host, planned.port, planned.expected_host_key);
+    return { ...planned, host_key: await configure(planned, expected, context) };
+  },
+
+  async update(planned, prior, context) {
+    const drifted = Object.keys(prior.drift ?? {});
+    // The whole set-up needs Debian's mirrors, which an installed site may no longer reach.
+    if (!isDeepStrictEqual(planned.set_up, prior.set_up) || drifted.includes(NGINX_SITE))
+      await configure(planned, prior.host_key, context);
+    else if (
+      planned.set_up &&
+      (drifted.length > 0 || !isDeepStrictEqual(planned.authorized_keys, prior.authorized_keys))
+    )
+      await configure(planned, prior.host_key, context, (ssh) => setUpAccess(ssh, planned.authorized_keys ?? []));
+    return planned;
+  },
+};

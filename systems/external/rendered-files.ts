@@ -1,0 +1,30 @@
+import { PLACEHOLDER_PULL_SECRET, installConfigOf, withFiles } from "../../model/install-config/render";
+import { DISPATCHER } from "../../model/services";
+import { type Topology, staticNetworkOf } from "../../model/topology";
+import { toYaml } from "../../model/yaml";
+import { renderDispatcher, renderNodeScript, scriptPath } from "../boot-host/boot-files";
+import * as external from "./instructions";
+
+/** Everything that can be written offline, by file name. */
+export function renderFiles(
+  whole: Topology,
+  options: { bootstrap: boolean; trustBundle?: string },
+): Record<string, string> {
+  const topology = { ...whole, nodes: whole.nodes.filter((node) => options.bootstrap || node.role !== "bootstrap") };
+  const scripts = topology.nodes.map((node): [string, string] => [
+    `boot/${scriptPath(node.mac)}`,
+    renderNodeScript(node, topology.bootUrl, staticNetworkOf(topology)),
+  ]);
+  return {
+    "install-config.yaml": toYaml(withFiles(installConfigOf(topology), PLACEHOLDER_PULL_SECRET, options.trustBundle)),
+    "haproxy.cfg": external.renderHaproxy(topology),
+    "dns/forward.zone": external.renderZone(topology),
+    "dns/reverse.zone": external.renderReverseZone(topology),
+    "dns/unbound.conf": external.renderUnbound(topology),
+    "dns/dnsmasq.conf": external.renderDnsmasqDns(topology),
+    ...(topology.backends.dhcp && { "dhcp/dnsmasq.conf": external.renderDnsmasqDhcp(topology) }),
+    "router.txt": external.renderRouterTable(topology),
+    [`boot/${DISPATCHER}`]: renderDispatcher(topology.bootUrl),
+    ...Object.fromEntries(scripts),
+  };
+}

@@ -1,0 +1,57 @@
+import { CannotTell, type Check, fault, risk } from "../../../../checks/check";
+import type { Survey } from "../../../../checks/survey";
+import { type Address, addressesOf } from "../../../../checks/survey/addresses";
+import { knock, sideBySide } from "../../../../checks/survey/probes";
+import { interfaces, neighbours } from "../../../opnsense/live/checks/questions";
+import { ownGuests } from "../../../proxmox/live/checks/guests";
+
+const SSH = 22;
+
+/** The addresses at which nothing of the site's can be answering. A physical machine may be running anything. */
+async function vacant(survey: Survey, addresses: readonly Address[]): Promise<Address[]> {
+  const [own, held] = await Promise.all([
+    addresses.some(({ machine }) => machine?.vm) ? survey.ask(ownGuests) : undefined,
+    addresses.some(({ machine }) => !machine) ? survey.ask(interfaces) : [],
+  ]);
+  // A machine that is about to move still runs at its old address.
+  const moving = survey.props.handover?.moving;
+  return addresses.filter(({ ip, machine }) =>
+    machine
+      ? machine.vm && (moving?.has(machine.fqdn) === true || own?.get(machine.vm.id)?.status !== "running")
+      : !held.some((each) => each.addresses.some((address) => address.startsWith(`${ip}/`))),
+  );
+}
+
+export const addressInUse: Check = {
+  gates: ["surroundings"],
+  twice: true,
+  async *judge(survey) {
+    const addresses = (await survey.ask(addressesOf)).filter(({ ip }) => !survey.props.handover?.addresses.has(ip));
+    const [probed, arp] = await Promise.all([
+      vacant(survey, addresses),
+      survey.ask(neighbours).catch(() => new Map<string, string>()),
+    ]);
+    // A free address never answers, so this wait is paid in full on every healthy site.
+    const knocks = await sideBySide(probed, ({ ip }) => knock(ip, SSH, survey.probeMs / 3));
+    const answering = new Set(probed.filter((_, index) => knocks[index]?.outcome !== "silent"));
+    const isEcho = probed.length > 2 && answering.size === probed.length;
+    for (const address of addresses) {
+      const { name, path, ip, machine } = address;
+      const stranger = arp.get(ip) === machine?.mac ? undefined : arp.get(ip);
+      const fix = `Give ${name} another address, or take that machine off this one.`;
+      if (answering.has(address) && (stranger !== undefined || !isEcho))
+        yield fault(
+          path,
+          `Another machine${stranger ? ` (${stranger})` : ""} answers at ${ip}, the address of ${name}.`,
+          fix,
+        );
+      else if (stranger)
+        yield risk(
+          path,
+          `OPNsense has lately seen ${stranger} at ${ip}, the address of ${name}.`,
+          `If it is still there: ${fix}`,
+        );
+    }
+    if (isEcho) throw new CannotTell("Every address answers, as when a firewall on the way rejects connections.");
+  },
+};

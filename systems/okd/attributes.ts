@@ -1,0 +1,157 @@
+import { bool, computed, list, map, number, object, optional, required, string } from "../../model/attributes";
+import { egress, vmAttributes, vmLocationAttributes } from "../boot-host/attributes";
+
+const secret = { sensitive: true };
+const replaces = { replaces: true };
+
+/** What is fixed when a cluster is installed. */
+export const identityAttributes = {
+  domain: required(string),
+  machine_cidr: required(string),
+  cluster_cidr: required(string),
+  host_prefix: required(number),
+  service_cidr: required(string),
+  attempt: required(number),
+};
+
+/** How a resource reaches its cluster. */
+export const memberAttributes = {
+  /** A key of the provider's `clusters` map. */
+  cluster: required(string),
+  installation: required(string, replaces),
+  api_address: required(string),
+  kubeconfig: required(string, secret),
+};
+
+export const installation = {
+  type: "okdsite_installation",
+  version: 1,
+  attributes: {
+    identity: required(object(identityAttributes), replaces),
+    release: required(string),
+    install_config: required(string),
+    pull_secret_file: optional(string),
+    manifests_dir: optional(string),
+    ntp_servers: required(list(string)),
+    masters_schedulable: required(bool),
+    api_address: required(string),
+    /** Nothing uses it. With external DNS and load balancer, no other resource would show that it moves. */
+    ingress_address: optional(string),
+    egress,
+    id: computed(string),
+    /** True from creation until a refresh sees bootstrap complete, and false for good after that. */
+    bootstrapping: computed(bool),
+    /** When the first certificates expire, or "" once that no longer matters. */
+    boot_deadline: computed(string),
+    created_at: computed(string),
+    installed_release: computed(string),
+    installed_schedulable: computed(bool),
+    release_image: computed(string),
+    images: computed(map(object({ url: required(string), sha256: required(string) }))),
+    ignition: computed(map(string), secret),
+    ignition_sha512: computed(map(string)),
+    kubeconfig: computed(string, secret),
+    kubeadmin_password: computed(string, secret),
+  },
+};
+
+/** Terraform has no diff for a provider's settings. This copy of them lets a plan show that one is loosened. */
+export const safeguardAttributes = {
+  proxmox_insecure: optional(bool),
+  opnsense_insecure: optional(bool),
+  opnsense_fingerprint: optional(string),
+  opnsense_ca_file: optional(string),
+  skip_checks: optional(list(string)),
+  /** Another cluster that allowDestroy names. */
+  unlocked_cluster: optional(string),
+};
+
+export const preflight = {
+  type: "okdsite_preflight",
+  version: 1,
+  attributes: {
+    cluster: required(string),
+    /** "surroundings" before anything is written, "boot" before the first node starts. */
+    stage: required(string, replaces),
+    identity: required(object(identityAttributes), replaces),
+    /** For the surroundings stage. Only the review reads it. */
+    safeguards: optional(object(safeguardAttributes)),
+    /** For the boot stage: what the boot host must serve. */
+    expect: optional(
+      object({
+        installation: required(string),
+        created_at: required(string),
+        release_image: required(string),
+        images: required(map(object({ url: required(string), sha256: required(string) }))),
+        ignition_sha512: required(map(string)),
+      }),
+    ),
+  },
+};
+
+export const nodeAttributes = {
+  ...memberAttributes,
+  name: required(string, replaces),
+  role: required(string, replaces),
+  /** Absent for the first. A higher one replaces the node. */
+  generation: optional(number),
+  /** As last applied. It counts when the whole cluster has left the configuration. */
+  allow_destroy: required(bool),
+  boot_deadline: required(string),
+};
+
+/** Precedes a node's machine: lets it boot, and removes its Node once it is gone. */
+export const admission = {
+  type: "okdsite_admission",
+  version: 1,
+  attributes: {
+    ...nodeAttributes,
+    identity: required(object(identityAttributes), replaces),
+    ip: required(string, replaces),
+    mac: required(string, replaces),
+    vm: optional(object(vmLocationAttributes)),
+    id: computed(string),
+  },
+};
+
+/** Follows a node's machine: dates its start, and drains it before it goes. */
+export const node = {
+  type: "okdsite_node",
+  version: 1,
+  attributes: {
+    ...nodeAttributes,
+    admission: required(string, replaces),
+    vm: optional(object(vmAttributes)),
+    bare_metal: optional(
+      object({ mac: required(string), install_disk: required(string), boot_from: required(string) }),
+    ),
+    started_at: computed(string),
+  },
+};
+
+/** Waits until bootstrap serves the control plane's config. */
+export const configServer = {
+  type: "okdsite_config_server",
+  version: 1,
+  attributes: {
+    ...memberAttributes,
+    domain: required(string),
+    boot_deadline: required(string),
+  },
+};
+
+/** Waits until the cluster is installed and its nodes are Ready. */
+export const cluster = {
+  type: "okdsite_cluster",
+  version: 2,
+  attributes: {
+    ...memberAttributes,
+    allow_destroy: required(bool),
+    boot_deadline: required(string),
+    kubeadmin_password: required(string, secret),
+    /** By node name. A physical machine has no start that Terraform knows of. */
+    nodes: required(map(object({ ip: required(string), started_at: required(string), bare_metal: optional(bool) }))),
+    /** The installer's kubeconfig with the routers' authority, which `oc login` needs. */
+    admin_kubeconfig: computed(string, secret),
+  },
+};

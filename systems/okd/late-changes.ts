@@ -1,0 +1,69 @@
+/** What a change to the installer's inputs does once the installer has run: never a reinstall. */
+import { isDeepStrictEqual } from "node:util";
+import type { State } from "../../model/attributes";
+import type { Json } from "../../model/json";
+import type { installation } from "./attributes";
+
+export type Inputs = Pick<
+  State<typeof installation.attributes>,
+  | "release"
+  | "installed_release"
+  | "install_config"
+  | "pull_secret_file"
+  | "manifests_dir"
+  | "ntp_servers"
+  | "masters_schedulable"
+  | "bootstrapping"
+  | "egress"
+>;
+
+/** By key of the site file: what follows the change, and how to make the cluster follow. */
+export const LATE_EFFECTS: Readonly<Record<string, string>> = {
+  release:
+    "New nodes keep booting the installed release's images and then follow the cluster. Upgrade with `oc adm upgrade`.",
+  sshKey:
+    "A created boot host takes the new key. Nodes keep the old key. Edit the MachineConfigs 99-master-ssh and 99-worker-ssh.",
+  proxy: "Downloads and the boot host use the new one. For the cluster, run `oc edit proxy/cluster`.",
+  trustBundleFile:
+    "Downloads and the boot host use the new one. For the cluster, edit the ConfigMap openshift-config/user-ca-bundle.",
+  pullSecretFile: "Update the Secret openshift-config/pull-secret.",
+  manifestsDir: "Apply manifests with `oc apply`, or with a ClusterHook.",
+  "network.ntpServers":
+    "The boot host uses the new ones. For the nodes, edit the MachineConfigs 99-master-chrony and 99-worker-chrony.",
+  "controlPlane.schedulable":
+    "The ingress pools on OPNsense keep every node that routers may be running on; an external load balancer must keep them too. Run `oc edit schedulers.config.openshift.io/cluster`.",
+  imageDigestSources: "Create an ImageDigestMirrorSet.",
+  installConfig: "Change the cluster's own configuration with `oc`.",
+};
+
+/** The installer's inputs by key of the site file. */
+export function inputsByKey(inputs: Inputs): Record<string, unknown> {
+  const { sshKey, proxy, imageDigestSources, ...rest } = JSON.parse(inputs.install_config) as Json;
+  return {
+    release: inputs.release,
+    sshKey,
+    proxy,
+    trustBundleFile: inputs.egress?.trust_bundle_file ?? null,
+    pullSecretFile: inputs.pull_secret_file,
+    manifestsDir: inputs.manifests_dir,
+    "network.ntpServers": inputs.ntp_servers,
+    "controlPlane.schedulable": inputs.masters_schedulable,
+    imageDigestSources,
+    // A control-plane node that is added later joins by itself.
+    installConfig: { ...rest, controlPlane: { ...(rest.controlPlane as Json), replicas: undefined } },
+  };
+}
+
+export function lateChanges(before: Inputs, after: Inputs): { key: string; summary: string; detail: string }[] {
+  const [old, fresh] = [inputsByKey(before), inputsByKey(after)];
+  const startOver = before.bootstrapping
+    ? " If the install has not succeeded and should use it, raise installAttempt to start over."
+    : "";
+  return Object.entries(LATE_EFFECTS)
+    .filter(([key]) => !isDeepStrictEqual(old[key], fresh[key]))
+    .map(([key, effect]) => ({
+      key,
+      summary: `The changed ${key} does not reinstall or reconfigure the cluster`,
+      detail: `${key === "release" ? `It was installed as ${before.installed_release}. ` : ""}${effect}${startOver}`,
+    }));
+}

@@ -1,0 +1,27 @@
+import type { Checks } from "../../../../checks/check";
+import type { STATUS_RULES } from "../../../../model/rules/live-catalog";
+import { apiDown, foreignCluster, poolMissesMember } from "./api";
+import * as booting from "./booting";
+import * as joining from "./joining";
+import { etcdDegraded, operatorDegraded, versionFailing } from "./operators";
+
+/** `stalled` is what remains when these have found nothing. */
+export const statusChecks: Checks<Omit<typeof STATUS_RULES, "stalled">> = {
+  "vm-stopped": booting.vmStopped,
+  "boot-file-refused": booting.bootFileRefused,
+  "node-not-booting": booting.nodeNotBooting,
+  "node-boot-stuck": booting.nodeBootStuck,
+  "foreign-cluster": foreignCluster,
+  "pool-misses-member": poolMissesMember,
+  "api-down": apiDown,
+  "csr-localhost": joining.csrLocalhost,
+  "csr-unissued": joining.csrUnissued,
+  "csr-pending": joining.csrPending,
+  "etcd-degraded": etcdDegraded,
+  "node-not-joined": joining.nodeNotJoined,
+  "no-cni": joining.noCni,
+  "node-not-ready": joining.nodeNotReady,
+  "operator-degraded": operatorDegraded,
+  "version-failing": versionFailing,
+  "bootstrap-left-over": booting.bootstrapLeftOver,
+};

@@ -1,0 +1,90 @@
+/** Sorts a bootstrap node's journal into known noise, known causes and the unknown rest. */
+import { faultIf, inOrder, named } from "../../../../../checks/check";
+import { MINUTE_MS, counted, duration, excerpt } from "../../../../../checks/words";
+import type { Finding } from "../../../../../model/findings";
+import { redact } from "../../../../../model/redact";
+import { NO_BREAK_SPACE } from "../../../../../model/site/spacing";
+import { Journal } from "./journal";
+import { ALARMING, CLOCK_STEP, COMPLETE, type Cause, PATTERNS, TEARDOWN } from "./patterns";
+
+export interface Tally {
+  readonly text: string;
+  readonly count: number;
+}
+
+export interface Triage {
+  readonly lines: number;
+  /** Absent when the lines carry no times. */
+  readonly minutes?: number;
+  /** bootkube has finished. */
+  readonly complete: boolean;
+  readonly noise: Tally[];
+  /** Lines that look like errors and that no pattern knows, the most frequent first. */
+  readonly unknown: Tally[];
+  readonly findings: Finding[];
+}
+
+interface Sighting extends Tally {
+  /** Of the last one, from the journal's start. */
+  readonly at: number;
+}
+
+/** These bound the work for one line, and the memory for a journal. */
+const [LONGEST_LINE, MOST_SHAPES] = [2000, 5000];
+const MOST_UNKNOWN = 10;
+
+const SECRET = /((?:auth|password|passwd|token)\\*["']?\s*[:=]\s*\\*["']?|Bearer |Basic )[^\s"',\\]{6,}/gi;
+const quoted = (text: string): string => excerpt(redact(text, []).replace(SECRET, "$1(hidden)"), 200);
+/** Lines that differ only in numbers and ids are the same line. */
+const shapeOf = (text: string): string => text.replace(/\b[0-9a-f]{8,}\b|\d+/g, "0").slice(0, 300);
+
+function see<K>(sightings: Map<K, Sighting>, key: K, at: number, text: string): void {
+  const count = sightings.get(key)?.count ?? 0;
+  if (count > 0 || sightings.size < MOST_SHAPES) sightings.set(key, { count: count + 1, at, text });
+}
+
+function tallies(sightings: ReadonlyMap<string, Sighting>, most?: number): Tally[] {
+  const ranked = [...sightings.values()].sort((a, b) => b.count - a.count || b.at - a.at);
+  return ranked.slice(0, most).map(({ text, count }) => ({ text: quoted(text), count }));
+}
+
+export async function triage(
+  lines: AsyncIterable<string> | Iterable<string>,
+  skip: readonly string[] = [],
+): Promise<Triage> {
+  const journal = new Journal();
+  const causes = new Map<Cause, Sighting>();
+  const [noise, unknown] = [new Map<string, Sighting>(), new Map<string, Sighting>()];
+  let [total, now, complete, isTornDown] = [0, 0, false, false];
+  let start: number | undefined;
+  for await (const line of lines) {
+    if (line.trim() === "") continue;
+    const { at, text } = journal.read(line.slice(0, LONGEST_LINE).replace(NO_BREAK_SPACE, " "));
+    total += 1;
+    if (start !== undefined) start += Number(CLOCK_STEP.exec(text)?.[1] ?? 0) * 1000;
+    if (at !== undefined) now = at - (start ??= at);
+    complete ||= COMPLETE.test(text);
+    isTornDown ||= TEARDOWN.test(text);
+    const { cause, noise: kind } = PATTERNS.find(({ match }) => match.test(text)) ?? {};
+    const isDue = cause && now >= (cause.afterMinutes ?? -Infinity) * MINUTE_MS && !(cause.untilTeardown && isTornDown);
+    if (isDue) see(causes, cause, now, text);
+    else if (kind) see(noise, kind, now, kind);
+    else if (ALARMING.test(text)) see(unknown, shapeOf(text), now, text);
+  }
+
+  const findings = [...causes].map(([{ rule, lastsMinutes = 10, meaning, fix }, { count, at, text }]) => {
+    const isCurrent = !complete && now - at <= lastsMinutes * MINUTE_MS;
+    const when = start === undefined ? "" : `, last ${duration(at)} into the journal`;
+    const message = `${meaning} (${counted(count, "line")}${when}): ${quoted(text)}`;
+    const over = complete ? "Bootstrap completed all the same." : "It has passed since.";
+    return named(rule, faultIf(isCurrent, "", message, isCurrent ? fix : `${over} ${fix}`));
+  });
+  return {
+    lines: total,
+    minutes: start === undefined ? undefined : Math.round(now / MINUTE_MS),
+    complete,
+    noise: tallies(noise),
+    unknown: tallies(unknown, MOST_UNKNOWN),
+    findings: inOrder(findings.filter(({ rule }) => !skip.includes(rule))),
+  };
+}

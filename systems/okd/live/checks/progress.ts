@@ -1,0 +1,40 @@
+import { type KubeNode, type KubeObject, PATHS, holds, isInstalled } from "../../kubernetes";
+import type { KubernetesClient } from "../client/client";
+import { type Bootstrap, bootstrapOf } from "../client/progress";
+
+export type Phase = "waiting for the API" | "bootstrapping" | "installing" | "installed";
+
+export interface Progress {
+  readonly phase: Phase;
+  readonly nodes: readonly KubeNode[];
+  readonly operators: readonly KubeObject[];
+  readonly version?: KubeObject;
+}
+
+/** Where an install stands, as its API tells it. */
+export async function progressOf(client: KubernetesClient, bootstrap?: Bootstrap): Promise<Progress> {
+  const silent = { phase: "waiting for the API", nodes: [], operators: [] } as const;
+  const { state } = bootstrap ?? (await bootstrapOf(client));
+  if (state === "unknown") return silent;
+  try {
+    const [nodes, operators, version] = await Promise.all([
+      client.list<KubeNode>(PATHS.nodes),
+      client.list<KubeObject>(PATHS.operators),
+      client.find<KubeObject>(PATHS.version),
+    ]);
+    return {
+      phase: state !== "complete" ? "bootstrapping" : isInstalled(version) ? "installed" : "installing",
+      nodes,
+      operators,
+      version,
+    };
+  } catch {
+    return silent;
+  }
+}
+
+export function describeProgress({ phase, nodes, operators }: Progress, declared: readonly string[]): string {
+  const ready = nodes.filter((node) => declared.includes(node.metadata.name) && holds(node, "Ready"));
+  const available = operators.filter((operator) => holds(operator, "Available"));
+  return `${phase}: ${ready.length}/${declared.length} nodes Ready, ${available.length}/${operators.length} operators available`;
+}

@@ -1,0 +1,104 @@
+import { createInterface } from "node:readline";
+import { parse } from "yaml";
+import { SiteError } from "../../../../model/errors";
+import { valueAt } from "../../../../model/json";
+import { HttpClient, type Reply, jsonOf, requestTimeoutMs } from "../../../../net/http";
+import { retrying } from "../../../../net/retry";
+
+export class KubernetesError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+    this.name = "KubernetesError";
+  }
+}
+
+export interface List<T> {
+  readonly metadata: { readonly resourceVersion: string };
+  readonly items: T[];
+}
+
+/** The API of one cluster, reached by address and verified by name, so that no DNS is needed. */
+export class KubernetesClient {
+  private readonly http: HttpClient;
+
+  /** With `impatientMs`, every call is one short try. */
+  constructor(
+    kubeconfig: string,
+    address: string,
+    private readonly impatientMs?: number,
+  ) {
+    const config: unknown = parse(kubeconfig, { logLevel: "silent" });
+    const text = (path: string): string => {
+      const value = valueAt(config, path);
+      if (typeof value === "string") return value;
+      throw new SiteError(`The kubeconfig has no ${path}.`, "Restore the Terraform state from a backup.");
+    };
+    const pem = (path: string): string => Buffer.from(text(path), "base64").toString();
+    const server = new URL(text("clusters.0.cluster.server"));
+    // An operator may give the public name a certificate of their own. The internal one keeps the installer's authority.
+    server.hostname = server.hostname.replace(/^api\./, "api-int.");
+    this.http = new HttpClient(server, {
+      address,
+      trust: { ca: pem("clusters.0.cluster.certificate-authority-data") },
+      identity: { cert: pem("users.0.user.client-certificate-data"), key: pem("users.0.user.client-key-data") },
+    });
+  }
+
+  async request<T>(method: string, path: string, body?: object): Promise<T> {
+    const headers = {
+      accept: "application/json",
+      ...(body && { "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json" }),
+    };
+    const timeoutMs = Math.min(this.impatientMs ?? Infinity, requestTimeoutMs());
+    const send = (): Promise<Reply> =>
+      this.http.send(path, { method, headers, body: body && JSON.stringify(body), timeoutMs });
+    // A repeated eviction could hit a pod's successor, which a StatefulSet gives the same name.
+    const reply = await (this.impatientMs || method === "POST" ? send() : retrying(send));
+    const answer = jsonOf(reply);
+    if (reply.status < 300 && answer !== undefined) return answer as T;
+    const said = [valueAt(answer, "message"), valueAt(answer, "details.causes.0.message")]
+      .filter((part) => typeof part === "string")
+      .join(" ");
+    throw new KubernetesError(reply.status, said || `${reply.status} ${reply.reason}`);
+  }
+
+  /** Undefined when there is no such object. */
+  async find<T>(path: string, method = "GET", body?: object): Promise<T | undefined> {
+    try {
+      return await this.request<T>(method, path, body);
+    } catch (error) {
+      if (error instanceof KubernetesError && error.status === 404) return undefined;
+      throw error;
+    }
+  }
+
+  async list<T>(path: string): Promise<T[]> {
+    return (await this.find<List<T>>(path))?.items ?? [];
+  }
+
+  /** Lists, then yields each object that is added or changed, until the server ends the watch. */
+  async *watch<T>(path: string, signal: AbortSignal): AsyncGenerator<T> {
+    const { metadata, items } = await this.request<List<T>>("GET", path);
+    yield* items;
+    const reply = await this.http.stream(
+      `${path}?watch=true&resourceVersion=${metadata.resourceVersion}&timeoutSeconds=50`,
+      { signal },
+    );
+    const lines = createInterface({ input: reply });
+    lines.on("error", () => lines.close());
+    reply.once("close", () => lines.close());
+    try {
+      if (reply.statusCode !== 200) throw new KubernetesError(reply.statusCode ?? 0, "The watch was refused.");
+      for await (const line of lines) {
+        const event = JSON.parse(line) as { type: string; object: T };
+        if (event.type === "ERROR") return;
+        if (event.type === "ADDED" || event.type === "MODIFIED") yield event.object;
+      }
+    } finally {
+      reply.destroy();
+    }
+  }
+}

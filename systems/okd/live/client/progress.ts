@@ -1,0 +1,23 @@
+import { causeOf } from "../../../../model/errors";
+import { type KubeObject, PATHS, holds } from "../../kubernetes";
+import type { KubernetesClient } from "./client";
+
+/** `running` is proof that the cluster is not installed. `leaving` lies between that and `complete`. */
+export type Bootstrap =
+  { readonly state: "running" | "leaving" | "complete" } | { readonly state: "unknown"; readonly cause: string };
+
+/** Complete only once bootstrap has left etcd too: removing it earlier can cost the quorum. */
+export async function bootstrapOf(client: KubernetesClient): Promise<Bootstrap> {
+  try {
+    const marker = await client.find<{ data?: { status?: string } }>(PATHS.bootstrap);
+    // Anyone can delete that ConfigMap, and a cluster that has been available is no less installed for it.
+    const isDone =
+      marker?.data?.status === "complete" || holds(await client.find<KubeObject>(PATHS.version), "Available");
+    if (!isDone) return { state: "running" };
+    return {
+      state: holds(await client.find<KubeObject>(PATHS.etcd), "EtcdBootstrapMemberRemoved") ? "complete" : "leaving",
+    };
+  } catch (error) {
+    return { state: "unknown", cause: causeOf(error) };
+  }
+}

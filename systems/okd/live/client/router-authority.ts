@@ -1,0 +1,18 @@
+/** `oc login` talks to a route, whose certificate the installer's kubeconfig does not trust. */
+import { parseDocument } from "yaml";
+import { PATHS } from "../../kubernetes";
+import type { KubernetesClient } from "./client";
+
+const AUTHORITY = ["clusters", 0, "cluster", "certificate-authority-data"];
+
+/** As PEM. Undefined until the ingress operator has published it. */
+export async function routerAuthority(client: KubernetesClient): Promise<string | undefined> {
+  return (await client.find<{ data?: Record<string, string> }>(PATHS.routerAuthority))?.data?.["ca-bundle.crt"];
+}
+
+export function withAuthority(kubeconfig: string, authority: string): string {
+  const document = parseDocument(kubeconfig);
+  const trusted = Buffer.from(String(document.getIn(AUTHORITY)), "base64").toString();
+  document.setIn(AUTHORITY, Buffer.from(`${authority.trimEnd()}\n${trusted}`).toString("base64"));
+  return document.toString({ lineWidth: 0 });
+}

@@ -1,0 +1,65 @@
+import { randomUUID } from "node:crypto";
+import type { State } from "../../../../model/attributes";
+import { depart, noteReplacement } from "../../../../operations/departure";
+import { deleteNode } from "../../../../operations/drain";
+import { guard, requireUnexpired } from "../../../../operations/guards/control-plane";
+import { passBootGate } from "../../../../operations/guards/gates";
+import { compareGeneration, loweredGeneration } from "../../../../operations/guards/generation";
+import { requireVmIsNotLeft } from "../../../../operations/guards/lost-vm";
+import { requireAddressIsFree } from "../../../../operations/guards/replacement";
+import { noteSharedChange } from "../../../../operations/rollout/shared-changes";
+import type { Planned, Resource } from "../../../../provider/protocol/types";
+import type { Session } from "../../../../provider/session";
+import { admission } from "../../attributes";
+
+type Admission = State<typeof admission.attributes>;
+
+const IDENTITY_KEYS = {
+  domain: "the cluster's name or domain",
+  machine_cidr: "network.cidr",
+  cluster_cidr: "network.clusterCidr",
+  host_prefix: "network.hostPrefix",
+  service_cidr: "network.serviceCidr",
+  attempt: "installAttempt",
+} as const;
+
+function harmOf(prior: Admission, planned: Planned<Admission>): string {
+  const identity = typeof planned.identity === "object" ? planned.identity : prior.identity;
+  for (const [key, name] of Object.entries(IDENTITY_KEYS) as [keyof typeof IDENTITY_KEYS, string][]) {
+    if (identity[key] !== prior.identity[key])
+      return `reinstall the cluster and wipe ${prior.name}, because it changes ${name} from ${prior.identity[key]} to ${String(identity[key])}`;
+  }
+  if (planned.installation !== prior.installation) return `reinstall the cluster and wipe ${prior.name}`;
+  const key = (["ip", "mac", "role", "name"] as const).find((each) => planned[each] !== prior[each]) ?? "generation";
+  return `replace the control-plane node ${prior.name} with an empty one, because its ${key} changes`;
+}
+
+export const admissionResource: Resource<typeof admission.attributes, Session> = {
+  declaration: admission,
+  async plan(change, context) {
+    const { prior, planned, replace } = change;
+    const { provider } = context;
+    if (!prior) return;
+    const generation = compareGeneration(prior, planned.generation);
+    if (generation === "lowered" && !replace.has("installation")) throw loweredGeneration(prior);
+    if (generation === "raised") replace.add("generation");
+    if (replace.size === 0) return;
+    noteReplacement(change, context);
+    // A node under a new address or MAC must go alone, also where this library does not keep its records.
+    if (replace.has("ip") || replace.has("mac") || replace.has("name")) noteSharedChange(provider);
+    if (prior.role === "master") await guard(prior, harmOf(prior, planned), provider);
+    if (context.memo.clusterStays) await requireAddressIsFree(prior, planned, provider);
+  },
+  async planDelete(state, { provider }) {
+    if (state.role === "master")
+      await guard(state, `destroy the control-plane node ${state.name}`, provider, "Keep it");
+    if (state.vm) await requireVmIsNotLeft(state.vm, provider);
+  },
+  async create(planned, context) {
+    requireUnexpired(planned.boot_deadline, `${planned.name} is not started`);
+    // During an install, the gate before the first node covers them all.
+    if (planned.boot_deadline === "") await passBootGate(planned.cluster, planned.name, context);
+    return { ...planned, id: randomUUID() };
+  },
+  delete: (state, context) => depart(state, context, (client) => deleteNode(client, state.name)),
+};

@@ -1,0 +1,147 @@
+import { isDeepStrictEqual } from "node:util";
+import type { State } from "../../../../model/attributes";
+import { SiteError, causeOf } from "../../../../model/errors";
+import { poll } from "../../../../net/retry";
+import { failedWait } from "../../../../operations/diagnosis";
+import { guard, requireUnexpired } from "../../../../operations/guards/control-plane";
+import type { Resource } from "../../../../provider/protocol/types";
+import { type Session, type SiteContext, known } from "../../../../provider/session";
+import { cluster } from "../../attributes";
+import { type ExpectedNode, joinWindow } from "../../csr";
+import { type KubeNode, type KubeObject, PATHS, conditionOf, holds, isInstalled, isStable } from "../../kubernetes";
+import { Approver } from "../client/approver";
+import type { KubernetesClient } from "../client/client";
+import { bootstrapOf } from "../client/progress";
+import { routerAuthority, withAuthority } from "../client/router-authority";
+
+type Cluster = State<typeof cluster.attributes>;
+
+const MINUTE_MS = 60_000;
+const PROBE_MS = 10_000;
+
+function expectedNodes(
+  { nodes }: Cluster,
+  awaited: readonly string[],
+  minutes: { csr_window: number },
+): Map<string, ExpectedNode> {
+  const entries = Object.entries(nodes).map(([name, { ip, started_at, bare_metal }]): [string, ExpectedNode] => {
+    // Nobody knows when a physical machine is powered on, so it may ask while this deploy waits for it.
+    const isOpen = bare_metal && awaited.includes(name);
+    return [name, { ip, window: joinWindow(started_at, isOpen ? Infinity : minutes.csr_window) }];
+  });
+  return new Map(entries);
+}
+
+/** What an install still lacks once its nodes are Ready, or undefined. */
+async function missingFromInstall(client: KubernetesClient): Promise<string | undefined> {
+  const version = await client.find<KubeObject>(PATHS.version);
+  if (!isInstalled(version))
+    return `the cluster version is not available (${conditionOf(version, "Progressing")?.message ?? "no status yet"})`;
+  const operators = await client.list<KubeObject>(PATHS.operators);
+  const unstable = operators.filter((each) => !isStable(each, new Date())).map(({ metadata }) => metadata.name);
+  return unstable.length > 0 ? `these operators are not stable yet: ${unstable.join(", ")}` : undefined;
+}
+
+/** What is still missing, or undefined. */
+async function missingFrom(
+  client: KubernetesClient,
+  approver: Approver,
+  awaited: readonly string[],
+  isInstall: boolean,
+): Promise<string | undefined> {
+  try {
+    await approver.sweep();
+    const nodes = new Map((await client.list<KubeNode>(PATHS.nodes)).map((node) => [node.metadata.name, node]));
+    const lacks = awaited.flatMap((name) => {
+      const node = nodes.get(name);
+      const late = approver.lateRequestOf(name);
+      // A kubelet drops its request after 15 minutes and makes another, so an earlier one is of no use.
+      if (!node && late) throw new SiteError(`${name} cannot join, so waiting cannot help.`, `Left pending: ${late}`);
+      if (!node) return [`${name} has not joined`];
+      return holds(node, "Ready")
+        ? approver.hasServingCertificate(node)
+          ? []
+          : [`${name} has no serving certificate`]
+        : [`${name} is not Ready`];
+    });
+    if (lacks.length > 0)
+      return lacks.length > 5 ? `${lacks.slice(0, 5).join(", ")}, and ${lacks.length - 5} more` : lacks.join(", ");
+    return isInstall ? await missingFromInstall(client) : undefined;
+  } catch (error) {
+    if (error instanceof SiteError) throw error;
+    return `the API fails (${causeOf(error)})`;
+  }
+}
+
+async function waitFor(
+  state: Cluster,
+  awaited: readonly string[],
+  isInstall: boolean,
+  context: SiteContext,
+): Promise<Cluster> {
+  const { provider, signal } = context;
+  const { minutes } = known(provider.cluster(state.cluster));
+  const client = provider.kubernetes(state, PROBE_MS);
+  const approver = new Approver(client, expectedNodes(state, awaited, minutes));
+
+  async function phase(key: "bootstrap" | "ready", check: () => Promise<string | undefined>): Promise<void> {
+    let missing: string | undefined;
+    const look = async (): Promise<true | undefined> => {
+      missing = await check();
+      return missing ? undefined : true;
+    };
+    if (await poll(look, minutes[key] * MINUTE_MS, signal)) return;
+    const notes = approver.refusals().map((line) => `Left pending: ${line}`);
+    throw await failedWait(state, context, { missing, minutes: minutes[key], limit: `${key}Minutes`, notes });
+  }
+
+  let authority: string | undefined;
+  const stop = new AbortController();
+  const watching = approver.watch(stop.signal);
+  try {
+    if (isInstall) {
+      await phase("bootstrap", async () => {
+        const bootstrap = await bootstrapOf(client);
+        if (bootstrap.state === "complete") return undefined;
+        if (bootstrap.state === "leaving") return "bootstrap is still a member of etcd";
+        requireUnexpired(state.boot_deadline, "waiting cannot help");
+        return bootstrap.state === "unknown"
+          ? `the API at ${state.api_address}:6443 does not answer (${bootstrap.cause})`
+          : "bootstrap has not completed";
+      });
+    }
+    await phase("ready", () => missingFrom(client, approver, awaited, isInstall));
+    if (isInstall) {
+      await phase("ready", async () => {
+        authority = await routerAuthority(client).catch(() => undefined);
+        return authority ? undefined : "the cluster has not published its routers' authority";
+      });
+    }
+  } finally {
+    stop.abort();
+    await watching;
+  }
+  const refusals = approver.refusals();
+  if (refusals.length > 0)
+    context.warn(
+      `${refusals.length} certificate request${refusals.length === 1 ? " was" : "s were"} left pending`,
+      refusals.join("\n"),
+    );
+  return authority ? { ...state, admin_kubeconfig: withAuthority(state.kubeconfig, authority) } : state;
+}
+
+/** Exists once the cluster is installed. A failed wait stores nothing, so the next deploy simply waits again. */
+export const clusterResource: Resource<typeof cluster.attributes, Session> = {
+  declaration: cluster,
+  // Hooks run again when the kubeconfig changes, so an installed cluster's stays as it was.
+  upgrades: { 1: (stored) => ({ ...stored, admin_kubeconfig: stored.kubeconfig }) },
+  planDelete: (state, { provider }) => guard(state, "destroy the cluster and its control plane", provider, "Keep it"),
+  create: (planned, context) => waitFor(planned, Object.keys(planned.nodes), true, context),
+  update(planned, prior, context) {
+    // Only newcomers are awaited: a broken node must not keep another from being added or removed.
+    const awaited = Object.keys(planned.nodes).filter(
+      (name) => !isDeepStrictEqual(planned.nodes[name], prior.nodes[name]),
+    );
+    return awaited.length > 0 ? waitFor(planned, awaited, false, context) : planned;
+  },
+};

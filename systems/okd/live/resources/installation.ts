@@ -1,0 +1,133 @@
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { State } from "../../../../model/attributes";
+import { causeOf } from "../../../../model/errors";
+import { checked } from "../../../../model/formats";
+import { sha512 } from "../../../../model/hash";
+import { PLACEHOLDER_PULL_SECRET, withFiles } from "../../../../model/install-config/render";
+import { type Json, isJsonObject, mapValues } from "../../../../model/json";
+import { withCredentials } from "../../../../model/proxy";
+import { toYaml } from "../../../../model/yaml";
+import type { Egress } from "../../../../net/egress";
+import { probeBootstrap } from "../../../../operations/guards/control-plane";
+import { checkNotDisplaced, requireSameCluster } from "../../../../operations/guards/ownership";
+import { readManifests, readPullSecret } from "../../../../project/local-files";
+import { type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
+import type { Session, SiteContext } from "../../../../provider/session";
+import { installation } from "../../attributes";
+import { FRESH_HOURS, START_OVER, ageInHours, hasExpired, validityOf } from "../../certificates";
+import { chronyManifests } from "../../chrony";
+import { lateChanges } from "../../late-changes";
+import { type Installer, installerFor } from "../installer/binary";
+import { type Inputs, InstallerRefusal, bootImages, generate, removeAbandoned, tryInputs } from "../installer/generate";
+
+type Installation = State<typeof installation.attributes>;
+
+const WARNING_REMEDY =
+  "The install goes on. If that is not what you meant, correct the site and raise installAttempt to install again.";
+
+/** install-config.yaml with the secrets that only the deploying machine has. */
+function completeConfig(planned: Installation, egress: Egress, projectDir: string): Json {
+  const config = JSON.parse(planned.install_config) as Json;
+  const { proxy } = config;
+  for (const key of ["httpProxy", "httpsProxy"]) {
+    if (isJsonObject(proxy) && typeof proxy[key] === "string")
+      proxy[key] = withCredentials(proxy[key], process.env.OKD_SITE_PROXY_CREDENTIALS);
+  }
+  const pullSecret = planned.pull_secret_file
+    ? readPullSecret(planned.pull_secret_file, projectDir)
+    : PLACEHOLDER_PULL_SECRET;
+  return withFiles(config, pullSecret, egress.trustBundle);
+}
+
+async function prepareInstaller(
+  planned: Installation,
+  { provider, signal }: SiteContext,
+): Promise<{ installer: Installer; inputs: Inputs }> {
+  const egress = provider.egress(planned.egress);
+  const inputs = {
+    installConfig: completeConfig(planned, egress, provider.projectDir),
+    mastersSchedulable: planned.masters_schedulable,
+    manifests: {
+      ...mapValues(chronyManifests(planned.ntp_servers), toYaml),
+      ...(planned.manifests_dir && readManifests(planned.manifests_dir, provider.projectDir)),
+    },
+  };
+  const installer = await installerFor(checked("name", planned.release, "The release"), egress, signal);
+  return { installer, inputs };
+}
+
+/** A replacement destroys the old nodes before it runs the installer, so the installer is also tried while planning. */
+async function tryInstaller(planned: Installation, context: SiteContext): Promise<void> {
+  try {
+    const { installer, inputs } = await prepareInstaller(planned, context);
+    await tryInputs(installer, inputs, context.signal);
+  } catch (error) {
+    if (error instanceof InstallerRefusal) throw error;
+    // A machine that only plans may lack the pull secret, or a way to download the installer.
+    context.warn(
+      `openshift-install could not be tried on the new installation: ${causeOf(error)}`,
+      "Correct that on the machine that applies this plan. The old nodes are destroyed before the installer runs.",
+    );
+  }
+}
+
+/** One run of openshift-install. Its output never changes while the resource lives. */
+export const installationResource: Resource<typeof installation.attributes, Session> = {
+  declaration: installation,
+
+  async read(state, { provider }) {
+    await removeAbandoned();
+    if (!state.bootstrapping || (await probeBootstrap(state, provider)).state !== "complete") return state;
+    return { ...state, bootstrapping: false, boot_deadline: "" };
+  },
+
+  async plan({ prior, planned, replace }, context) {
+    if (!prior) {
+      // Known now, so that the bootstrap node's count is.
+      planned.bootstrapping = true;
+      planned.installed_release = planned.release;
+      planned.installed_schedulable = planned.masters_schedulable;
+      return;
+    }
+    const domain = planned.identity === UNKNOWN ? UNKNOWN : planned.identity.domain;
+    if (domain !== UNKNOWN) requireSameCluster(prior.identity.domain, domain, context.provider);
+    if (replace.size > 0) {
+      if (isKnown<Installation>(planned)) await tryInstaller(planned, context);
+      return;
+    }
+    const age = ageInHours(prior.created_at, new Date());
+    if (prior.bootstrapping && age > FRESH_HOURS) {
+      const state = hasExpired(prior.boot_deadline, new Date()) ? "expired at" : "expire at";
+      context.warn(
+        `The install's certificates are ${Math.floor(age)} hours old, and bootstrap is not known to have completed`,
+        `They ${state} ${prior.boot_deadline}, and no node boots on them after that. ${START_OVER}`,
+      );
+    }
+    if (!isKnown<Installation>(planned) || isDeepStrictEqual(prior, planned)) return;
+    for (const { summary, detail } of lateChanges(prior, planned)) context.warn(summary, detail);
+  },
+
+  async planDelete({ identity }, { provider }) {
+    await checkNotDisplaced(identity.domain, provider);
+  },
+
+  async create(planned, context) {
+    const { installer, inputs } = await prepareInstaller(planned, context);
+    const [assets, images] = await Promise.all([generate(installer, inputs, context.signal), bootImages(installer)]);
+    for (const warning of assets.warnings) context.warn(`openshift-install: ${warning}`, WARNING_REMEDY);
+    const validity = validityOf(assets.ignition.bootstrap);
+    return {
+      ...planned,
+      id: randomUUID(),
+      created_at: validity.from.toISOString(),
+      boot_deadline: validity.until.toISOString(),
+      release_image: installer.releaseImage,
+      images,
+      ignition: assets.ignition,
+      ignition_sha512: mapValues(assets.ignition, sha512),
+      kubeconfig: assets.kubeconfig,
+      kubeadmin_password: assets.kubeadminPassword,
+    };
+  },
+};

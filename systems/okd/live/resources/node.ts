@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from "node:util";
+import type { State } from "../../../../model/attributes";
+import { SiteError } from "../../../../model/errors";
+import { depart, lastRouterNode, noteReplacement, strandsRouters } from "../../../../operations/departure";
+import { diagnosisOf } from "../../../../operations/diagnosis";
+import { deleteDrainedNode, drain } from "../../../../operations/drain";
+import { guard, isUnfinished, probeBootstrap, requireUnexpired } from "../../../../operations/guards/control-plane";
+import { checkVmChanges, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
+import { checkBootChain, checkPlacement, checkSurroundings } from "../../../../operations/guards/gates";
+import { requireVmIsIdle, requireVmIsNew } from "../../../../operations/guards/lost-vm";
+import { checkNotDisplaced, declaredCluster, storedDomain } from "../../../../operations/guards/ownership";
+import { checkReplacement, dataDisks, requireDisksStay } from "../../../../operations/guards/replacement";
+import { findAbsentees, planTurn } from "../../../../operations/rollout/plan";
+import { noteStart, takeTurn } from "../../../../operations/rollout/turns";
+import { type Planned, type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
+import type { Session, SiteContext } from "../../../../provider/session";
+import { node } from "../../attributes";
+import type { KubernetesClient } from "../client/client";
+
+type Node = State<typeof node.attributes>;
+
+const getsNewVm = ({ vm }: Planned<Node>): boolean => vm === UNKNOWN || vm?.instance === UNKNOWN;
+
+async function planStart(planned: Planned<Node>, context: SiteContext): Promise<void> {
+  const { name, boot_deadline, vm, bare_metal } = planned;
+  if (typeof boot_deadline === "string" && getsNewVm(planned))
+    requireUnexpired(boot_deadline, `${String(name)} is not started`);
+  if (vm && vm !== UNKNOWN) {
+    await requireVmIsNew(vm, planned.installation === UNKNOWN ? "new certificates" : undefined, context.provider);
+    // The guards below see only a node that is in the state; the memo marks the second half of its replacement.
+    const isUnguarded = planned.admission !== UNKNOWN && !("clusterStays" in context.memo);
+    if (isUnguarded && getsNewVm(planned) && planned.role !== "worker") await requireVmIsIdle(vm, context.provider);
+  }
+  // Terraform plans again during the apply, when the machine is no longer unknown.
+  const isNewMachine = getsNewVm(planned) || planned.admission === UNKNOWN;
+  const isFirstInstall = planned.installation === UNKNOWN && !("clusterStays" in context.memo);
+  if (isNewMachine && !isFirstInstall && planned.cluster !== UNKNOWN) {
+    await checkSurroundings(planned.cluster, context);
+    if (context.memo.clusterStays && boot_deadline === "") await checkBootChain(planned.cluster, context);
+  }
+  if (bare_metal && isKnown<NonNullable<Node["bare_metal"]>>(bare_metal)) {
+    context.warn(
+      `Power on ${String(name)} when the deploy starts to wait: its disk ${bare_metal.install_disk} will be wiped`,
+      `It is the machine with the MAC ${bare_metal.mac}. Start it once from ${bare_metal.boot_from}, with Secure Boot off, and leave its disk first in the boot order.`,
+    );
+  }
+}
+
+/** Without the Machine API, OKD neither removes a dead member nor adds a new one beside it. */
+function warnOfEtcdMember({ name }: Node, context: SiteContext): void {
+  context.warn(
+    `The etcd member of ${name} is not removed`,
+    "Remove it with etcdctl, as OKD's guide to replacing an etcd member describes: no new node joins etcd before that. " +
+      "Take one control-plane node at a time, since the cluster stops once half of the members are gone.",
+  );
+}
+
+/** A silent API decides nothing here, since the question is asked again before the drain. */
+async function requireRoutersStay(state: Node, session: Session): Promise<void> {
+  if (["running", "unknown"].includes((await probeBootstrap(state, session)).state)) return;
+  if (await strandsRouters(session.kubernetes(state), state, session)) throw lastRouterNode(state);
+}
+
+async function drainNode(client: KubernetesClient, state: Node, { provider, signal }: SiteContext): Promise<void> {
+  if (await strandsRouters(client, state, provider)) throw lastRouterNode(state);
+  const minutes = provider.cluster(state.cluster)?.minutes.drain ?? 10;
+  await drain(client, state.name, minutes * 60_000, signal).catch(async (error: unknown) => {
+    if (!(error instanceof SiteError) || signal.aborted) throw error;
+    // Pods often cannot leave because the nodes that should take them are unwell.
+    const diagnosis = await diagnosisOf({ ...state, boot_deadline: "" }, provider, false);
+    throw new SiteError(error.summary, [...diagnosis, error.remedy].join("\n"));
+  });
+}
+
+export const nodeResource: Resource<typeof node.attributes, Session> = {
+  declaration: node,
+
+  async plan(change, context) {
+    const { prior, planned, replace } = change;
+    const { provider, memo } = context;
+    if (!prior) return planStart(planned, context);
+    if (getsNewVm(planned) || Boolean(planned.vm) !== Boolean(prior.vm)) replace.add("vm");
+    const vm = planned.vm === UNKNOWN ? null : planned.vm;
+    if (prior.vm) await requireVmIsOurs(prior.vm, provider, vm);
+    if (replace.size === 0) {
+      if (!vm) return;
+      requireDisksStay(prior, vm);
+      await checkVmChanges(vm, context);
+      if (!isDeepStrictEqual(vm.hardware, prior.vm?.hardware)) await checkPlacement(prior.cluster, context);
+      return;
+    }
+    noteReplacement(change, context);
+    await checkReplacement(change, prior, context);
+    if (!memo.clusterStays) return;
+    if (prior.role === "master") warnOfEtcdMember(prior, context);
+    if (prior.role !== "worker" || (await isUnfinished(prior, provider))) return;
+    const absentees = await findAbsentees(prior, provider);
+    // A worker that is on its way back can run the routers by the time this one has its turn.
+    if (absentees.length === 0) await requireRoutersStay(prior, provider);
+    await planTurn(prior, { isBareMetal: !vm, absentees }, context);
+  },
+
+  async planDelete(state, context) {
+    const { provider } = context;
+    if ((await checkNotDisplaced(storedDomain(state, provider), provider)) === "refused") return;
+    if (state.vm) await requireVmIsOurs(state.vm, provider);
+    const isLeaving = declaredCluster(state, provider)?.nodes.includes(state.name) === false;
+    if (state.role === "master") {
+      await guard(state, `destroy the control-plane node ${state.name}`, provider, "Keep it");
+      if (isLeaving) warnOfEtcdMember(state, context);
+    } else if (isLeaving) {
+      if (state.role === "worker") await requireRoutersStay(state, provider);
+    } else if (dataDisks(state).length > 0 && provider.clusters().some(({ nodes }) => nodes.includes(state.name))) {
+      await guard(state, `destroy ${state.name} and its data disks, which are still declared`, provider, "Keep it");
+    }
+  },
+
+  async create(planned, { provider }) {
+    // Before bootstrap has completed there is no API, and no Node either.
+    if (planned.boot_deadline === "")
+      await deleteDrainedNode(provider.kubernetes(planned), planned.name).catch(() => undefined);
+    const started_at = new Date().toISOString();
+    noteStart(planned.name, started_at, provider);
+    return { ...planned, started_at };
+  },
+
+  delete: (state, context) =>
+    depart(state, context, (client) => takeTurn(state, context, () => drainNode(client, state, context))),
+};

@@ -1,0 +1,38 @@
+import { gate } from "../../../../checks";
+import { deploymentAtBoot, deploymentAtStart } from "../../../../checks/survey/deployment";
+import type { State } from "../../../../model/attributes";
+import { surveyOf } from "../../../../operations/diagnosis";
+import { requirePassed } from "../../../../operations/guards/gates";
+import { requireSameCluster } from "../../../../operations/guards/ownership";
+import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
+import type { Session, SiteContext } from "../../../../provider/session";
+import { preflight } from "../../attributes";
+import { deadlineAfter } from "../../certificates";
+
+type Preflight = State<typeof preflight.attributes>;
+
+async function pass(planned: Preflight, context: SiteContext): Promise<Preflight> {
+  const topology = context.provider.topology(planned.cluster);
+  if (!topology) return planned;
+  const { expect } = planned;
+  const deployment = expect
+    ? deploymentAtBoot(topology, { ...expect, bootstrapping: true, boot_deadline: deadlineAfter(expect.created_at) })
+    : deploymentAtStart(topology);
+  const survey = surveyOf(context.provider, topology, { deployment: () => deployment, patient: true, deep: true });
+  const { findings } = await gate(survey, expect ? "boot" : "surroundings");
+  requirePassed(findings, expect ? "the first node starts" : "anything is written", planned.cluster, context);
+  return planned;
+}
+
+/** A gate: what depends on it is not touched until its checks have passed once for this installation. */
+export const preflightResource: Resource<typeof preflight.attributes, Session> = {
+  declaration: preflight,
+  // Everything else depends on this resource, so another cluster's file is refused before the rest is planned.
+  plan({ prior, planned: { identity } }, { provider }) {
+    if (prior && identity !== UNKNOWN && identity.domain !== UNKNOWN)
+      requireSameCluster(prior.identity.domain, identity.domain, provider);
+  },
+  create: pass,
+  update: (planned, prior, context) =>
+    planned.expect?.installation === prior.expect?.installation ? planned : pass(planned, context),
+};

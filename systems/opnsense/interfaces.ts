@@ -1,0 +1,71 @@
+/** What hangs on the firewall's interfaces: virtual IPs and pass rules. */
+import type { State } from "../../model/attributes";
+import { checked } from "../../model/formats";
+import type { firewallRules } from "./attributes";
+import type { Design, View, Wanted } from "./design";
+import { type Row, TABLES } from "./tables";
+import { describeWrongPrefix, findPrefix } from "./vip-prefix";
+
+export function designVip({ interface: onInterface, ip }: { interface: string; ip: string }, view: View): Design {
+  const table = TABLES.vip;
+  const rivals = view
+    .others(table)
+    .filter((row) => row.subnet === ip)
+    .map((row) => ({
+      table,
+      row,
+      conflict: `${row.network} exists on ${row.interface}`,
+      matches: row.interface === onInterface && row.mode === "ipalias",
+    }));
+  const subnet = checked("address", ip, "The virtual IP");
+  const isInPlace = (row: Row): boolean => row.subnet === ip && row.interface === onInterface;
+  // Outside the interface's networks there is no mask to follow, as when the interface is waiting for a lease.
+  const prefix = String(
+    findPrefix(ip, view.addresses(onInterface), view.rows(table)) ??
+      view.rows(table).find(isInPlace)?.subnet_bits ??
+      32,
+  );
+  // nobind keeps the web GUI off the address, where the GUI listens on chosen interfaces.
+  const fields = {
+    interface: onInterface,
+    mode: "ipalias",
+    subnet,
+    network: `${subnet}/${prefix}`,
+    nobind: "1",
+  };
+  const explain = (row: Row, field: string): string | undefined =>
+    field === "network" && isInPlace(row) ? describeWrongPrefix(row.subnet_bits ?? "", prefix, onInterface) : undefined;
+  return { wanted: [{ table, key: "address", entry: ip, fields: () => fields, rivals, explain }] };
+}
+
+export function designRules({ rules }: Pick<State<typeof firewallRules.attributes>, "rules">, view: View): Design {
+  const table = TABLES.rule;
+  const wanted = Object.entries(rules).map(([key, rule]): Wanted => {
+    const fields = {
+      enabled: "1",
+      action: "pass",
+      quick: "1",
+      direction: "in",
+      ipprotocol: "inet",
+      interface: rule.interface,
+      interfacenot: "0",
+      protocol: rule.protocol,
+      source_net: checked("source", rule.source, `The source of ${key}`),
+      source_not: "0",
+      source_port: "",
+      destination_net: checked("source", rule.destination, `The destination of ${key}`),
+      destination_not: "0",
+      destination_port: checked("port", rule.port, `The port of ${key}`),
+    };
+    const twins = view
+      .others(table)
+      .filter((row) => Object.entries(fields).every(([field, value]) => row[field] === value));
+    return {
+      table,
+      key: checked("owner", key, "A rule's name"),
+      fields: () => fields,
+      rivals: twins.map((row) => ({ table, row, matches: true })),
+    };
+  });
+  return { wanted };
+}

@@ -1,0 +1,29 @@
+/** Pass rules that outlive their place in the site file, because the installed nodes still use them. */
+import type { State } from "../../model/attributes";
+import type { firewallRules } from "./attributes";
+
+export type RuleSet = Pick<State<typeof firewallRules.attributes>, "rules" | "lasting" | "kept">;
+type Rules = State<typeof firewallRules.attributes>["rules"];
+type Rule = Rules[string];
+
+/** What the firewall is to have. */
+export const allRules = ({ rules, kept }: Pick<RuleSet, "rules" | "kept">): Rules => ({ ...kept, ...rules });
+
+const opensSameService = (a: Rule, b: Rule): boolean =>
+  a.destination === b.destination && a.port === b.port && a.protocol === b.protocol;
+
+/** The rules to keep. A state that 0.1.0 wrote names no install, and counts as the same one. */
+export function keepRules(prior: RuleSet, { rules, lasting }: Omit<RuleSet, "kept">): Rules {
+  if (!lasting || (prior.lasting && prior.lasting.install !== lasting.install)) return {};
+  const used = [
+    ...Object.entries(prior.kept),
+    ...Object.entries(prior.rules).filter(([name]) => lasting.rules.includes(name)),
+  ];
+  const kept = used
+    .filter(([, rule]) => !Object.values(rules).some((each) => opensSameService(each, rule)))
+    .map(([name, rule]): [string, Rule] => [
+      name in rules ? `${name}-to-${rule.destination}` : name,
+      { ...rule, interface: lasting.interface },
+    ]);
+  return Object.fromEntries(kept);
+}

@@ -1,0 +1,72 @@
+/** What the checks ask of OPNsense. Its client shares the answers of reads. */
+import { NotYet } from "../../../../checks/check";
+import type { Survey } from "../../../../checks/survey";
+import { findOpnsenseServices } from "../../../../model/backends";
+import type { Site } from "../../../../model/site/schema";
+import type { Topology } from "../../../../model/topology";
+import { AccessError } from "../../../../net/credentials";
+import { haproxyPrefix } from "../../site";
+import type { Row, Table } from "../../tables";
+import { OpnsenseClient } from "../client/client";
+import { type Daemon, type Interface, interfacesOf, releaseOf } from "../client/system";
+import { rowsOf } from "../client/tables";
+
+export const isDenied = (error: unknown): error is AccessError =>
+  error instanceof AccessError && error.kind === "privilege";
+
+export const balances = ({ site }: Topology): boolean => findOpnsenseServices(site).loadBalancer;
+export const resolves = ({ site }: Topology): boolean => findOpnsenseServices(site).dns;
+export const leases = ({ site }: Topology): boolean => findOpnsenseServices(site).dhcp !== undefined;
+
+export const dhcpServerOf = ({ site }: Topology): "dnsmasq" | "kea" => findOpnsenseServices(site).dhcp ?? "dnsmasq";
+
+export function daemonsOf(topology: Topology): Daemon[] {
+  return [
+    ...(resolves(topology) ? ["unbound" as const] : []),
+    ...(leases(topology) ? [dhcpServerOf(topology)] : []),
+    ...(balances(topology) ? ["haproxy" as const] : []),
+  ];
+}
+
+export function settingsOf({ topology: { site } }: Survey): NonNullable<Site["opnsense"]> {
+  if (!site.opnsense || !findOpnsenseServices(site).any) throw new NotYet();
+  return site.opnsense;
+}
+
+/** Every other call waits for this one, so that a wrong key is tried once. */
+export async function firewall(survey: Survey): Promise<OpnsenseClient> {
+  const client = new OpnsenseClient({ ...settingsOf(survey), impatientMs: survey.callMs }, survey.props.projectDir);
+  await releaseOf(client).catch((error: unknown) => {
+    if (!isDenied(error)) throw error;
+  });
+  return client;
+}
+
+export async function interfaces(survey: Survey): Promise<Interface[]> {
+  return interfacesOf(await survey.ask(firewall));
+}
+
+/** Empty when the API user may not list the table, as on a site that writes nothing to it. */
+export async function rowsIfPermitted(survey: Survey, table: Table): Promise<Row[]> {
+  return rowsOf(await survey.ask(firewall), table).catch((error: unknown) => {
+    if (!isDenied(error)) throw error;
+    return [];
+  });
+}
+
+/** The MAC that the firewall last saw at each neighbour's address. */
+export async function neighbours(survey: Survey): Promise<Map<string, string>> {
+  type Entry = { ip: string; mac: string; permanent?: boolean; expired?: boolean };
+  const table = await (await survey.ask(firewall)).read<Entry[]>("diagnostics/interface/get_arp");
+  const current = table.filter(({ mac, permanent, expired }) => !permanent && !expired && /^(\w\w:){5}\w\w$/.test(mac));
+  return new Map(current.map(({ ip, mac }) => [ip, mac.toLowerCase()]));
+}
+
+/** HAProxy's verdict on each member, by IP:PORT. */
+export async function memberHealth(survey: Survey): Promise<Map<string, boolean>> {
+  if (!balances(survey.topology)) throw new NotYet();
+  type Counter = { pxname?: string; addr?: string; status?: string };
+  const rows = await (await survey.ask(firewall)).read<Counter[] | undefined>("haproxy/statistics/counters");
+  const ours = (rows ?? []).filter(({ pxname }) => pxname?.startsWith(haproxyPrefix(survey.topology.domain)));
+  return new Map(ours.flatMap(({ addr, status = "" }) => (addr ? [[addr, status.startsWith("UP")]] : [])));
+}

@@ -1,0 +1,127 @@
+/** What the firewall is, and what it is running. */
+import { SiteError } from "../../../../model/errors";
+import { isJsonObject, valueAt } from "../../../../model/json";
+import { isAtLeast } from "../../../../model/release";
+import { AccessError } from "../../../../net/credentials";
+import { WITHOUT_API } from "../../dhcp";
+import type { OpnsenseClient } from "./client";
+
+export type Daemon = "unbound" | "dnsmasq" | "kea" | "haproxy";
+
+export const DAEMON_NAMES: Readonly<Record<Daemon, string>> = {
+  unbound: "Unbound",
+  dnsmasq: "Dnsmasq",
+  kea: "Kea",
+  haproxy: "HAProxy",
+};
+
+export interface Interface {
+  readonly identifier: string;
+  readonly description: string;
+  /** Its first address, with the prefix length. That is an alias when the interface has no address of its own. */
+  readonly primary?: string;
+  /** With their prefix lengths, applied VIPs included. */
+  readonly addresses: string[];
+  /** The addresses that it shares with another firewall through CARP, IPv6 included. */
+  readonly carpAddresses: string[];
+}
+
+interface Information {
+  readonly name?: string;
+  readonly versions?: string[];
+}
+
+function informationOf(client: OpnsenseClient): Promise<Information> {
+  const read = (action: string): Promise<Information> => client.read(`diagnostics/system/${action}`);
+  // Before 25.7 a restricted user may only use the other spelling.
+  return read("system_information").catch((error: unknown) => {
+    if (!(error instanceof AccessError && error.kind === "privilege")) throw error;
+    return read("systemInformation").catch(() => Promise.reject(error));
+  });
+}
+
+export async function hostNameOf(client: OpnsenseClient): Promise<string> {
+  return (await informationOf(client)).name ?? "";
+}
+
+export async function releaseOf(client: OpnsenseClient): Promise<string> {
+  return /\d+\.\d+(\.\d+)?/.exec((await informationOf(client)).versions?.[0] ?? "")?.[0] ?? "of an unknown release";
+}
+
+export async function requireSupportedRelease(client: OpnsenseClient): Promise<void> {
+  const release = await releaseOf(client);
+  if (isAtLeast(release, 25, 7)) return;
+  throw new SiteError(
+    `OPNsense ${release} is too old: 25.7 or later is needed.`,
+    "Upgrade it under System: Firmware, or set dns, dhcp and loadBalancer to external.",
+  );
+}
+
+/** running, stopped, disabled or unknown */
+export async function statusOf(client: OpnsenseClient, daemon: Daemon): Promise<string> {
+  return (await client.read<{ status: string }>(`${daemon}/service/status`)).status;
+}
+
+/** The saved switch. The status does not tell it while the daemon runs. */
+export async function isSwitchedOn(client: OpnsenseClient, daemon: Exclude<Daemon, "kea">): Promise<boolean> {
+  const path = daemon === "dnsmasq" ? "dnsmasq.enable" : `${daemon}.general.enabled`;
+  return valueAt(await client.read(`${daemon}/settings/get`), path) === "1";
+}
+
+export async function interfacesOf(client: OpnsenseClient): Promise<Interface[]> {
+  type Address = { ipaddr: string; vhid?: string };
+  type Found = { identifier?: string; description?: string; addr4?: string; ipv4?: Address[]; ipv6?: Address[] };
+  const { rows } = await client.read<{ rows: Found[] }>("interfaces/overview/interfaces_info");
+  return rows.flatMap(({ identifier, description = "", addr4, ipv4 = [], ipv6 = [] }) => {
+    if (!identifier) return [];
+    const addresses = ipv4.map(({ ipaddr }) => ipaddr);
+    const carpAddresses = [...ipv4, ...ipv6].filter(({ vhid }) => vhid).map(({ ipaddr }) => ipaddr);
+    return [{ identifier, description, primary: addr4 || undefined, addresses, carpAddresses }];
+  });
+}
+
+/** The chosen keys of an option field, as `get` returns it. */
+export function selected(field: unknown): string[] {
+  return Object.entries(isJsonObject(field) ? field : {}).flatMap(([key, option]) =>
+    key !== "" && valueAt(option, "selected") ? [key] : [],
+  );
+}
+
+/** Why a DHCP server would not answer on an interface, if it would not. */
+export async function dhcpFault(
+  client: OpnsenseClient,
+  server: "dnsmasq" | "kea",
+  onInterface: string,
+): Promise<SiteError | undefined> {
+  const settings = await client.read(server === "kea" ? "kea/dhcpv4/get" : "dnsmasq/settings/get");
+  const at = (path: string): unknown =>
+    valueAt(settings, server === "kea" ? `dhcpv4.general.${path}` : `dnsmasq.${path}`);
+  const listens = selected(at(server === "kea" ? "interfaces" : "interface"));
+  const isOn = at(server === "kea" ? "enabled" : "enable") === "1";
+  const serves = listens.includes(onInterface) || (server === "dnsmasq" && listens.length === 0);
+  if (isOn && server === "kea" && at("manual_config") === "1")
+    return new SiteError(
+      "Kea runs on a manual configuration file, and ignores the reservations that OPNsense saves.",
+      'Untick "Manual config" in Kea\'s settings, or use dhcp: external and enter what `okd-site render` writes.',
+    );
+  if (isOn && serves && !selected(at("dhcp.no_interface")).includes(onInterface)) return undefined;
+  const [name, other] = server === "kea" ? ["Kea", "dnsmasq"] : ["Dnsmasq", "kea"];
+  return new SiteError(
+    `${name} ${isOn ? `does not serve DHCP on ${onInterface}` : "is switched off on OPNsense"}, and switching DHCP servers is left to you.`,
+    `Enable it for ${onInterface}, or set dhcp: ${other} if that serves the network. ${WITHOUT_API}`,
+  );
+}
+
+/** A daemon's latest errors, where the API user may read its log. */
+export async function loggedErrors(client: OpnsenseClient, daemon: Daemon): Promise<string[]> {
+  const query = {
+    current: 1,
+    rowCount: 3,
+    severity: "Emergency,Alert,Critical,Error",
+    validFrom: String(Math.floor(Date.now() / 1000) - 120),
+  };
+  const log = await client
+    .call<{ rows?: { line?: string }[] }>(`diagnostics/log/core/${daemon === "unbound" ? "resolver" : daemon}`, query)
+    .catch(() => undefined);
+  return (log?.rows ?? []).flatMap(({ line }) => line?.trim() || []);
+}

@@ -1,0 +1,84 @@
+import type { State } from "../../../../model/attributes";
+import { SiteError } from "../../../../model/errors";
+import { valueAt } from "../../../../model/json";
+import { type Planned, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
+import { firewallRules } from "../../attributes";
+import { designRules } from "../../interfaces";
+import { type RuleSet, allRules, keepRules } from "../../kept-rules";
+import { markOn, uuidFor } from "../../ownership";
+import { TABLES } from "../../tables";
+import type { OpnsenseClient } from "../client/client";
+import { rowsOf } from "../client/tables";
+import { ownedObjects } from "./owned-objects";
+
+type Rules = State<typeof firewallRules.attributes>;
+
+/** OPNsense would refuse the rule only when it is saved. Its form lists the interfaces and their groups. */
+async function requireInterfaces(client: OpnsenseClient, { rules }: Rules): Promise<void> {
+  if (Object.keys(rules).length === 0) return;
+  const choices = Object.keys(valueAt(await client.read("firewall/filter/get_rule"), "rule.interface") ?? {});
+  const stray = Object.entries(rules).find(([, rule]) => !choices.includes(rule.interface));
+  if (!stray || choices.length === 0) return;
+  throw new SiteError(
+    `OPNsense has no interface ${stray[1].interface}, which the pass rule ${stray[0]} is for. [missing-interface]`,
+    `Use one of its identifiers: ${choices.join(", ")}.`,
+  );
+}
+
+/** A value that is still unknown may hold rules. */
+const isEmpty = ({ rules, kept }: Rules): boolean =>
+  [rules, kept].every((set) => typeof set === "object" && Object.keys(set).length === 0);
+
+const objects = ownedObjects(firewallRules, {
+  service: () => "filter",
+  // A site without pass rules needs no privilege for them.
+  tables: (state) => (isEmpty(state) ? [] : [TABLES.rule]),
+  design: (state, view) => designRules({ rules: allRules(state) }, view),
+  require: requireInterfaces,
+  // The filter has no status of its own: the answer to loading it is the only evidence.
+  notLive: () => Promise.resolve({}),
+  activation: (client) => ({
+    async activate() {
+      const { status = "" } = await client.write<{ status?: string }>("firewall/filter/apply");
+      if (status.trim().toLowerCase() === "ok") return;
+      throw new SiteError(
+        `OPNsense did not load the firewall rules: ${status.trim()}`,
+        "Read System: Log Files: General on the firewall.",
+      );
+    },
+  }),
+});
+
+export const firewallRulesResource: typeof objects = {
+  ...objects,
+  upgrades: { 1: (stored) => ({ ...stored, kept: {} }) },
+  async read(state, context) {
+    const client = context.provider.opnsense(state.opnsense);
+    if (!client || Object.keys(state.kept).length === 0) return objects.read(state, context);
+    // Deleting a kept rule on the firewall is how an operator says that no node needs it any more.
+    const rows = await rowsOf(client, TABLES.rule);
+    const isSaved = (key: string): boolean =>
+      rows.some((row) => {
+        const mark = markOn(TABLES.rule, row);
+        return row.uuid === uuidFor(state.owner, TABLES.rule, key) || (mark?.owner === state.owner && mark.key === key);
+      });
+    const kept = Object.entries(state.kept).filter(([key]) => isSaved(key));
+    return objects.read({ ...state, kept: Object.fromEntries(kept) }, context);
+  },
+  async plan(change, context) {
+    const { prior, planned } = change;
+    const wanted: Planned<Omit<RuleSet, "kept">> = { rules: planned.rules, lasting: planned.lasting };
+    if (!prior || !wanted.lasting) planned.kept = {};
+    else if (!isKnown(wanted)) planned.kept = UNKNOWN;
+    else {
+      const kept = keepRules(prior, wanted);
+      planned.kept = kept;
+      for (const [name, { destination, port }] of Object.entries(kept))
+        context.warn(
+          `The pass rule ${name} stays on OPNsense, although the site no longer asks for it`,
+          `The installed nodes may still use port ${port} of ${destination}. Once none does, delete the rule on the firewall.`,
+        );
+    }
+    await objects.plan(change, context);
+  },
+};

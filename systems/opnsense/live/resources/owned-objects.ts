@@ -1,0 +1,103 @@
+/** The life of a resource that stands for a set of objects on OPNsense. */
+import { isDeepStrictEqual } from "node:util";
+import type { Attributes, Declaration, State } from "../../../../model/attributes";
+import { exclusively } from "../../../../net/lock";
+import { type Planned, type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
+import { type Session, type SiteContext, known } from "../../../../provider/session";
+import type { ownedAttributes } from "../../attributes";
+import { reconcile } from "../../reconcile";
+import { findWriters, onlyMarks } from "../../writers";
+import { loadView } from "../client/view";
+import type { Kind } from "./kind";
+import { type Owned, currentStateId, requireOwnership } from "./ownership";
+import { type Transition, planChange, intentFor } from "./plan-change";
+import { commit } from "./transaction";
+
+/** What a service runs of a resource: all but the attributes that only steer the provider. */
+const essence = (state?: Owned): unknown =>
+  state && { ...state, adopt: null, opnsense: null, construct: null, state_id: null, lasting: null };
+
+export function ownedObjects<A extends typeof ownedAttributes>(
+  declaration: Declaration<A>,
+  given: Kind<State<A>>,
+): Resource<A, Session> & Required<Pick<Resource<A, Session>, "read" | "plan">> {
+  type S = State<A> & Owned;
+  const kind = given as Kind<S>;
+  const owned = (state: State<A> | Planned<State<A>>): S => state as S;
+
+  async function review(context: SiteContext, transition: Transition<S>): Promise<void> {
+    const client = context.provider.opnsense(((transition.next ?? transition.former) as S).opnsense);
+    if (!client) return;
+    const { warnings } = await planChange(kind, context.provider, client, transition);
+    for (const { summary, detail } of warnings) context.warn(summary, detail);
+  }
+
+  /** While values are unknown there is no design to compare, but the marks already tell whose the objects are. */
+  async function reviewMarks(session: Session, { next, former, replaced }: Transition<S> & { next: S }): Promise<void> {
+    const client = isKnown<unknown>([next.owner, kind.service(next)]) && session.opnsense(next.opnsense);
+    if (!client) return;
+    const tables = kind.tables(next);
+    const writers = findWriters(next.owner, tables, (await loadView(client, tables))(""));
+    const held = [former, replaced].find((each) => each?.owner === next.owner);
+    requireOwnership(session, writers, { next, held, rewrites: false });
+  }
+
+  async function apply(session: Session, next: S | undefined, former: S | undefined): Promise<void> {
+    if ([next, former].every((state) => !state || kind.tables(state).length === 0)) return;
+    const client = known(session.opnsense(((next ?? former) as S).opnsense));
+    await exclusively(client.endpoint.origin, async () => {
+      client.forget();
+      const { steps, isInherited, isLeft } = await planChange(kind, session, client, { next, former });
+      if (isLeft) return;
+      const notLive = async (): Promise<Record<string, string>> => (next ? kind.notLive(client, next) : {});
+      // No step does not mean no restart: a run that was killed may have saved its objects without activating them.
+      const isRunning =
+        steps.every(onlyMarks) &&
+        (isInherited ? Object.keys(await notLive()).length === 0 : isDeepStrictEqual(essence(next), essence(former)));
+      if (isRunning && steps.length === 0) return;
+      const activation = kind.activation(client, next, former);
+      await commit(client, steps, isRunning ? { ...activation, activate: async () => {} } : activation, notLive);
+    });
+  }
+
+  return {
+    declaration,
+    async read(state, { provider }) {
+      const client = provider.opnsense(owned(state).opnsense);
+      if (!client) return state;
+      const tables = kind.tables(owned(state));
+      const [viewFor, notLive] = await Promise.all([
+        loadView(client, [...tables, ...(kind.consults ?? [])]),
+        kind.notLive(client, owned(state)),
+      ]);
+      const intent = intentFor(kind, owned(state), viewFor);
+      const { drift } = reconcile(tables, viewFor(""), intent, undefined, owned(state).adopt === true);
+      return { ...state, drift: { ...notLive, ...drift } };
+    },
+    async plan({ prior, planned }, context) {
+      const session = context.provider;
+      const [draft, former] = [owned(planned), prior ? owned(prior) : undefined];
+      Object.assign(draft, { drift: {}, state_id: former?.state_id ?? currentStateId(session) });
+      // Terraform plans a replacement in two calls, and gives the second no prior state.
+      const replaced = session.once(["planned from", declaration.type, draft.construct], () => former);
+      if (isDeepStrictEqual(prior, planned)) return;
+      const settled = Object.fromEntries(
+        Object.entries(planned).filter(
+          ([name, value]) => value !== UNKNOWN || (declaration.attributes as Attributes)[name]?.mode !== "computed",
+        ),
+      ) as Planned<State<A>>;
+      const transition = { next: owned(settled), former, replaced };
+      await (isKnown<State<A>>(settled) ? review(context, transition) : reviewMarks(session, transition));
+    },
+    planDelete: (state, context) => review(context, { former: owned(state) }),
+    async create(planned, { provider }) {
+      await apply(provider, owned(planned), undefined);
+      return planned;
+    },
+    async update(planned, prior, { provider }) {
+      await apply(provider, owned(planned), owned(prior));
+      return planned;
+    },
+    delete: (state, { provider }) => apply(provider, undefined, owned(state)),
+  };
+}

@@ -1,0 +1,88 @@
+/** OPNsense has no transactions. This makes one change of many writes. */
+import { SiteError, causeOf } from "../../../../model/errors";
+import { AccessError } from "../../../../net/credentials";
+import type { Step } from "../../reconcile";
+import type { OpnsenseClient } from "../client/client";
+import { remove, rowsOf, save } from "../client/tables";
+import { settles } from "./daemons";
+
+/** How saved objects come into force. */
+export interface Activation {
+  /** Before anything running is touched. Throws to refuse the change. */
+  prepare?(): Promise<void>;
+  activate(): Promise<void>;
+  /** Takes back what `prepare` did. */
+  undo?(): Promise<void>;
+}
+
+export async function commit(
+  client: OpnsenseClient,
+  steps: readonly Step[],
+  activation: Activation,
+  notLive: () => Promise<Record<string, string>>,
+): Promise<void> {
+  const begun: Step[] = [];
+  let isActivated = false;
+  try {
+    for (const step of steps) {
+      // Noted first: a write whose reply is lost may still have happened.
+      begun.unshift(step);
+      const { table, uuid, entry, fields } = step;
+      await (fields ? save(client, table, uuid, fields, entry) : remove(client, table, uuid, entry));
+    }
+    await activation.prepare?.();
+    isActivated = true;
+    await activation.activate();
+    await requireLive(client, notLive);
+  } catch (error) {
+    const outcome = await rollBack(client, begun, activation, isActivated);
+    throw new SiteError(causeOf(error), [outcome, ...(error instanceof SiteError ? [error.remedy] : [])].join("\n"));
+  }
+}
+
+async function requireLive(client: OpnsenseClient, notLive: () => Promise<Record<string, string>>): Promise<void> {
+  let faults: string[] = [];
+  const isLive = await settles(client, async () => {
+    faults = Object.entries(await notLive()).map(([entry, fault]) => `${entry}: ${fault}`);
+    return faults.length === 0;
+  });
+  if (!isLive)
+    throw new SiteError(
+      `OPNsense saved the change, but does not run it: ${faults.slice(0, 5).join("; ")}.`,
+      "Read that service's log on the firewall.",
+    );
+}
+
+/** Takes back all that it can, and says how that went. */
+async function rollBack(
+  client: OpnsenseClient,
+  begun: readonly Step[],
+  activation: Activation,
+  isActivated: boolean,
+): Promise<string> {
+  const failures: unknown[] = [];
+  for (const undo of [...begun.map((step) => () => undoStep(client, step)), async () => activation.undo?.()]) {
+    await undo().catch((error: unknown) => failures.push(error));
+    const last = failures.at(-1);
+    if (last instanceof AccessError && last.kind === "unreachable") break;
+  }
+  const restartFault = isActivated ? await activation.activate().then(() => undefined, causeOf) : undefined;
+  if (failures.length > 0)
+    return `Restoring the previous objects failed too, so look at the firewall now, then deploy again: ${causeOf(failures[0])}`;
+  return restartFault
+    ? `The previous objects were restored, but do not run either, so look at the firewall now: ${restartFault}`
+    : "The previous objects were restored.";
+}
+
+async function undoStep(client: OpnsenseClient, { table, uuid, entry, fields, before }: Step): Promise<void> {
+  const restored = Object.entries(before ?? {}).filter(([field]) => (fields ? field in fields : field !== "uuid"));
+  try {
+    await (before
+      ? save(client, table, uuid, Object.fromEntries(restored), entry)
+      : remove(client, table, uuid, entry));
+  } catch (error) {
+    // A write that was refused needs no undoing, and its undoing may be refused likewise.
+    const row = (await rowsOf(client, table)).find((each) => each.uuid === uuid);
+    if (before ? !row || restored.some(([field, value]) => row[field] !== value) : row) throw error;
+  }
+}

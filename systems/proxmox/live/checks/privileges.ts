@@ -1,0 +1,75 @@
+import { type Check, faultIf } from "../../../../checks/check";
+import type { Survey } from "../../../../checks/survey";
+import { listed } from "../../../../checks/words";
+import { type May, permissions, placements, settingsOf } from "./questions";
+
+interface Need {
+  readonly path: string;
+  readonly privilege: string;
+  /** What goes without it, for a privilege that a deploy does not need. */
+  readonly otherwise?: string;
+}
+
+const VM_PRIVILEGES = ["Allocate", "Audit", "PowerMgmt"]
+  .concat(["CPU", "Disk", "HWType", "Memory", "Network", "Options"].map((area) => `Config.${area}`))
+  .map((name) => `VM.${name}`);
+
+export function bridgePath(survey: Survey): string {
+  const { bridge, vlan } = settingsOf(survey);
+  return `/sdn/zones/localnetwork/${bridge}${vlan ? `/${vlan}` : ""}`;
+}
+
+async function needsOf(survey: Survey, may: May): Promise<Need[]> {
+  const { bootVm, backends } = survey.topology;
+  const { datastore, imageDatastore } = settingsOf(survey);
+  const on = (path: string, ...privileges: string[]): Need[] => privileges.map((privilege) => ({ path, privilege }));
+  const placed = await survey.ask(placements);
+  const usesIsos = !backends.dhcp;
+  const images = `/storage/${imageDatastore}`;
+  const mayDownload = may("/", "Sys.Audit") && may("/", "Sys.Modify");
+  return [
+    ...placed.flatMap(({ machines }) =>
+      machines.flatMap(({ vm }) => on(`/vms/${vm.id}`, ...VM_PRIVILEGES, ...(usesIsos ? ["VM.Config.CDROM"] : []))),
+    ),
+    ...(bootVm ? on(`/vms/${bootVm.vm.id}`, "VM.Config.Cloudinit", "VM.Config.CDROM") : []),
+    ...(bootVm && !mayDownload ? on(`/nodes/${bootVm.vm.proxmoxNode}`, "Sys.AccessNetwork") : []),
+    ...on(`/storage/${datastore}`, "Datastore.AllocateSpace", "Datastore.Audit"),
+    ...(bootVm || usesIsos
+      ? [
+          ...on(images, "Datastore.AllocateTemplate", "Datastore.Audit"),
+          { path: images, privilege: "Datastore.Allocate", otherwise: "The site's images cannot be deleted again." },
+        ]
+      : []),
+    ...on(bridgePath(survey), "SDN.Use"),
+    ...placed.map(({ host }) => ({
+      path: `/nodes/${host}`,
+      privilege: "Sys.Audit",
+      otherwise: "The hosts' CPUs, memory, disks and clocks go unchecked.",
+    })),
+  ];
+}
+
+/** An SDN vnet is granted under its own zone, whose name only a token with more privileges can learn. */
+const isOnVnet = (need: Need, survey: Survey, may: May): boolean =>
+  need.privilege === "SDN.Use" && !/^vmbr\d/.test(settingsOf(survey).bridge) && may("", "SDN.Use");
+
+export const missingPrivilege: Check = {
+  gates: ["surroundings"],
+  async *judge(survey) {
+    const may = await survey.ask(permissions);
+    const lacking = (await needsOf(survey, may)).filter(
+      (need) => !may(need.path, need.privilege) && !isOnVnet(need, survey, may),
+    );
+    const placeOf = ({ path }: Need): string => (path.startsWith("/vms/") ? "/vms" : path);
+    const groupOf = (need: Need): string => `${placeOf(need)} ${need.otherwise}`;
+    for (const [group, first] of new Map(lacking.map((need) => [groupOf(need), need]))) {
+      const privileges = new Set(lacking.filter((need) => groupOf(need) === group).map(({ privilege }) => privilege));
+      yield faultIf(
+        !first.otherwise,
+        "proxmox",
+        `The token lacks ${listed([...privileges], Infinity)} on ${placeOf(first)}. ${first.otherwise ?? ""}`.trim(),
+        "Grant that under Datacenter: Permissions. A token with privilege separation and its user both need it.",
+      );
+    }
+  },
+};

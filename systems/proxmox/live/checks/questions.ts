@@ -1,0 +1,97 @@
+/** What the checks ask of Proxmox: a few calls for the cluster, and a few for each host. */
+import { CannotTell, NotYet } from "../../../../checks/check";
+import { type Question, type Survey, needed } from "../../../../checks/survey";
+import type { Site } from "../../../../model/site/schema";
+import { type Machine, type Topology, type Vm, machinesOf } from "../../../../model/topology";
+import { ProxmoxClient, type VmSummary } from "../client";
+
+export type Virtual = Machine & { readonly vm: Vm };
+
+export const isVirtual = <M extends Machine>(machine: M): machine is M & Virtual => machine.vm !== undefined;
+export const hasVms = (topology: Topology): boolean => machinesOf(topology).some(isVirtual);
+
+export function settingsOf({ topology }: Survey): NonNullable<Site["proxmox"]> {
+  if (!topology.site.proxmox || !hasVms(topology)) throw new NotYet();
+  return topology.site.proxmox;
+}
+
+/** Every other call waits for this one, so that a wrong token is tried once. */
+export async function login(survey: Survey): Promise<{ client: ProxmoxClient; version: string }> {
+  const { endpoint, insecure } = settingsOf(survey);
+  const client = new ProxmoxClient({ endpoint, insecure, impatientMs: survey.callMs });
+  return { client, version: (await client.get<{ version: string }>("/version")).version };
+}
+
+const calls = (): Map<string, Promise<unknown>> => new Map();
+
+export function get<T>(survey: Survey, path: string): Promise<T> {
+  const made = survey.ask(calls);
+  if (!made.has(path))
+    made.set(
+      path,
+      survey.ask(login).then(({ client }) => client.get(path)),
+    );
+  return made.get(path) as Promise<T>;
+}
+
+export const resources = (survey: Survey): Promise<VmSummary[]> => get(survey, "/cluster/resources");
+
+export async function hostStates(survey: Survey): Promise<Map<string, string>> {
+  const hosts = (await resources(survey)).filter(({ type }) => type === "node");
+  return new Map(hosts.map(({ node, status }) => [node, status]));
+}
+
+export interface Placement {
+  readonly host: string;
+  /** The key that puts the first of them there. */
+  readonly path: string;
+  readonly machines: readonly Virtual[];
+}
+
+/** The VMs that the site still needs, by host. */
+export async function placements(survey: Survey): Promise<Placement[]> {
+  const machines = (await needed(survey, machinesOf(survey.topology))).filter(isVirtual);
+  return [...new Set(machines.map(({ vm }) => vm.proxmoxNode))].map((host) => {
+    const there = machines.filter(({ vm }) => vm.proxmoxNode === host);
+    const path = host === settingsOf(survey).node ? "proxmox.node" : `${there[0]?.path}.proxmoxNode`;
+    return { host, path, machines: there };
+  });
+}
+
+/** One call to each of the site's hosts that is online. `at` is the time here, midway through that call. */
+export function onHosts<T>(path: string): Question<Promise<(Placement & { answer: T; at: number; tookMs: number })[]>> {
+  return async (survey) => {
+    const [placed, states] = await Promise.all([survey.ask(placements), survey.ask(hostStates)]);
+    const online = placed.filter(({ host }) => states.get(host) === "online");
+    if (placed.length === 0) throw new NotYet();
+    if (online.length === 0) throw new CannotTell("None of the site's Proxmox hosts is online.");
+    return Promise.all(
+      online.map(async (placement) => {
+        const start = survey.now();
+        const answer = await get<T>(survey, `/nodes/${placement.host}/${path}`);
+        const tookMs = survey.now() - start;
+        return { ...placement, answer, at: start + tookMs / 2, tookMs };
+      }),
+    );
+  };
+}
+
+export const hostClocks = onHosts<{ time: number }>("time");
+
+/** Whether the token has a privilege on a path, or with the path "", on any. */
+export type May = (path: string, privilege: string) => boolean;
+
+/** Proxmox lists the paths that have a grant. The deepest one counts, and a 0 marks a grant that is not inherited. */
+export async function permissions(survey: Survey): Promise<May> {
+  const granted = await get<Record<string, Record<string, number>>>(survey, "/access/permissions");
+  const inherits: May = (path, privilege) => {
+    const parent = path.replace(/\/[^/]*$/, "") || "/";
+    const entry = granted[parent]?.[privilege];
+    if (entry === 0 || !granted[parent]) return parent !== "/" && inherits(parent, privilege);
+    return entry !== undefined;
+  };
+  return (path, privilege) => {
+    if (path === "") return Object.values(granted).some((privileges) => privilege in privileges);
+    return granted[path] ? privilege in granted[path] : inherits(path, privilege);
+  };
+}

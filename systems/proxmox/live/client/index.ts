@@ -1,0 +1,147 @@
+import { randomBytes } from "node:crypto";
+import { SiteError } from "../../../../model/errors";
+import { sha256 } from "../../../../model/hash";
+import { valueAt } from "../../../../model/json";
+import { AccessError, endpointOf, explainFailure, fromEnvironment } from "../../../../net/credentials";
+import { type Call, HttpClient, type Reply, jsonOf } from "../../../../net/http";
+import { poll, retrying } from "../../../../net/retry";
+import type { VmConfig } from "../../vm-changes";
+
+export interface ProxmoxSettings {
+  readonly endpoint?: string | null;
+  readonly insecure?: boolean | null;
+  /** Makes every call one short try, for checks. */
+  readonly impatientMs?: number;
+}
+
+/** A row of /cluster/resources. */
+export interface VmSummary {
+  readonly vmid: number;
+  readonly node: string;
+  readonly type: string;
+  readonly name?: string;
+  readonly status: string;
+  readonly maxmem?: number;
+}
+
+const pathOf = ({ node, type, vmid }: VmSummary): string => `/nodes/${node}/${type}/${vmid}`;
+
+const TOKEN_REMEDY = "Export PROXMOX_VE_API_TOKEN as user@realm!id=secret, from Datacenter: Permissions: API Tokens.";
+const TASK_LIMIT_MS = 300_000;
+
+/** The few Proxmox calls that bpg/proxmox does not make for us. */
+export class ProxmoxClient {
+  readonly endpoint: URL;
+  private readonly http: HttpClient;
+
+  constructor(private readonly settings: ProxmoxSettings) {
+    this.endpoint = endpointOf(settings.endpoint, "PROXMOX_VE_ENDPOINT", "proxmox.endpoint");
+    const insecure = settings.insecure || /^(true|1)$/i.test(process.env.PROXMOX_VE_INSECURE ?? "");
+    this.http = new HttpClient(this.endpoint, { trust: { insecure } });
+  }
+
+  async get<T>(path: string, call: Call = {}): Promise<T> {
+    const headers = {
+      authorization: `PVEAPIToken=${fromEnvironment("PROXMOX_VE_API_TOKEN", TOKEN_REMEDY)}`,
+      ...call.headers,
+    };
+    const send = (): Promise<Reply> =>
+      this.http.send(`/api2/json${path}`, { timeoutMs: this.settings.impatientMs, ...call, headers });
+    const isMissing = ({ reason }: Reply): boolean => /does not exist|no such/i.test(reason);
+    // These start a task, and a second one would run beside the first.
+    const startsTask = call.method === "POST" || call.method === "DELETE";
+    const reply = await (
+      this.settings.impatientMs || startsTask
+        ? send()
+        : retrying(send, (each) => each.status >= 500 && !isMissing(each))
+    ).catch((error: unknown) => {
+      const remedy = (): string =>
+        "Add Proxmox's authority (/etc/pve/pve-root-ca.pem) to this machine's trust store and to NODE_EXTRA_CA_CERTS, or set proxmox.insecure.";
+      throw explainFailure(error, "Proxmox", this.endpoint, remedy);
+    });
+    const body = jsonOf(reply);
+    if (reply.status === 200 && body !== undefined) return valueAt(body, "data") as T;
+    if (reply.status === 401)
+      throw new AccessError("credentials", `Proxmox at ${this.endpoint.origin} refused the API token.`, TOKEN_REMEDY);
+    if (reply.status === 403)
+      throw new AccessError(
+        "privilege",
+        `Proxmox refused ${path}: ${reply.reason}.`,
+        "Grant that privilege to the token and to its user.",
+      );
+    const details = valueAt(body, "errors");
+    const summary = `Proxmox answered ${path} with ${reply.status} ${reply.reason}${details ? ` ${JSON.stringify(details)}` : ""}.`;
+    throw new AccessError(
+      isMissing(reply) ? "missing" : "failed",
+      summary,
+      "Check proxmox.endpoint, and the host's task log.",
+    );
+  }
+
+  vms(): Promise<VmSummary[]> {
+    return this.get("/cluster/resources?type=vm");
+  }
+
+  config(vm: VmSummary): Promise<VmConfig> {
+    return this.get(`${pathOf(vm)}/config`);
+  }
+
+  /** The list of VMs lags by some seconds. */
+  async isRunning(vm: VmSummary): Promise<boolean> {
+    return (await this.get<{ status: string }>(`${pathOf(vm)}/status/current`)).status === "running";
+  }
+
+  /** Empties those drives of a VM that hold this ISO. */
+  async eject(vmId: number, volumeId: string): Promise<void> {
+    const vm = (await this.vms()).find(({ vmid }) => vmid === vmId);
+    if (!vm) return;
+    const drives = Object.entries(await this.config(vm)).filter(
+      ([slot, drive]) => /^(ide|sata|scsi)\d+$/.test(slot) && String(drive).split(",")[0] === volumeId,
+    );
+    if (drives.length === 0) return;
+    const form = new URLSearchParams(Object.fromEntries(drives.map(([slot]) => [slot, "none,media=cdrom"])));
+    const headers = { "content-type": "application/x-www-form-urlencoded" };
+    await this.get(`${pathOf(vm)}/config`, { method: "PUT", headers, body: Buffer.from(form.toString()) });
+  }
+
+  async isoIds(node: string, datastore: string): Promise<string[]> {
+    const volumes = await this.get<{ volid: string }[]>(`/nodes/${node}/storage/${datastore}/content?content=iso`);
+    return volumes.map(({ volid }) => volid);
+  }
+
+  /** Overwrites a file of that name. */
+  async uploadIso(node: string, datastore: string, fileName: string, iso: Buffer): Promise<void> {
+    const boundary = randomBytes(16).toString("hex");
+    const part = (name: string, more = ""): string =>
+      `--${boundary}\r\nContent-Disposition: form-data; name="${name}"${more}\r\n\r\n`;
+    // Proxmox reads the fields in exactly this order.
+    const fields = Object.entries({ content: "iso", "checksum-algorithm": "sha256", checksum: sha256(iso) }).map(
+      ([name, value]) => `${part(name)}${value}\r\n`,
+    );
+    const head =
+      fields.join("") + part("filename", `; filename="${fileName}"\r\nContent-Type: application/octet-stream`);
+    const body = Buffer.concat([Buffer.from(head), iso, Buffer.from(`\r\n--${boundary}--\r\n`)]);
+    const headers = { "content-type": `multipart/form-data; boundary=${boundary}` };
+    await this.finish(await this.get(`/nodes/${node}/storage/${datastore}/upload`, { method: "POST", headers, body }));
+  }
+
+  async deleteIso(node: string, datastore: string, volumeId: string): Promise<void> {
+    if (!(await this.isoIds(node, datastore)).includes(volumeId)) return;
+    await this.finish(
+      await this.get(`/nodes/${node}/storage/${datastore}/content/${encodeURIComponent(volumeId)}`, {
+        method: "DELETE",
+      }),
+    );
+  }
+
+  private async finish(upid: string | null): Promise<void> {
+    if (!upid) return;
+    const path = `/nodes/${upid.split(":")[1]}/tasks/${encodeURIComponent(upid)}/status`;
+    const outcome = await poll(async () => (await this.get<{ exitstatus?: string }>(path)).exitstatus, TASK_LIMIT_MS);
+    if (!outcome || !/^(OK|WARNINGS)/.test(outcome))
+      throw new SiteError(
+        `A Proxmox task failed: ${outcome ?? "it did not end in five minutes"}.`,
+        `Read the log of ${upid} on Proxmox.`,
+      );
+  }
+}

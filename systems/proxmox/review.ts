@@ -1,0 +1,48 @@
+/** What the resources on Proxmox stand for, in the operator's words. */
+import { type Json } from "../../model/json";
+import { type Draft, type Readers, entries, follower, part } from "../../model/review/part";
+
+export const VM_TYPE = "proxmox_virtual_environment_vm";
+export const DOWNLOAD_TYPE = "proxmox_download_file";
+
+function vm(values: Json): Draft[] {
+  const machine = part(
+    "vm",
+    values.name,
+    values,
+    {
+      "Proxmox host": "node_name",
+      "VM id": "vm_id",
+      cores: "cpu.0.cores",
+      memoryMiB: "memory.0.dedicated",
+      cpuType: "cpu.0.type",
+      firmware: "bios",
+      bridge: "network_device.0.bridge",
+      VLAN: "network_device.0.vlan_id",
+      MAC: "network_device.0.mac_address",
+      "link down": "network_device.0.disconnected",
+      running: "started",
+    },
+    ["id", "disk"],
+  );
+  const { VLAN, MAC, firmware } = machine.facts;
+  const facts = {
+    ...machine.facts,
+    // Proxmox's spellings: 0 for no tag, and upper case.
+    VLAN: VLAN === 0 ? undefined : VLAN,
+    "link down": machine.facts["link down"] || undefined,
+    MAC: typeof MAC === "string" ? MAC.toLowerCase() : MAC,
+    firmware: firmware === "ovmf" ? "uefi" : firmware === "seabios" ? "bios" : firmware,
+  };
+  const disks = entries(values.disk).map(([, disk]) =>
+    part("disk", disk.interface, disk, { GiB: "size", datastore: "datastore_id" }, ["interface", "import_from"]),
+  );
+  return [{ ...machine, facts }, ...disks];
+}
+
+export const proxmoxReaders: Readers = {
+  [VM_TYPE]: vm,
+  [DOWNLOAD_TYPE]: (v) => [
+    follower("image", v.file_name, v, { "image URL": "url", checksum: "checksum", datastore: "datastore_id" }),
+  ],
+};

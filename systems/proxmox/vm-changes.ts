@@ -1,0 +1,164 @@
+/** What bpg/proxmox will do to an existing VM, which its own plan does not say. */
+import type { State } from "../../model/attributes";
+import type { hardwareAttributes } from "../boot-host/attributes";
+
+export type Hardware = State<typeof hardwareAttributes>;
+
+/** A VM's options as Proxmox's API gives them, pending changes included. */
+export type VmConfig = Readonly<Record<string, string | number | undefined>>;
+
+export interface Effect {
+  /** When the apply would fail half-way. Undefined: it goes through. */
+  readonly fails?: "always" | "while running";
+  readonly summary: string;
+  readonly remedy: string;
+}
+
+interface Disk {
+  readonly slot: string;
+  readonly datastore: string;
+  readonly sizeGiB: number;
+  /** Undefined for a disk that is not declared. */
+  readonly wantedGiB?: number;
+}
+
+const GIB_PER: Readonly<Record<string, number>> = { K: 2 ** -20, M: 2 ** -10, G: 1, T: 2 ** 10 };
+
+/** A member of an option such as `virtio=MAC,bridge=vmbr0`. The default member may come first, without its key. */
+function member(option: VmConfig[string], key: string, isDefault = false): string | undefined {
+  const parts = option === undefined ? [] : String(option).split(",");
+  const named = parts.find((part) => part.startsWith(`${key}=`))?.slice(key.length + 1);
+  return named ?? (isDefault ? parts.find((part) => !part.includes("=")) : undefined);
+}
+
+const datastoreOf = (drive: VmConfig[string]): string => member(drive, "file", true)?.split(":")[0] ?? "";
+
+/** What the configuration asks of the drive in a slot. Undefined when it declares none there. */
+function findWantedDrive(wanted: Hardware, slot: string): { datastore: string; size_gib: number | null } | undefined {
+  const { drives, datastore, firmware, disks_gib } = wanted;
+  if (drives) return drives[slot];
+  if (slot === "efidisk0") return firmware === "uefi" ? { datastore, size_gib: null } : undefined;
+  const size = slot.startsWith("scsi") ? disks_gib[Number(slot.slice(4))] : undefined;
+  return size === undefined ? undefined : { datastore, size_gib: size };
+}
+
+function disksOf(config: VmConfig, wanted: Hardware): Disk[] {
+  return Object.keys(config)
+    .filter((slot) => /^(scsi|virtio|sata|ide)\d+$/.test(slot) && member(config[slot], "media") !== "cdrom")
+    .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
+    .map((slot) => {
+      const size = member(config[slot], "size") ?? "0";
+      return {
+        slot,
+        datastore: datastoreOf(config[slot]),
+        // The provider rounds down too.
+        sizeGiB: Math.floor(parseFloat(size) * (GIB_PER[size.slice(-1)] ?? 2 ** -30)),
+        wantedGiB: findWantedDrive(wanted, slot)?.size_gib ?? undefined,
+      };
+    });
+}
+
+const listSlots = (slots: readonly string[]): string => slots.toSorted().join(" and ") || "none";
+
+/** The changes that a running VM takes only at its next start. */
+function coldChanges(config: VmConfig, wanted: Hardware): string[] {
+  const pairs = {
+    cores: [config.cores ?? 1, wanted.cores],
+    sockets: [config.sockets ?? 1, wanted.sockets ?? 1],
+    NUMA: [String(config.numa) === "1", wanted.numa ?? false],
+    cpuType: [member(config.cpu, "cputype", true) ?? "qemu64", wanted.cpu_type],
+    memoryMiB: [member(config.memory, "current", true) ?? 512, wanted.memory_mib],
+    firmware: [config.bios === "ovmf" ? "uefi" : "bios", wanted.firmware],
+    "boot order": [member(config.boot, "order") ?? "", wanted.boot_order.join(";")],
+    "PCI devices": [
+      listSlots(Object.keys(config).filter((key) => /^hostpci\d+$/.test(key))),
+      listSlots(wanted.pci_slots ?? []),
+    ],
+  };
+  return Object.entries(pairs)
+    .filter(([, [now, next]]) => String(now) !== String(next))
+    .map(([key, [now, next]]) => `${key} ${now} -> ${next}`);
+}
+
+const portOf = (bridge?: string, vlan?: string | number | null): string => `${bridge}${vlan ? `, VLAN ${vlan}` : ""}`;
+
+/** Whether the VM's id has gone to another guest. A changed name or MAC alone is an edit, which a deploy repairs. */
+export function isAnotherGuest(name: string, { mac }: Hardware, config: VmConfig): boolean {
+  return mac !== null && config.name !== name && !String(config.net0).toLowerCase().includes(mac.toLowerCase());
+}
+
+export function* effectsOf(name: string, id: number, wanted: Hardware, config: VmConfig): Generator<Effect> {
+  const disks = disksOf(config, wanted);
+  const declared = disks.filter((disk): disk is Required<Disk> => disk.wantedGiB !== undefined);
+  const grown = declared.filter(({ sizeGiB, wantedGiB }) => wantedGiB > sizeGiB);
+  const cold = coldChanges(config, wanted);
+
+  for (const { slot, sizeGiB, wantedGiB } of declared.filter((disk) => disk.wantedGiB < disk.sizeGiB)) {
+    const dataDisk = slot.startsWith("scsi") ? `entry ${slot.slice(4)} of dataDisksGiB` : "override";
+    const key = slot === "scsi0" ? "diskGiB" : dataDisk;
+    yield {
+      fails: "always",
+      summary: `The disk ${slot} of ${name} has ${sizeGiB} GiB, and cannot shrink to ${wantedGiB}. [disk-shrink]`,
+      remedy: `Set its ${key} to ${sizeGiB} or more. For a smaller disk, raise the node's generation, which wipes it.`,
+    };
+  }
+
+  const efi = config.efidisk0 === undefined ? [] : [{ slot: "efidisk0", datastore: datastoreOf(config.efidisk0) }];
+  const moved = [...declared, ...efi].flatMap(({ slot, datastore }) => {
+    const target = findWantedDrive(wanted, slot)?.datastore ?? datastore;
+    return target === datastore ? [] : [{ slot, datastore, target }];
+  });
+  const grownAndMoved = moved.find(({ slot }) => grown.some((disk) => disk.slot === slot));
+  if (grownAndMoved) {
+    // The provider would write the disk's old volume back after the move.
+    yield {
+      fails: "always",
+      summary: `One deploy cannot both grow a disk of ${name} and move it to ${grownAndMoved.target}. [resize-in-two-steps]`,
+      remedy: "Deploy the larger disk first, and the new datastore after it.",
+    };
+  }
+  if (moved[0]) {
+    yield {
+      fails: "while running",
+      summary: `A deploy cannot move the disks of ${name} from ${moved[0].datastore} to ${moved[0].target} while it runs. [disk-move]`,
+      remedy: [
+        `Set the datastore to ${moved[0].datastore}, or move them on Proxmox, which needs no restart, and deploy again:`,
+        ...moved.map(({ slot, target }) => `  qm disk move ${id} ${slot} ${target} --delete`),
+      ].join("\n"),
+    };
+  }
+
+  if (cold.length > 0 && grown.length > 0) {
+    yield {
+      fails: "while running",
+      summary: `One deploy cannot both grow a disk of ${name} and change its ${cold.join(", ")} while it runs. [resize-in-two-steps]`,
+      remedy: "Deploy the larger disk first and the rest after it, or drain the node and shut its VM down.",
+    };
+  } else if (cold.length > 0) {
+    const isResize = cold.some((change) => /^(cores|memoryMiB) /.test(change));
+    yield {
+      summary: `The ${isResize ? "resize" : "new hardware"} of ${name} waits for a restart`,
+      remedy: `Proxmox keeps ${cold.join(", ")} pending. Drain the node, then shut its VM down and start it, one node at a time.`,
+    };
+  }
+
+  for (const { slot, sizeGiB } of disks.filter(({ wantedGiB }) => wantedGiB === undefined)) {
+    yield {
+      summary: `The disk ${slot} of ${name} (${sizeGiB} GiB) is unplugged at once, and not deleted`,
+      remedy:
+        "Stop whatever uses it first. A disk of the VM's own stays on its Hardware page as an unused disk, and takes " +
+        "its space until you remove it there or the VM is destroyed. Declaring it again makes a new, empty disk.",
+    };
+  }
+
+  const [now, next] = [
+    portOf(member(config.net0, "bridge"), member(config.net0, "tag")),
+    portOf(wanted.bridge, wanted.vlan),
+  ];
+  if (config.net0 !== undefined && now !== next) {
+    yield {
+      summary: `The network port of ${name} moves from ${now} to ${next} at once`,
+      remedy: "The node keeps its address, so it is cut off unless the machine network is there too.",
+    };
+  }
+}
