@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { messageOf } from "../../model/errors";
+import { type SequenceOptions, runSequences } from "../edits/run";
 import { Campaign, type Result } from "./campaign";
 import { type Case, FAULTS, OPERATIONS, livesOf, nameOf, parseCase } from "./cases";
 
@@ -32,16 +33,36 @@ function tally(results: readonly Result[]): void {
   console.table({ ...Object.fromEntries(rows), all: row(results) });
 }
 
+interface Options extends SequenceOptions {
+  readonly only?: "faults" | "edits";
+  readonly cases: number;
+  readonly faults: string[];
+  readonly after?: string;
+  readonly replay?: string[];
+  readonly list?: boolean;
+}
+
 async function main(): Promise<void> {
+  const ofFaults = (flags: string, text: string): Option => new Option(flags, text).implies({ only: "faults" });
+  const ofEdits = (flags: string, text: string): Option => new Option(flags, text).implies({ only: "edits" });
   const options = new Command("npm run test:faults --")
-    .option("--cases <count>", "how many faults to inject", count, 200)
-    .option("--seed <text>", "decides which", "1")
-    .addOption(new Option("--faults <faults...>", "only these").choices(FAULTS).default(FAULTS))
-    .option("--after <file>", "leave out the cases in an earlier run's output")
-    .option("--replay <cases...>", "run these cases alone, named as in the output")
-    .option("--list", "print every case in the seed's order, and run none")
+    .option("--seed <text>", "decides the faults and the edits", "1")
+    .addOption(new Option("--only <part>", "run one part; its options imply this").choices(["faults", "edits"]))
+    .addOption(ofFaults("--cases <count>", "how many faults to inject").argParser(count).default(200))
+    .addOption(ofFaults("--faults <faults...>", "only these").choices(FAULTS).default(FAULTS))
+    .addOption(ofFaults("--after <file>", "leave out the cases in an earlier run's output"))
+    .addOption(ofFaults("--replay <cases...>", "run these cases alone, named as in the output"))
+    .addOption(ofFaults("--list", "print every case in the seed's order, and run none"))
+    .addOption(ofEdits("--sequences <count>", "how many sequences of edits to run").argParser(count).default(200))
+    .addOption(ofEdits("--steps <count>", "how many steps follow each install").argParser(count).default(8))
+    .addOption(ofEdits("--from <number>", "the number of the first sequence").argParser(count).default(1))
     .parse()
-    .opts<{ cases: number; seed: string; faults: string[]; after?: string; replay?: string[]; list?: boolean }>();
+    .opts<Options>();
+  if (options.only !== "edits") await injectFaults(options);
+  if (options.only !== "faults" && !(await runSequences(options))) process.exitCode = 1;
+}
+
+async function injectFaults(options: Options): Promise<void> {
   const replayed = options.replay?.map(parseCase);
   const campaign = await Campaign.start();
   const results: Result[] = [];

@@ -1,0 +1,51 @@
+/** What exists in the lab at one moment, read from the simulators and not from any state or plan. */
+import type { Lab } from "../../lab";
+import type { Volume } from "../../lab/proxmox";
+
+export interface Disk {
+  /** The VM's name. */
+  readonly vm: string;
+  /** 0 for the system disk. */
+  readonly position: number;
+  readonly volume: Volume;
+  /** What was installed on it. */
+  readonly content: unknown;
+}
+
+export interface Holdings {
+  readonly disks: readonly Disk[];
+  /** Each VM, volume and saved OPNsense entry as JSON, by a name that lasts as long as it does. */
+  readonly objects: ReadonlyMap<string, string>;
+}
+
+export function readHoldings({ proxmox, opnsense }: Lab): Holdings {
+  const { vms, volumes } = proxmox.snapshot();
+  const rows = Object.entries(opnsense.snapshot().tables).flatMap(([table, saved]) =>
+    saved.map((row) => [`OPNsense's ${table} ${row.uuid}`, JSON.stringify(row)] as const),
+  );
+  return {
+    disks: [...proxmox.vms.values()].flatMap(({ name, disks }) =>
+      [...disks].map(([slot, volume]) => ({
+        vm: name,
+        position: Number(slot.replace("scsi", "")),
+        volume,
+        content: volume.installed,
+      })),
+    ),
+    objects: new Map([
+      ...rows,
+      ...Object.entries(vms).map(([id, vm]) => [`VM ${id}`, JSON.stringify(vm)] as const),
+      ...volumes.map((volume) => [`volume ${volume}`, "{}"] as const),
+    ]),
+  };
+}
+
+/** The disks that are no longer at their place in their VM, or that were written over. */
+export function findLostDisks(before: Holdings, after: Holdings): Disk[] {
+  const isKept = (old: Disk): boolean =>
+    after.disks.some(
+      ({ vm, position, volume, content }) =>
+        volume === old.volume && vm === old.vm && position === old.position && content === (old.content ?? content),
+    );
+  return before.disks.filter((disk) => !isKept(disk));
+}
