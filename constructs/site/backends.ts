@@ -25,7 +25,7 @@ const isService = <T>(value: T): value is Extract<T, IService> => typeof value =
 /** The three keys as a site file would have them, so that the rules and the commands need no construct. */
 export function nameBackends(site: Construct, props: ServiceProps): Pick<SiteProps, ServiceKey> {
   const name = <Word>(key: ServiceKey, given: Word | IService): Word | typeof CUSTOM | typeof EXTERNAL => {
-    if (!isService(given)) return given as Word;
+    if (!isService(given)) return given;
     const { name: contract, methods } = CONTRACTS[key];
     const missing = methods.filter((method) => typeof Reflect.get(given, method) !== "function");
     const lacking = [...missing, ...(Array.isArray(given.resources) ? [] : ["resources"])];
