@@ -5,7 +5,7 @@ import type { Question } from "./survey";
 
 type Kind = "unreachable" | "untrusted" | "login";
 
-function kindOf(error: SiteError): Kind {
+function classifyFailure(error: SiteError): Kind {
   const kind = error instanceof AccessError ? error.kind : "untrusted";
   if (kind === "untrusted") return kind;
   return ["settings", "credentials", "privilege"].includes(kind) ? "login" : "unreachable";
@@ -16,11 +16,11 @@ export function accessCheck(system: "proxmox" | "opnsense", kind: Kind, login: Q
   return {
     // The provider asks the firewall before it plans anything.
     gates: [system === "proxmox" ? "surroundings" : "resource"],
-    async *judge(survey) {
+    async *findProblems(survey) {
       try {
         await survey.ask(login);
       } catch (error) {
-        if (!(error instanceof SiteError) || kindOf(error) !== kind) throw error;
+        if (!(error instanceof SiteError) || classifyFailure(error) !== kind) throw error;
         yield refusal(kind === "login" ? system : `${system}.endpoint`, error);
       }
     },

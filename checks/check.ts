@@ -17,8 +17,8 @@ export interface Check {
   readonly applies?: (topology: Topology) => boolean;
   /** What it finds may be the work of a deploy under way, such as a restart, so an error must be seen twice. */
   readonly twice?: boolean;
-  /** Throws `NotYet` when there is nothing to judge, and any other error when it cannot tell. */
-  judge(survey: Survey): AsyncIterable<Problem> | Iterable<Problem>;
+  /** Throws `NotYet` when there is nothing to check yet, and any other error when it cannot tell. */
+  findProblems(survey: Survey): AsyncIterable<Problem> | Iterable<Problem>;
 }
 
 export type Checks<Rules> = { readonly [Rule in keyof Rules]: Check };

@@ -1,6 +1,6 @@
 /** Runs checks side by side, and sorts what they say. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { causeOf } from "../model/errors";
+import { describeCause } from "../model/errors";
 import { type Finding, isError } from "../model/findings";
 import type { LiveRule } from "../model/rules/live-catalog";
 import { CannotTell, type Check, NotYet, type Problem, inOrder, named } from "./check";
@@ -37,23 +37,23 @@ export function isSkipped({ topology, props }: Survey, rule: LiveRule): boolean 
 async function confirm(check: Check, survey: Survey, problems: Problem[]): Promise<void> {
   const seen = new Set(problems.splice(0).map(({ path }) => path));
   let once: Problem | undefined;
-  for await (const problem of check.judge(await survey.ask(secondLook))) {
+  for await (const problem of check.findProblems(await survey.ask(secondLook))) {
     if (isError(problem) && !seen.has(problem.path)) once = problem;
     else problems.push(problem);
   }
   if (once) throw new CannotTell(`Seen in only one of two looks: ${once.message}`);
 }
 
-async function judge(survey: Survey, rule: LiveRule, check: Check): Promise<Examination> {
+async function runCheck(survey: Survey, rule: LiveRule, check: Check): Promise<Examination> {
   const problems: Problem[] = [];
   let unchecked: Unchecked[] | undefined;
   try {
     // One by one, so that what a check found before it could go no further still counts.
-    for await (const problem of check.judge(survey)) problems.push(problem);
+    for await (const problem of check.findProblems(survey)) problems.push(problem);
     if (check.twice && problems.some(isError)) await confirm(check, survey, problems);
   } catch (error) {
     // An answer of a shape that nobody foresaw must not hide the other checks' findings, nor stop a deploy.
-    unchecked = error instanceof NotYet ? [] : [{ rule, reason: excerpt(causeOf(error)) }];
+    unchecked = error instanceof NotYet ? [] : [{ rule, reason: excerpt(describeCause(error)) }];
   }
   return {
     findings: problems.map((problem) => named(rule, problem)),
@@ -76,5 +76,5 @@ export async function examine(survey: Survey, selection: Selection): Promise<Exa
   const chosen = selection.filter(
     ([rule, { applies }]) => !isSkipped(survey, rule) && applies?.(survey.topology) !== false,
   );
-  return together(await Promise.all(chosen.map(([rule, check]) => judge(survey, rule, check))));
+  return together(await Promise.all(chosen.map(([rule, check]) => runCheck(survey, rule, check))));
 }

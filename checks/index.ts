@@ -6,14 +6,15 @@ import { networkChecks } from "../systems/network/live/checks";
 import { statusChecks } from "../systems/okd/live/checks";
 import { isComplete, startedNodes } from "../systems/okd/live/checks/questions";
 import { stalled } from "../systems/okd/live/checks/stalled";
-import { type Standing, standingOf } from "../systems/okd/live/checks/standing";
+import { type SiteStatus, readSiteStatus } from "../systems/okd/live/checks/site-status";
 import { opnsenseChecks } from "../systems/opnsense/live/checks";
 import { proxmoxChecks } from "../systems/proxmox/live/checks";
 import type { Check, Stage } from "./check";
 import { type Examination, type Selection, examine } from "./examine";
 import type { Survey } from "./survey";
 
-const entriesOf = (checks: Readonly<Record<string, Check>>): Selection => Object.entries(checks) as [LiveRule, Check][];
+const toSelection = (checks: Readonly<Record<string, Check>>): Selection =>
+  Object.entries(checks) as [LiveRule, Check][];
 
 export const CHECK_GROUPS: Record<CheckGroup, Readonly<Record<string, Check>>> = {
   proxmox: proxmoxChecks,
@@ -22,8 +23,8 @@ export const CHECK_GROUPS: Record<CheckGroup, Readonly<Record<string, Check>>> =
   boot: bootChecks,
 };
 
-const AROUND = Object.values(CHECK_GROUPS).flatMap(entriesOf);
-const INSIDE = entriesOf(statusChecks);
+const AROUND = Object.values(CHECK_GROUPS).flatMap(toSelection);
+const INSIDE = toSelection(statusChecks);
 
 export const CHECKS: Selection = [...AROUND, ...INSIDE];
 
@@ -47,15 +48,15 @@ export function doctor(survey: Survey): Promise<Examination> {
 }
 
 /** What could hold the site up from here on: anything before a node has started, and nothing around it once it is complete. */
-async function suspectsOf(survey: Survey): Promise<Selection> {
+async function selectSuspects(survey: Survey): Promise<Selection> {
   if ((await survey.ask(startedNodes)).length === 0) return AROUND;
   if (await survey.ask(isComplete)) return [];
   return AROUND.filter(([rule, { gates }]) => gates.includes("boot") || LASTING.includes(rule));
 }
 
-export async function status(survey: Survey): Promise<Standing & Examination> {
-  const suspects = await suspectsOf(survey);
-  const [standing, examination] = await Promise.all([standingOf(survey), diagnose(survey, suspects)]);
+export async function status(survey: Survey): Promise<SiteStatus & Examination> {
+  const suspects = await selectSuspects(survey);
+  const [standing, examination] = await Promise.all([readSiteStatus(survey), diagnose(survey, suspects)]);
   return { ...standing, ...examination };
 }
 

@@ -1,7 +1,7 @@
 /** The files that `okd-site init --from` reads. */
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { InvalidSite, errorsIn } from "../model/findings";
+import { InvalidSite, onlyErrors } from "../model/findings";
 import { readDocument } from "../model/site/file";
 import {
   type Carried,
@@ -33,7 +33,7 @@ function read(file: string): unknown {
     file,
     "Check the path. The installer deletes its copy, so look for a backup.",
   );
-  if (errorsIn(findings).length > 0) throw new InvalidSite(file, findings);
+  if (onlyErrors(findings).length > 0) throw new InvalidSite(file, findings);
   return value;
 }
 

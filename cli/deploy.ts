@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { runEngine } from "../project/engine";
 import { type Plan, readPlan } from "../review/plan";
-import { type Report, reviewOf } from "../review/report";
+import { type Report, buildReport } from "../review/report";
 import type { Engine } from "./engine";
 import { formatReview } from "./review";
 
@@ -30,7 +30,7 @@ export async function deployReviewed(
     const { hasChanges, hasDrift } = await engine.plan(file);
     // Applying a plan without changes stores what its refresh found.
     const isIdle = !hasChanges && !hasDrift;
-    const report = reviewOf(isIdle ? EMPTY_PLAN : await readSavedPlan(engine.stackDir, file));
+    const report = buildReport(isIdle ? EMPTY_PLAN : await readSavedPlan(engine.stackDir, file));
     console.log(`\n${formatReview(report)}`);
     await approve(report);
     if (!isIdle) await around(() => engine.apply(file));

@@ -1,14 +1,14 @@
 import * as checks from "../checks";
 import { counted } from "../checks/words";
 import { checkNamedFiles } from "../project/local-files";
-import { type LiveOptions, formatUnchecked, listUncheckable, surveyOf, withSite } from "./live";
+import { type LiveOptions, formatUnchecked, listUncheckable, createSurvey, withSite } from "./live";
 import { report } from "./output";
 import { skippedRules } from "./skip";
 
 export function doctor(given: string | undefined, options: LiveOptions & { deep?: boolean }): Promise<number> {
   const skip = skippedRules(options.skip);
   return withSite(given, options, async (site, project) => {
-    const { findings, passed, ...rest } = await checks.doctor(surveyOf(project, site, { ...options, skip }));
+    const { findings, passed, ...rest } = await checks.doctor(createSurvey(project, site, { ...options, skip }));
     const unchecked = [...rest.unchecked, ...listUncheckable(site)];
     const all = [...findings, ...checkNamedFiles(site.topology.site, project.dir)];
     const sorted = all.toSorted((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));

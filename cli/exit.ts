@@ -1,4 +1,4 @@
-import { SiteError, messageOf } from "../model/errors";
+import { SiteError, errorMessage } from "../model/errors";
 import { InvalidSite } from "../model/findings";
 import { UsageError, formatFindings } from "./output";
 
@@ -12,7 +12,7 @@ export function exitWith(command: () => number | Promise<number>): void {
       const isExpected =
         error instanceof SiteError || error instanceof UsageError || (error instanceof Error && "syscall" in error);
       console.error(
-        error instanceof InvalidSite ? formatFindings(error.findings) : isExpected ? messageOf(error) : error,
+        error instanceof InvalidSite ? formatFindings(error.findings) : isExpected ? errorMessage(error) : error,
       );
       return error instanceof UsageError ? 2 : 1;
     })

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Topology } from "../model/topology";
-import { installationIn, resourcesIn } from "../project/stacks";
-import { describeProgress, progressOf } from "../systems/okd/live/checks/progress";
+import { findInstallation, readResources } from "../project/stacks";
+import { describeProgress, readProgress } from "../systems/okd/live/checks/progress";
 import { KubernetesClient } from "../systems/okd/live/client/client";
 import { colors } from "./output";
 
@@ -23,10 +23,10 @@ export async function followInstall(
     await sleep(Math.min(10_000, 500 + (performance.now() - start) / 30), undefined, { signal }).catch(() => undefined);
     isLastRound = signal.aborted;
     // While nothing answers, the certificates may be about to be replaced.
-    const installation = installationIn(last.isAnswered ? [] : await resourcesIn(stackDir).catch(() => []), domain);
+    const installation = findInstallation(last.isAnswered ? [] : await readResources(stackDir).catch(() => []), domain);
     if (installation) client = new KubernetesClient(installation.kubeconfig, apiVip, PROBE_MS);
     if (!client) continue;
-    const progress = await progressOf(client);
+    const progress = await readProgress(client);
     const text = describeProgress(progress, declared);
     const isNews = text !== last.text || performance.now() - last.at > HEARTBEAT_MS;
     if (isNews) say(colors.cyan(text));

@@ -7,7 +7,7 @@ import type * as z from "zod";
 import { SiteError } from "../model/errors";
 import { DEFAULT_RELEASE } from "../model/release";
 import * as field from "../model/site/fields";
-import { verdictOf } from "../model/site/issues";
+import { explainIssue } from "../model/site/issues";
 import { siteSchema } from "../model/site/schema";
 import type { Answers } from "../model/site/starter";
 import { decode } from "../model/text";
@@ -45,7 +45,7 @@ export async function interview(
       const { data, error } = schema.safeParse(answer);
       const [issue] = error?.issues ?? [];
       if (!issue) return data;
-      const { fault, fix } = verdictOf(issue);
+      const { fault, fix } = explainIssue(issue);
       output.write(`${colors.yellow(`  That ${fault}. ${fix}`)}\n`);
     }
   }

@@ -1,6 +1,6 @@
-import { SiteError, causeOf } from "../model/errors";
+import { SiteError, describeCause } from "../model/errors";
 import { siteFileName } from "../model/site/file";
-import { type Installation, Project, type Stored, installationIn, statesOf } from "../project/stacks";
+import { type Installation, Project, type Stored, findInstallation, listStates } from "../project/stacks";
 import { cluster } from "../systems/okd/attributes";
 import { KubernetesClient } from "../systems/okd/live/client/client";
 import { routerAuthority, withAuthority } from "../systems/okd/live/client/router-authority";
@@ -19,7 +19,7 @@ export async function kubeconfig(given: string | undefined, options: KubeconfigO
   const project = new Project(siteFileName(given));
   const site = await findSite(given, options.cluster);
   const resources = await readState(project, site);
-  const installation = installationIn(resources, site.topology.domain);
+  const installation = findInstallation(resources, site.topology.domain);
   if (!installation)
     throw new SiteError(
       `Terraform's state holds no installation of ${site.topology.domain}.`,
@@ -41,14 +41,14 @@ export async function kubeconfig(given: string | undefined, options: KubeconfigO
 /** The state lacks the routers' authority during an install and for a cluster that 0.1.0 installed, so the API is asked. */
 async function findAdminKubeconfig(installation: Installation, resources: readonly Stored[]): Promise<string> {
   const { id, kubeconfig: original, api_address: address } = installation;
-  const stored = statesOf(resources, cluster).find((each) => each.installation === id)?.admin_kubeconfig;
+  const stored = listStates(resources, cluster).find((each) => each.installation === id)?.admin_kubeconfig;
   if (stored && stored !== original) return stored;
   let cause = "the cluster has not published it yet";
   try {
     const authority = await routerAuthority(new KubernetesClient(original, address, PROBE_MS));
     if (authority) return withAuthority(original, authority);
   } catch (error) {
-    cause = `the API does not answer (${causeOf(error)})`;
+    cause = `the API does not answer (${describeCause(error)})`;
   }
   console.error(
     `This kubeconfig lacks the routers' authority, which \`oc login\` needs: ${cause}. Run the command again later.`,

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { resolve } from "node:path";
 import { FAULTS, Lab } from "../lab";
-import { SiteError, messageOf } from "../model/errors";
+import { SiteError, errorMessage } from "../model/errors";
 import { siteFileName } from "../model/site/file";
 import { followEdits } from "./lab-edits";
 import { UsageError } from "./output";
@@ -61,7 +61,7 @@ async function execute([program = "", ...args]: readonly string[], env: NodeJS.P
     const [status, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
     return status ?? 128 + constants.signals[signal];
   } catch (error) {
-    throw new SiteError(`Cannot run ${program}: ${messageOf(error)}.`, "Check the command after --.");
+    throw new SiteError(`Cannot run ${program}: ${errorMessage(error)}.`, "Check the command after --.");
   } finally {
     process.off("SIGINT", ignore).off("SIGTERM", pass).off("SIGHUP", pass);
   }

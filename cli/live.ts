@@ -2,7 +2,7 @@
 import { CHECKS, CHECK_GROUPS } from "../checks";
 import type { Unchecked } from "../checks/examine";
 import { Survey } from "../checks/survey";
-import { type Deployment, deploymentIn } from "../checks/survey/deployment";
+import { type Deployment, readDeployment } from "../checks/survey/deployment";
 import { listed } from "../checks/words";
 import { InvalidSite } from "../model/findings";
 import { siteFileName } from "../model/site/file";
@@ -44,13 +44,13 @@ export function listUncheckable({ topology, unresolved }: FoundSite): Unchecked[
   });
 }
 
-export function surveyOf(
+export function createSurvey(
   project: Project,
   site: FoundSite,
   { skip, deep, timedOut }: LiveOptions & { deep?: boolean; timedOut?: boolean },
 ): Survey {
   const { topology } = site;
-  const deployment = async (): Promise<Deployment> => deploymentIn(await readState(project, site), topology);
+  const deployment = async (): Promise<Deployment> => readDeployment(await readState(project, site), topology);
   const skipped = [...skip, ...listUncheckable(site).map(({ rule }) => rule)];
   return new Survey({ topology, projectDir: project.dir, deployment, skip: skipped, deep, timedOut });
 }

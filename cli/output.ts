@@ -1,5 +1,5 @@
 import { createColors } from "picocolors";
-import { type Finding, errorsIn } from "../model/findings";
+import { type Finding, onlyErrors } from "../model/findings";
 
 export const colors = createColors(
   process.stdout.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb",
@@ -32,7 +32,7 @@ export function report(
   allClear: string,
   more: object = {},
 ): number {
-  const errors = errorsIn(findings).length;
+  const errors = onlyErrors(findings).length;
   const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
   if (options.json) console.log(JSON.stringify({ ...more, findings }, null, 2));
   else {

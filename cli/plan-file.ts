@@ -1,6 +1,6 @@
 import { createReadStream, existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { SiteError, messageOf } from "../model/errors";
+import { SiteError, errorMessage } from "../model/errors";
 import { valueAt } from "../model/json";
 import { MAX_DEPTH, MAX_PLAN_MIB, MAX_VALUES, parseWithinLimits } from "../model/review/limits";
 import { siteFileName } from "../model/site/file";
@@ -43,7 +43,7 @@ async function readBytes(file: string, name: string): Promise<Buffer> {
       if (length > MAX_BYTES) break;
     }
   } catch (error) {
-    throw new SiteError(`Cannot read ${file}: ${messageOf(error)}.`, HOW_TO_PLAN);
+    throw new SiteError(`Cannot read ${file}: ${errorMessage(error)}.`, HOW_TO_PLAN);
   }
   if (length > MAX_BYTES) throw tooLarge(name);
   return Buffer.concat(chunks);
@@ -54,11 +54,11 @@ function parse(text: string, name: string): unknown {
   const { value, fault } = parseWithinLimits(text);
   if (fault === "too deep") throw beyondLimit(name, `is nested more than ${MAX_DEPTH} levels deep`);
   if (fault === "too many values") throw beyondLimit(name, `holds more than ${MAX_VALUES.toLocaleString("en")} values`);
-  if (fault) throw new SiteError(`${name} is not a plan: ${faultOf(text)}.`, HOW_TO_PLAN);
+  if (fault) throw new SiteError(`${name} is not a plan: ${describeFault(text)}.`, HOW_TO_PLAN);
   return value;
 }
 
-function faultOf(text: string): string {
+function describeFault(text: string): string {
   if (text.trim() === "") return "it is empty";
   if (text.startsWith('{"@level"')) return "it is the log that `terraform plan -json` prints";
   if (/^\s*\{/.test(text)) return "its JSON is cut short or damaged";

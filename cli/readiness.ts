@@ -2,10 +2,10 @@
 import { status } from "../checks";
 import { type Survey, kubernetes } from "../checks/survey";
 import { excerpt, listed } from "../checks/words";
-import { SiteError, causeOf } from "../model/errors";
+import { SiteError, describeCause } from "../model/errors";
 import { describe } from "../model/findings";
 import type { Node } from "../model/topology";
-import { type KubeNode, PATHS, conditionOf, holds } from "../systems/okd/kubernetes";
+import { type KubeNode, PATHS, findCondition, holds } from "../systems/okd/kubernetes";
 import { printable } from "./output";
 
 interface Unready {
@@ -22,12 +22,15 @@ async function findUnready(survey: Survey): Promise<Unready[]> {
   try {
     joined = (await client?.list<KubeNode>(PATHS.nodes)) ?? [];
   } catch (error) {
-    return declared.map((node) => ({ node, cause: `the API at ${apiVip}:6443 does not answer (${causeOf(error)})` }));
+    return declared.map((node) => ({
+      node,
+      cause: `the API at ${apiVip}:6443 does not answer (${describeCause(error)})`,
+    }));
   }
   return declared.flatMap((node) => {
     const found = joined.find(({ metadata }) => metadata.name === node.fqdn);
     if (holds(found, "Ready")) return [];
-    const message = excerpt(conditionOf(found, "Ready")?.message) || "its kubelet has reported nothing";
+    const message = excerpt(findCondition(found, "Ready")?.message) || "its kubelet has reported nothing";
     return [{ node, cause: found ? message : "the cluster has no such Node" }];
   });
 }

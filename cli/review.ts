@@ -1,14 +1,14 @@
 import { SiteError } from "../model/errors";
-import { type Finding, InvalidSite, errorsIn } from "../model/findings";
+import { type Finding, InvalidSite, onlyErrors } from "../model/findings";
 import { ruleNamed } from "../model/rules/catalog";
 import { checkSiteFile } from "../model/site/file";
 import { type Topology, deriveTopology } from "../model/topology";
 import { RISKS, type Risk, rank } from "../review/change";
 import { FINGERPRINT } from "../review/fingerprint";
 import { renderMarkdown } from "../review/markdown";
-import { sectionsOf, totalsOf, verdictOf } from "../review/outline";
+import { buildSections, formatTotals, formatVerdict } from "../review/outline";
 import type { Plan } from "../review/plan";
-import { type Report, reviewOf } from "../review/report";
+import { type Report, buildReport } from "../review/report";
 import { UsageError, colors, printable } from "./output";
 import { loadPlan } from "./plan-file";
 
@@ -33,7 +33,7 @@ export async function review(file: string | undefined, options: ReviewOptions): 
   if (options.failOn !== undefined && !limit) throw new UsageError(`--fail-on takes one of ${RISKS.join(", ")}.`);
   checkFingerprint(options.expect);
 
-  const report = reviewOf(await planOf(file, options));
+  const report = buildReport(await obtainPlan(file, options));
   process.stdout.write(format(report));
   requireExpected(report, options.expect);
   if (!limit || rank(report.risk) < rank(limit)) return 0;
@@ -41,23 +41,23 @@ export async function review(file: string | undefined, options: ReviewOptions): 
   return 1;
 }
 
-async function planOf(file: string | undefined, { base, head }: ReviewOptions): Promise<Plan> {
+async function obtainPlan(file: string | undefined, { base, head }: ReviewOptions): Promise<Plan> {
   if (file !== undefined && base === undefined && head === undefined) return loadPlan(file);
   if (file !== undefined || base === undefined || head === undefined)
     throw new UsageError("Give either a plan, or both --base and --head.");
-  const [old, fresh] = [siteIn(base, "base"), siteIn(head, "head")];
+  const [old, fresh] = [loadSite(base, "base"), loadSite(head, "head")];
   // Only this form needs cdktf, which is slow to load.
   return (await import("../review/predict.js")).predictPlan(old, fresh);
 }
 
-function siteIn(file: string, side: "base" | "head"): Topology | undefined {
+function loadSite(file: string, side: "base" | "head"): Topology | undefined {
   if (file === "/dev/null") return undefined;
   // Where a copy happens to lie must not look like a change to the paths in it.
   const { topology, draft, findings } = checkSiteFile(file, undefined, ".");
   if (topology) return topology;
   // A release that has turned out bad, say, must not block the pull request that leaves it.
   const canAge = ({ rule }: Finding): boolean => rule === "install-config" || ruleNamed(rule)?.overridable === true;
-  if (side === "base" && draft && errorsIn(findings).every(canAge)) return deriveTopology(draft);
+  if (side === "base" && draft && onlyErrors(findings).every(canAge)) return deriveTopology(draft);
   console.error(`In the ${side}, ${printable(file)}:`);
   throw new InvalidSite(file, findings);
 }
@@ -85,8 +85,8 @@ export function formatReview(report: Report): string {
   const section = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? [colors.bold(title), ...lines.map((line) => `  ${line}`)] : [];
   const lines = [
-    `${colors.bold(`Risk: ${paint(risk)(risk)}`)} - ${plain(verdictOf(report))}`,
-    ...sectionsOf(report, { changes: 10, details: 10, names: 100 }).flatMap(({ title, lines: changes }) =>
+    `${colors.bold(`Risk: ${paint(risk)(risk)}`)} - ${plain(formatVerdict(report))}`,
+    ...buildSections(report, { changes: 10, details: 10, names: 100 }).flatMap(({ title, lines: changes }) =>
       section(
         title,
         changes.flatMap((change) => [
@@ -100,7 +100,7 @@ export function formatReview(report: Report): string {
       restarts.map(({ service, interrupts }) => `${service}: ${interrupts}`),
     ),
     ...section("Notes", notes.map(plain)),
-    `${totalsOf(report)} Fingerprint: ${fingerprint}`,
+    `${formatTotals(report)} Fingerprint: ${fingerprint}`,
   ];
   return `${lines.join("\n")}\n`;
 }

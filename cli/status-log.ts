@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { counted } from "../checks/words";
-import { SiteError, messageOf } from "../model/errors";
+import { SiteError, errorMessage } from "../model/errors";
 import { decodeStream } from "../model/text";
 import { type Tally, triage } from "../systems/okd/live/checks/log";
 import type { LiveOptions } from "./live";
@@ -15,7 +15,7 @@ function formatTallies(title: string, tallies: readonly Tally[]): string[] {
   return rows.length > 0 ? [colors.bold(title), ...rows, ""] : [];
 }
 
-async function* textOf(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
+async function* readText(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
   let isFirst = true;
   for await (const text of decodeStream(input)) {
     // Archives and journald's own files all have a NUL in their headers.
@@ -27,11 +27,11 @@ async function* textOf(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
 }
 
 export async function statusOfLog(file: string, options: LiveOptions): Promise<number> {
-  const input = Readable.from(textOf(file === "-" ? process.stdin : createReadStream(file)));
+  const input = Readable.from(readText(file === "-" ? process.stdin : createReadStream(file)));
   const fix = "Save the output of `journalctl -b` on the bootstrap node, as text.";
   const { findings, ...log } = await triage(createInterface({ input, crlfDelay: Infinity }), options.skip).catch(
     (error: unknown) => {
-      throw new SiteError(`Cannot read ${file}: ${messageOf(error)}.`, fix);
+      throw new SiteError(`Cannot read ${file}: ${errorMessage(error)}.`, fix);
     },
   );
   if (log.lines === 0) throw new SiteError(`${file === "-" ? "The input" : file} is empty.`, fix);

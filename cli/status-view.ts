@@ -1,11 +1,11 @@
 /** The table of `status`. */
-import type { NodeStanding, Standing } from "../systems/okd/live/checks/standing";
+import type { NodeStatus, SiteStatus } from "../systems/okd/live/checks/site-status";
 import { colors, printable } from "./output";
 
 const UNKNOWN = "-";
 const yesNo = (value?: boolean): string => (value === undefined ? UNKNOWN : value ? "yes" : "no");
 
-const COLUMNS: Readonly<Record<string, (node: NodeStanding) => string>> = {
+const COLUMNS: Readonly<Record<string, (node: NodeStatus) => string>> = {
   NODE: ({ name }) => name,
   VM: ({ vm = UNKNOWN }) => vm,
   SCRIPT: ({ script }) => yesNo(script),
@@ -22,7 +22,7 @@ function tint(cell: string): (text: string) => string {
   return cell === UNKNOWN ? colors.dim : String;
 }
 
-export function formatStanding(domain: string, { phase, nodes, operators, progress }: Standing): string {
+export function formatSiteStatus(domain: string, { phase, nodes, operators, progress }: SiteStatus): string {
   const rows = [
     Object.keys(COLUMNS),
     ...nodes.map((node) => Object.values(COLUMNS).map((cell) => printable(cell(node)))),

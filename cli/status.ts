@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as checks from "../checks";
-import { errorsIn } from "../model/findings";
-import { type LiveOptions, formatUnchecked, listUncheckable, surveyOf, withSite } from "./live";
+import { onlyErrors } from "../model/findings";
+import { type LiveOptions, formatUnchecked, listUncheckable, createSurvey, withSite } from "./live";
 import { UsageError, colors, report } from "./output";
 import { skippedRules } from "./skip";
 import { statusOfLog } from "./status-log";
-import { formatStanding } from "./status-view";
+import { formatSiteStatus } from "./status-view";
 
 type Status = Awaited<ReturnType<typeof checks.status>>;
 
@@ -23,7 +23,7 @@ export async function status(given: string | undefined, options: StatusOptions):
   return withSite(given, options, async (site, project) => {
     const { domain } = site.topology;
     const look = async (): Promise<Status> => {
-      const found = await checks.status(surveyOf(project, site, settings));
+      const found = await checks.status(createSurvey(project, site, settings));
       return { ...found, unchecked: [...found.unchecked, ...listUncheckable(site)] };
     };
     return options.watch ? watch(look, domain, options) : show(await look(), domain, options);
@@ -31,7 +31,7 @@ export async function status(given: string | undefined, options: StatusOptions):
 }
 
 function show({ findings, ...rest }: Status, domain: string, options: LiveOptions): number {
-  if (!options.json) console.log(formatStanding(domain, rest));
+  if (!options.json) console.log(formatSiteStatus(domain, rest));
   const allClear =
     rest.phase === "not deployed" ? "No errors. Terraform's state in this folder holds no installation." : "No errors.";
   const exitStatus = report(findings, options, allClear, rest);
@@ -40,7 +40,7 @@ function show({ findings, ...rest }: Status, domain: string, options: LiveOption
 }
 
 /** Messages hold durations, which change at every look. */
-const essenceOf = ({ phase, nodes, operators, progress, findings }: Status): string =>
+const summarize = ({ phase, nodes, operators, progress, findings }: Status): string =>
   JSON.stringify([
     phase,
     nodes,
@@ -61,16 +61,16 @@ async function watch(look: () => Promise<Status>, domain: string, options: LiveO
     const now = await look();
     // Terraform empties its state file for a moment whenever it writes it.
     if (shown !== "" && now.phase === "not deployed" && (await look()).phase !== now.phase) continue;
-    if (essenceOf(now) !== shown) {
+    if (summarize(now) !== shown) {
       if (options.json) console.log(JSON.stringify(now));
       else {
         console.log(colors.dim(`${shown && "\n"}${new Date().toTimeString().slice(0, 8)}`));
         show(now, domain, options);
       }
     }
-    shown = essenceOf(now);
+    shown = summarize(now);
     if (now.phase === "installed" && now.nodes.every(({ ready }) => ready))
-      return errorsIn(now.findings).length > 0 ? 1 : 0;
+      return onlyErrors(now.findings).length > 0 ? 1 : 0;
   }
   return 0;
 }

@@ -4,9 +4,9 @@ import { isManual } from "../model/backends";
 import { SiteError } from "../model/errors";
 import { shellProxy } from "../model/proxy";
 import { shellWord } from "../model/shell";
-import { type Topology, urlsOf } from "../model/topology";
+import { type Topology, clusterUrls } from "../model/topology";
 import type { Stack } from "../project/app";
-import { installationIn, resourcesIn } from "../project/stacks";
+import { findInstallation, readResources } from "../project/stacks";
 import { rank } from "../review/change";
 import type { Report } from "../review/report";
 import { confirm } from "./confirm";
@@ -14,7 +14,7 @@ import { deployReviewed } from "./deploy";
 import { Engine } from "./engine";
 import { followInstall } from "./follow";
 import { type Interrupts, withInterrupts } from "./interrupts";
-import { surveyOf } from "./live";
+import { createSurvey } from "./live";
 import { colors, printable } from "./output";
 import { requireReadyNodes } from "./readiness";
 import { checkFingerprint, requireExpected } from "./review";
@@ -38,7 +38,7 @@ export async function up(given: string | undefined, options: UpOptions): Promise
     await deploy(target, { ...options, skip }, interrupts);
     return target;
   });
-  for (const site of sites) await requireReadyNodes(surveyOf(project, site, { skip, timedOut: true }));
+  for (const site of sites) await requireReadyNodes(createSurvey(project, site, { skip, timedOut: true }));
   const isOneOfSeveral = sites.length > 1 || options.stack !== undefined;
   for (const { topology } of sites) console.log(loginHelp(topology, given, isOneOfSeveral));
   return 0;
@@ -95,9 +95,9 @@ function startClock(): Say {
 }
 
 async function isBootstrapping(stack: Stack, topologies: readonly Topology[]): Promise<boolean> {
-  const resources = await resourcesIn(stack.dir);
+  const resources = await readResources(stack.dir);
   return topologies.some(({ domain }) => {
-    const installation = installationIn(resources, domain);
+    const installation = findInstallation(resources, domain);
     if (installation) return installation.bootstrapping;
     throw new SiteError(
       `The deploy made no installation of ${domain}.`,
@@ -128,7 +128,7 @@ function directToProxmox(topologies: readonly Topology[]): NodeJS.ProcessEnv {
 }
 
 function loginHelp({ domain, backends }: Topology, given: string | undefined, isOneOfSeveral: boolean): string {
-  const { apiUrl, consoleUrl } = urlsOf(domain);
+  const { apiUrl, consoleUrl } = clusterUrls(domain);
   const file = given ? ` ${shellWord(given)}` : "";
   const kubeconfig = `npx okd-site kubeconfig${file}${isOneOfSeveral ? ` --cluster ${domain}` : ""}`;
   const external = [backends.dns, backends.dhcp, backends.loadBalancer].some(isManual);

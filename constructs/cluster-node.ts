@@ -1,7 +1,7 @@
 import type { IResolvable, ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import { type Role, systemDiskOf } from "../model/topology";
+import { type Role, defaultInstallDisk } from "../model/topology";
 import type * as resources from "../systems/okd/attributes";
 import { ClusterVm, type VmHardware, type VmPlacement } from "./cluster-vm";
 import { TfAdmission, type TfCluster, TfNode } from "./l1/okdsite";
@@ -79,7 +79,15 @@ export class ClusterNode extends Construct implements ITerraformDependable {
   /** Declares a node of an installation. `OkdSite` does this for each of its nodes. */
   constructor(scope: Construct, id: string, props: ClusterNodeProps) {
     super(scope, id);
-    const { installation, name, role, ip, mac, installDisk = systemDiskOf(props.vm), bootFrom = "the network" } = props;
+    const {
+      installation,
+      name,
+      role,
+      ip,
+      mac,
+      installDisk = defaultInstallDisk(props.vm),
+      bootFrom = "the network",
+    } = props;
     checkProps(this, {
       name: ["domain", name],
       role: ["role", role],

@@ -2,7 +2,7 @@ import { Fn, type IResolvable, type ITerraformDependable, Lazy, TerraformStack, 
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { valueAt } from "../model/json";
-import { type Role, type Scheduling, urlsOf } from "../model/topology";
+import { type Role, type Scheduling, clusterUrls } from "../model/topology";
 import { type ImageKind } from "../systems/boot-host/boot-files";
 import type * as resources from "../systems/okd/attributes";
 import { type Access, ClusterNode, type ClusterNodeProps, type IInstallation } from "./cluster-node";
@@ -103,7 +103,7 @@ export class OkdInstallation extends Construct implements IInstallation {
       ntpServers: ["domain", props.ntpServers],
       allowDestroy: ["domain", namedCluster],
     });
-    ({ apiUrl: this.apiUrl, consoleUrl: this.consoleUrl } = urlsOf(this.domain));
+    ({ apiUrl: this.apiUrl, consoleUrl: this.consoleUrl } = clusterUrls(this.domain));
     this.ntpServers = props.ntpServers ?? [];
 
     this.key = SiteProvider.of(this).configure("clusters", terraformName(this), () => ({

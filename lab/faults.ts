@@ -1,7 +1,7 @@
 /** Ways to break the simulated world. Each shows from outside, through an API or the network. */
 import { SiteError } from "../model/errors";
-import { rangeOf, toAddress, toNumber } from "../model/ipv4";
-import { type Topology, machinesOf } from "../model/topology";
+import { toRange, toAddress, toNumber } from "../model/ipv4";
+import { type Topology, listMachines } from "../model/topology";
 import type { Cluster } from "./cluster";
 import type { Installer } from "./installer";
 import { registry } from "./network/internet";
@@ -63,7 +63,7 @@ const ELSEWHERE = "10.254.254.30";
 
 async function overlapDhcpRange({ opnsense }: Lab, site: Topology): Promise<void> {
   const first = toNumber(firstMaster(site).ip);
-  const [from, to] = [first, Math.min(first + 2, rangeOf(site.site.network.cidr).last - 1)].map(toAddress);
+  const [from, to] = [first, Math.min(first + 2, toRange(site.site.network.cidr).last - 1)].map(toAddress);
   if (site.site.dhcp === "kea") {
     const subnet = needed(opnsense.rows("kea.subnet")[0], "a Kea subnet");
     await save(opnsense, `kea/dhcpv4/set_subnet/${subnet.uuid}`, { subnet4: { pools: `${from}-${to}` } });
@@ -117,7 +117,7 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
   }),
   "old-proxmox": fault("Proxmox VE is at 7.4.", ({ proxmox }) => (proxmox.version = "7.4.3")),
   "vm-id-taken": fault("Someone else's VM has the id of one of the site's.", ({ world }, site) => {
-    const { id } = needed(machinesOf(site).findLast(({ vm }) => vm)?.vm, "a VM");
+    const { id } = needed(listMachines(site).findLast(({ vm }) => vm)?.vm, "a VM");
     return world.hypervisor.addForeignVm(id, "build-server", "BC:24:11:00:90:02");
   }),
   "mac-taken": fault("Someone else's VM has a control-plane node's MAC.", ({ world }, site) =>
@@ -133,7 +133,7 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
   ),
   "old-opnsense": fault("OPNsense is at 24.7.", ({ opnsense }) => (opnsense.release = "24.7.12")),
   "carp-pair": fault("OPNsense shares an address with a second firewall through CARP.", async ({ opnsense }, site) => {
-    const { last, prefix } = rangeOf(site.site.network.cidr);
+    const { last, prefix } = toRange(site.site.network.cidr);
     const network = `${toAddress(last - 1)}/${prefix}`;
     const vip = { interface: interfaceOf(site), mode: "carp", network, vhid: "1", password: "shared" };
     await save(opnsense, "interfaces/vip_settings/add_item", { vip });

@@ -99,6 +99,8 @@ export type Config<A extends Attributes> = { readonly [K in Keys<A, "required">]
 export type Computed<A extends Attributes> = Pick<State<A>, Keys<A, "computed">>;
 
 /** The entries of a map that are not switched off. */
-export function presentIn<T extends { present: boolean | null }>(entries: Readonly<Record<string, T>>): [string, T][] {
+export function listPresent<T extends { present: boolean | null }>(
+  entries: Readonly<Record<string, T>>,
+): [string, T][] {
   return Object.entries(entries).filter(([, entry]) => entry.present !== false);
 }

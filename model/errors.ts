@@ -14,11 +14,11 @@ export class SiteError extends Error {
   }
 }
 
-export function messageOf(error: unknown): string {
+export function errorMessage(error: unknown): string {
   return typeof error === "object" && error !== null && "message" in error ? String(error.message) : String(error);
 }
 
 /** The first line of a failure, for quoting inside another message. */
-export function causeOf(error: unknown): string {
-  return error instanceof SiteError ? error.summary : messageOf(error);
+export function describeCause(error: unknown): string {
+  return error instanceof SiteError ? error.summary : errorMessage(error);
 }

@@ -27,7 +27,7 @@ export const warning = withSeverity("warning");
 
 export const isError = ({ severity }: Pick<Finding, "severity">): boolean => severity === "error";
 
-export function errorsIn(findings: readonly Finding[]): Finding[] {
+export function onlyErrors(findings: readonly Finding[]): Finding[] {
   return findings.filter(isError);
 }
 
@@ -46,7 +46,7 @@ export class InvalidSite extends SiteError {
     readonly findings: readonly Finding[],
     constructPath?: string,
   ) {
-    const errors = errorsIn(findings);
+    const errors = onlyErrors(findings);
     super(
       `${subject} has ${errors.length} error${errors.length === 1 ? "" : "s"}:`,
       errors.map(describe).join("\n"),

@@ -3,7 +3,7 @@
  * again once tokens have values.
  */
 import { SiteError } from "./errors";
-import { isCidr, isIpv4, networkOf } from "./ipv4";
+import { isCidr, isIpv4, toNetwork } from "./ipv4";
 
 const LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 export const LABEL_PATTERN = new RegExp(`^${LABEL}$`);
@@ -37,7 +37,7 @@ export const FORMATS = {
   role: oneOf("bootstrap", "master", "worker"),
   address: { accepts: isIpv4, expected: "an IPv4 address such as 192.168.50.11" },
   cidr: {
-    accepts: (value) => isCidr(value) && networkOf(value) === value,
+    accepts: (value) => isCidr(value) && toNetwork(value) === value,
     expected: "a network such as 192.168.50.0/24",
   },
   source: {

@@ -1,5 +1,5 @@
 /** Where a release's container images come from, and which of them a site's mirrors stand in for. */
-import { installConfigOf } from "./install-config/render";
+import { renderInstallConfig } from "./install-config/render";
 import { isCentosBased } from "./release";
 import { mirrorEntry } from "./site/schema";
 import type { Topology } from "./topology";
@@ -30,7 +30,7 @@ export function layerHosts(registry: string): string[] {
 
 /** The entries that the installer gets, which `installConfig` can replace. Another rule reports a malformed one. */
 export function mirrorEntries(topology: Topology): MirrorEntry[] {
-  const { imageDigestSources, imageContentSources } = installConfigOf(topology);
+  const { imageDigestSources, imageContentSources } = renderInstallConfig(topology);
   return [imageDigestSources, imageContentSources]
     .flat()
     .flatMap((entry) => (entry ? (mirrorEntry.loose().safeParse(entry).data ?? []) : []));

@@ -25,7 +25,7 @@ export function toAddress(value: number): string {
 }
 
 /** The addresses of a CIDR, or of a single address. Host bits are ignored. */
-export function rangeOf(cidr: string): Range {
+export function toRange(cidr: string): Range {
   const [address = "", bits = "32"] = cidr.split("/");
   const size = 2 ** (32 - Number(bits));
   const first = Math.floor(toNumber(address) / size) * size;
@@ -33,17 +33,17 @@ export function rangeOf(cidr: string): Range {
 }
 
 /** The CIDR without its host bits. */
-export function networkOf(cidr: string): string {
-  const { first, prefix } = rangeOf(cidr);
+export function toNetwork(cidr: string): string {
+  const { first, prefix } = toRange(cidr);
   return `${toAddress(first)}/${prefix}`;
 }
 
-export function netmaskOf(cidr: string): string {
-  return toAddress(2 ** 32 - 2 ** (32 - rangeOf(cidr).prefix));
+export function toNetmask(cidr: string): string {
+  return toAddress(2 ** 32 - 2 ** (32 - toRange(cidr).prefix));
 }
 
 export function overlaps(one: string, other: string): boolean {
-  const [a, b] = [rangeOf(one), rangeOf(other)];
+  const [a, b] = [toRange(one), toRange(other)];
   return a.first <= b.last && b.first <= a.last;
 }
 

@@ -7,7 +7,7 @@ export interface Ipv6Range {
 }
 
 /** The addresses of an IPv6 network or address, or undefined if the text is neither. */
-export function ipv6RangeOf(text: string): Ipv6Range | undefined {
+export function toIpv6Range(text: string): Ipv6Range | undefined {
   const [, address = "", bits = "128"] = /^([0-9a-f:]{2,39})(?:\/(\d{1,3}))?$/i.exec(text) ?? [];
   if (!URL.canParse(`http://[${address}]`) || Number(bits) > 128) return undefined;
   const [head = [], tail = []] = address.split("::").map((half) => half.split(":").filter(Boolean));

@@ -12,7 +12,7 @@ export function redact(text: string, secrets: readonly string[]): string {
 }
 
 /** The pull secret of an install-config, whole and login by login. */
-export function secretsOf({ pullSecret }: Json): string[] {
+export function listSecrets({ pullSecret }: Json): string[] {
   if (typeof pullSecret !== "string") return [];
   const auths = valueAt(JSON.parse(pullSecret), "auths");
   const entries = Object.values(isJsonObject(auths) ? auths : {}).filter(isJsonObject);

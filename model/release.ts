@@ -9,7 +9,7 @@ export function isAtLeast(release: string, major: number, minor: number): boolea
 }
 
 /** The x86-64 level that the release's node OS needs. */
-export function cpuLevelOf(release: string): 2 | 3 {
+export function requiredCpuLevel(release: string): 2 | 3 {
   return isAtLeast(release, 4, 20) ? 3 : 2;
 }
 
@@ -29,7 +29,7 @@ export const isCentosBased = (release: string): boolean => release.includes("sco
  * The GitHub repositories that may have a release, the likelier first. CentOS-based builds had one of their own, and
  * moved to the main one during 4.18, with exceptions on both sides.
  */
-export function publishersOf(release: string): [string, ...string[]] {
+export function listPublishers(release: string): [string, ...string[]] {
   const [main, centos] = ["okd-project/okd", "okd-project/okd-scos"];
   if (!isCentosBased(release)) return [main];
   return isAtLeast(release, 4, 19) || /^4\.18\.0-okd-scos\.(9|10)$/.test(release) ? [main, centos] : [centos, main];
@@ -39,7 +39,7 @@ export function installerUrls(
   release: string,
   platform: string,
   arch: string,
-  publisher = publishersOf(release)[0],
+  publisher = listPublishers(release)[0],
 ): { archive: string; checksums: string; name: string } {
   const system = `${platform === "darwin" ? "mac" : "linux"}${arch === "arm64" ? "-arm64" : ""}`;
   const folder = `https://github.com/${publisher}/releases/download/${release}`;

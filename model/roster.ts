@@ -1,8 +1,8 @@
-import { nodeCapacityOf } from "./rules/networks";
+import { nodeCapacity } from "./rules/networks";
 import { MAX_NODES, type NodeSettings } from "./site/schema";
 import type { Node, Topology } from "./topology";
 
-const claimsOf = ({ ip, mac, vm }: Node): (string | number)[] => [ip, mac, ...(vm ? [vm.id] : [])];
+const listClaims = ({ ip, mac, vm }: Node): (string | number)[] => [ip, mac, ...(vm ? [vm.id] : [])];
 
 /**
  * The workers of a site that grows one at a time. Checking the whole site for each would take quadratic time, so a new
@@ -14,13 +14,13 @@ export class Roster {
   private readonly room: number;
 
   constructor({ site, masters, workers }: Topology) {
-    this.room = Math.min(MAX_NODES, nodeCapacityOf(site.network)) - masters.length;
+    this.room = Math.min(MAX_NODES, nodeCapacity(site.network)) - masters.length;
     for (const worker of workers) this.add(worker);
   }
 
   add(worker: Node): void {
     this.workers.push(worker);
-    for (const claim of claimsOf(worker)) this.claims.add(claim);
+    for (const claim of listClaims(worker)) this.claims.add(claim);
   }
 
   get size(): number {
@@ -28,7 +28,7 @@ export class Roster {
   }
 
   fits(worker: Node): boolean {
-    return this.workers.length < this.room && !claimsOf(worker).some((claim) => this.claims.has(claim));
+    return this.workers.length < this.room && !listClaims(worker).some((claim) => this.claims.has(claim));
   }
 
   /** As under `workers.nodes`: all of them, or the first `count`. */

@@ -45,7 +45,7 @@ export interface Reservation {
 /** A failing member leaves within 15 s, inside the 30 s that OKD allows. */
 export const HEALTH_CHECK = { intervalSeconds: 5, fall: 3, rise: 2 } as const;
 
-export function dnsEntriesOf({ backends, apiVip, ingressVip, nodes }: Topology): DnsEntry[] {
+export function listDnsEntries({ backends, apiVip, ingressVip, nodes }: Topology): DnsEntry[] {
   return [
     // Unbound on OPNsense keeps one PTR per address, and someone else's load balancer has a name of its own.
     { name: "api", ip: apiVip, ptr: isBuiltIn(backends.loadBalancer) },
@@ -55,7 +55,7 @@ export function dnsEntriesOf({ backends, apiVip, ingressVip, nodes }: Topology):
   ];
 }
 
-export function poolsOf({ site, apiVip, ingressVip, nodes, mastersSchedulable }: Topology): Pool[] {
+export function listPools({ site, apiVip, ingressVip, nodes, mastersSchedulable }: Topology): Pool[] {
   const servedBy = (...roles: Role[]): Pick<Pool, "roles" | "members"> => ({
     roles,
     members: nodes.filter((node) => roles.includes(node.role)),

@@ -71,7 +71,7 @@ function defaultSize(role: Role, isSingleMaster: boolean): Size {
 }
 
 /** Hashed from the full name, so that neither the other nodes nor another site can shift it. */
-export function identityOf(fqdn: string): { mac: string; vmId: number } {
+export function deriveIdentity(fqdn: string): { mac: string; vmId: number } {
   const digest = sha256(fqdn);
   return {
     // 02 marks a locally administered unicast address.
@@ -86,22 +86,22 @@ export function deriveTopology(site: Site): Topology {
 
   const machine = (name: string, path: string, settings: NodeSettings, size: Size): Machine & { vm: Vm } => {
     const fqdn = `${name}.${domain}`;
-    const derived = identityOf(fqdn);
+    const derived = deriveIdentity(fqdn);
     const vm = {
       id: settings.vmId ?? derived.vmId,
       proxmoxNode: settings.proxmoxNode ?? site.proxmox?.node ?? "",
       dataDisksGiB: settings.dataDisksGiB ?? [],
-      ...sizeOf(settings, size),
+      ...resolveSize(settings, size),
     };
     return { name, fqdn, path, ip: settings.ip, mac: settings.mac ?? derived.mac, vm };
   };
   const node = (role: Role, name: string, path: string, settings: NodeSettings, pool: Partial<Size>): Node => ({
-    ...machine(name, path, settings, sizeOf(pool, defaultSize(role, isSingleMaster))),
+    ...machine(name, path, settings, resolveSize(pool, defaultSize(role, isSingleMaster))),
     ...(settings.bareMetal && { vm: undefined }),
     role,
     settings,
     firmware: settings.firmware ?? (settings.bareMetal ? "uefi" : (site.proxmox?.firmware ?? "bios")),
-    installDisk: settings.installDisk ?? systemDiskOf(settings),
+    installDisk: settings.installDisk ?? defaultInstallDisk(settings),
     generation: settings.generation ?? 1,
   });
   const pool = (role: Role, key: "controlPlane" | "workers"): Node[] =>
@@ -152,7 +152,7 @@ export function schedulingFor({ controlPlane }: Site, workerCount: number): Sche
 }
 
 /** Linux names a VM's disks in the order in which they answer, so beside a data disk /dev/sda may be either. */
-export function systemDiskOf({ dataDisksGiB }: { readonly dataDisksGiB?: readonly number[] } = {}): string {
+export function defaultInstallDisk({ dataDisksGiB }: { readonly dataDisksGiB?: readonly number[] } = {}): string {
   return dataDisksGiB?.length ? "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi0" : "/dev/sda";
 }
 
@@ -161,19 +161,19 @@ export function needsChainloading(node: Node): boolean {
 }
 
 /** The nodes and the created boot host. */
-export function machinesOf({ nodes, bootVm }: Topology): Machine[] {
+export function listMachines({ nodes, bootVm }: Topology): Machine[] {
   return bootVm ? [bootVm, ...nodes] : [...nodes];
 }
 
-export function staticNetworkOf({ site, backends, dnsServers }: Topology): StaticNetwork | undefined {
+export function deriveStaticNetwork({ site, backends, dnsServers }: Topology): StaticNetwork | undefined {
   return backends.dhcp ? undefined : { cidr: site.network.cidr, gateway: site.network.gateway, dnsServers };
 }
 
-export function urlsOf(domain: string): { apiUrl: string; consoleUrl: string } {
+export function clusterUrls(domain: string): { apiUrl: string; consoleUrl: string } {
   return { apiUrl: `https://api.${domain}:6443`, consoleUrl: `https://console-openshift-console.apps.${domain}` };
 }
 
-function sizeOf(given: Partial<Size>, fallback: Size): Size {
+function resolveSize(given: Partial<Size>, fallback: Size): Size {
   return {
     cores: given.cores ?? fallback.cores,
     memoryMiB: given.memoryMiB ?? fallback.memoryMiB,

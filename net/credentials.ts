@@ -21,7 +21,7 @@ export function fromEnvironment(name: string, remedy: string): string {
   return value;
 }
 
-export function endpointOf(given: string | null | undefined, variable: string, key: string): URL {
+export function resolveEndpoint(given: string | null | undefined, variable: string, key: string): URL {
   const remedy = `Set ${key} in the site, or export ${variable}, as https://HOST:PORT.`;
   const text = given ?? fromEnvironment(variable, remedy);
   // Credentials never travel in the clear.

@@ -5,7 +5,7 @@ import type { IncomingMessage } from "node:http";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SiteError, causeOf } from "../model/errors";
+import { SiteError, describeCause } from "../model/errors";
 import { sha256 } from "../model/hash";
 import { Unreachable } from "./connect";
 import { type Egress, routeTo } from "./egress";
@@ -90,7 +90,7 @@ async function transfer(
       }
       if (DISK_ERRORS.includes((error as NodeJS.ErrnoException).code ?? "") && !(error instanceof Unreachable)) {
         throw new SiteError(
-          `Cannot store ${url} in ${dirname(part)}: ${causeOf(error)}.`,
+          `Cannot store ${url} in ${dirname(part)}: ${describeCause(error)}.`,
           "Make room there, or point XDG_CACHE_HOME at another disk. The next deploy resumes the download.",
         );
       }
@@ -101,7 +101,7 @@ async function transfer(
       if (failures === ATTEMPTS) {
         const proxy = routeTo(new URL(url), egress).proxy;
         throw new SiteError(
-          `Cannot download ${url}${proxy ? ` through ${proxy.host}` : ""}: ${causeOf(error)}.`,
+          `Cannot download ${url}${proxy ? ` through ${proxy.host}` : ""}: ${describeCause(error)}.`,
           "Check this machine's way to the Internet and the site's proxy. The next deploy resumes the download.",
         );
       }

@@ -4,7 +4,7 @@ import { type Socket, isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { type SecureContext, createSecureContext, connect as tlsConnect } from "node:tls";
-import { SiteError, messageOf } from "../model/errors";
+import { SiteError, errorMessage } from "../model/errors";
 import { Unreachable, connect, connectThrough, connectToProxy, proxyHeaders, standInFor, timedOut } from "./connect";
 import { trace } from "./trace";
 
@@ -60,13 +60,13 @@ export function requestTimeoutMs(): number {
 const CONNECT_LIMIT_MS = 10_000;
 const SILENCES_PER_EXCHANGE = 5;
 
-export function portOf(url: URL): number {
+export function urlPort(url: URL): number {
   return Number(url.port || (url.protocol === "https:" ? 443 : 80));
 }
 
 /** A connection to a URL's server, with its certificate checked. */
 export async function open(url: URL, route: Route, timeoutMs: number): Promise<Socket> {
-  const [host, port] = [route.address ?? url.hostname, portOf(url)];
+  const [host, port] = [route.address ?? url.hostname, urlPort(url)];
   if (url.protocol === "http:")
     return route.proxy ? connectToProxy(route.proxy, timeoutMs) : connect(host, port, timeoutMs);
   const standIn = route.identity || route.trust?.insecure ? undefined : standInFor(host, port)?.caFile;
@@ -126,7 +126,7 @@ function unreachable(error: NodeJS.ErrnoException): Error {
     error instanceof Untrusted ||
     error instanceof SiteError ||
     error.name === "AbortError";
-  return isJudged ? error : new Unreachable(messageOf(error).split("\n")[0] ?? "", error.code);
+  return isJudged ? error : new Unreachable(errorMessage(error).split("\n")[0] ?? "", error.code);
 }
 
 /** Requests to one server. Redirects are not followed. */
@@ -207,7 +207,7 @@ export class HttpClient {
 }
 
 /** A body as JSON, or undefined when it is not. */
-export function jsonOf({ body }: Reply): unknown {
+export function parseJsonBody({ body }: Reply): unknown {
   try {
     return JSON.parse(body.toString());
   } catch {

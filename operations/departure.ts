@@ -1,5 +1,5 @@
 import type { State } from "../model/attributes";
-import { SiteError, causeOf } from "../model/errors";
+import { SiteError, describeCause } from "../model/errors";
 import { Unreachable } from "../net/connect";
 import { Untrusted } from "../net/http";
 import { type Change, UNKNOWN } from "../provider/protocol/types";
@@ -57,13 +57,13 @@ export async function depart(
     if (!(error instanceof Unreachable || error instanceof Untrusted || error instanceof KubernetesError)) throw error;
     if (!mayDestroy(node, provider)) {
       throw new SiteError(
-        `${node.name} cannot be taken out of the cluster, whose API fails: ${causeOf(error)}.`,
+        `${node.name} cannot be taken out of the cluster, whose API fails: ${describeCause(error)}.`,
         "Bring the cluster back and deploy again, or set allowDestroy: true to remove the node without a drain.",
       );
     }
     context.warn(
       `${node.name} was removed without the cluster knowing`,
-      `Its API fails: ${causeOf(error)}. Once it is back, run \`oc delete node ${node.name}\`.`,
+      `Its API fails: ${describeCause(error)}. Once it is back, run \`oc delete node ${node.name}\`.`,
     );
   }
 }

@@ -1,11 +1,11 @@
 /** What `okd-site status` would say, for the error of a wait that has run out. */
 import { status } from "../checks";
 import { Survey, type SurveyProps } from "../checks/survey";
-import { type Deployment, NOT_DEPLOYED, deploymentIn } from "../checks/survey/deployment";
-import { SiteError, causeOf } from "../model/errors";
+import { type Deployment, NOT_DEPLOYED, readDeployment } from "../checks/survey/deployment";
+import { SiteError, describeCause } from "../model/errors";
 import { describe } from "../model/findings";
 import type { Topology } from "../model/topology";
-import { installationIn, resourcesIn } from "../project/stacks";
+import { findInstallation, readResources } from "../project/stacks";
 import type { Session, SiteContext } from "../provider/session";
 
 /** What a resource knows of its cluster without the state. */
@@ -17,7 +17,7 @@ export interface Awaiting {
   readonly nodes?: Readonly<Record<string, { readonly started_at: string }>>;
 }
 
-export function surveyOf(
+export function createSurvey(
   session: Session,
   topology: Topology,
   props: Omit<SurveyProps, "topology" | "projectDir">,
@@ -27,11 +27,11 @@ export function surveyOf(
 }
 
 /** The provider runs in the stack's folder. Terraform stores its state only now and then, so that may lag behind. */
-async function deploymentOf(known: Awaiting, topology: Topology): Promise<Deployment> {
+async function loadDeployment(known: Awaiting, topology: Topology): Promise<Deployment> {
   const { kubeconfig, boot_deadline, nodes = {} } = known;
-  const resources = await resourcesIn(process.cwd()).catch(() => []);
-  const isCurrent = installationIn(resources, topology.domain)?.id === known.installation;
-  const stored = isCurrent ? deploymentIn(resources, topology) : NOT_DEPLOYED;
+  const resources = await readResources(process.cwd()).catch(() => []);
+  const isCurrent = findInstallation(resources, topology.domain)?.id === known.installation;
+  const stored = isCurrent ? readDeployment(resources, topology) : NOT_DEPLOYED;
   const starts = Object.entries(nodes).map(([name, { started_at }]) => [name, started_at] as const);
   return {
     ...stored,
@@ -41,14 +41,14 @@ async function deploymentOf(known: Awaiting, topology: Topology): Promise<Deploy
 }
 
 /** One text for each finding. A cluster that belongs to no `OkdSite` gets none. */
-export async function diagnosisOf(known: Awaiting, session: Session, timedOut: boolean): Promise<string[]> {
+export async function diagnose(known: Awaiting, session: Session, timedOut: boolean): Promise<string[]> {
   const topology = session.topology(known.cluster);
   if (!topology) return [];
   try {
-    const survey = surveyOf(session, topology, { timedOut, deployment: () => deploymentOf(known, topology) });
+    const survey = createSurvey(session, topology, { timedOut, deployment: () => loadDeployment(known, topology) });
     return (await status(survey)).findings.map(describe);
   } catch (error) {
-    return [`No diagnosis could be made: ${causeOf(error)}`];
+    return [`No diagnosis could be made: ${describeCause(error)}`];
   }
 }
 
@@ -71,6 +71,6 @@ export async function failedWait(
   if (signal.aborted) return new SiteError(`The wait was interrupted: ${missing}.`, `${carryOn}.`);
   return new SiteError(
     `After ${minutes} minutes, ${missing}.`,
-    [...(await diagnosisOf(known, provider, true)), ...notes, `${carryOn}, or raise timeouts.${limit}.`].join("\n"),
+    [...(await diagnose(known, provider, true)), ...notes, `${carryOn}, or raise timeouts.${limit}.`].join("\n"),
   );
 }

@@ -1,8 +1,8 @@
 /** The files that a site names, read and judged. */
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { SiteError, messageOf } from "../model/errors";
-import { type Finding, error, errorsIn, warning } from "../model/findings";
+import { SiteError, errorMessage } from "../model/errors";
+import { type Finding, error, onlyErrors, warning } from "../model/findings";
 import { locate } from "../model/locate";
 import { MANIFESTS_KEY, parseManifests } from "../model/manifests/read";
 import { withoutSkipped } from "../model/rules/catalog";
@@ -16,7 +16,7 @@ function attempt<T>(key: string, read: () => T): T {
   try {
     return read();
   } catch (failure) {
-    throw new SiteError(`Cannot read ${key}: ${messageOf(failure)}.`, "Put it there, or correct the path.");
+    throw new SiteError(`Cannot read ${key}: ${errorMessage(failure)}.`, "Put it there, or correct the path.");
   }
 }
 
@@ -27,23 +27,23 @@ export function readNamedFile(key: string, path: string, from: string): string {
 }
 
 function throwFirstError(findings: readonly Finding[]): void {
-  const [fault] = errorsIn(findings);
+  const [fault] = onlyErrors(findings);
   if (fault) throw new SiteError(`${fault.path}: ${fault.message}`, fault.fix);
 }
 
-function judged(text: string, findings: readonly Finding[]): string {
+function requireValid(text: string, findings: readonly Finding[]): string {
   throwFirstError(findings);
   return text.trim();
 }
 
 export function readPullSecret(path: string, from: string): string {
   const text = readNamedFile("pullSecretFile", path, from);
-  return judged(text, pullSecretRules(text));
+  return requireValid(text, pullSecretRules(text));
 }
 
 export function readTrustBundle(path: string, from: string): string {
   const text = readNamedFile("trustBundleFile", path, from);
-  return trimBundle(judged(text, trustBundleRules(text)));
+  return trimBundle(requireValid(text, trustBundleRules(text)));
 }
 
 /** The manifests of a folder, by file name. Throws if the bootstrap node could not load one as it was written. */

@@ -28,16 +28,16 @@ export interface Stored {
   readonly attributes: unknown;
 }
 
-export function statesOf<A extends Attributes>(resources: readonly Stored[], { type }: Declaration<A>): State<A>[] {
+export function listStates<A extends Attributes>(resources: readonly Stored[], { type }: Declaration<A>): State<A>[] {
   return resources.filter((resource) => resource.type === type).map(({ attributes }) => attributes as State<A>);
 }
 
-export function installationIn(resources: readonly Stored[], domain: string): Installation | undefined {
-  return statesOf(resources, installation).find(({ identity }) => identity.domain === domain);
+export function findInstallation(resources: readonly Stored[], domain: string): Installation | undefined {
+  return listStates(resources, installation).find(({ identity }) => identity.domain === domain);
 }
 
 /** Empty for a stack that has not been initialised. */
-export async function resourcesIn(stackDir: string): Promise<Stored[]> {
+export async function readResources(stackDir: string): Promise<Stored[]> {
   if (!isInitialised(stackDir)) return [];
   const file = localStateFile(stackDir);
   return listResources(file ? readJson(file) : JSON.parse((await runEngine(stackDir, "state", "pull")) || "{}"));
@@ -109,12 +109,12 @@ export class Project {
     // cdktf deletes the folder of each stack that its last run did not build, but not that stack's state.
     const stateFiles = listFolder(this.labStateDir ?? this.dir).filter((file) => file.endsWith(".tfstate"));
     const readers = [
-      ...this.stackDirs().map((stackDir) => () => resourcesIn(stackDir)),
+      ...this.stackDirs().map((stackDir) => () => readResources(stackDir)),
       ...stateFiles.map((file) => () => listResources(readJson(file))),
     ];
     for (const read of readers) {
       const resources = await read();
-      if (installationIn(resources, domain)) return resources;
+      if (findInstallation(resources, domain)) return resources;
     }
     return [];
   }

@@ -32,7 +32,7 @@ export function describe(resources: readonly ResourceChange[]): Descriptions {
   const described: Part[][][] = [];
   const others: ResourceChange[] = [];
   for (const resource of resources) {
-    const parts = partsOf(resource);
+    const parts = readParts(resource);
     if (parts) described.push(parts);
     else others.push(resource);
   }
@@ -40,7 +40,7 @@ export function describe(resources: readonly ResourceChange[]): Descriptions {
   return { recorded: linked(recorded), before: linked(before), after: linked(after), others };
 }
 
-function partsOf(resource: ResourceChange): Part[][] | undefined {
+function readParts(resource: ResourceChange): Part[][] | undefined {
   const { address, type, action, isDeposed } = resource;
   const read = READERS.get(type);
   if (!read || isDeposed || action === "forget" || action === "read") return undefined;
@@ -59,17 +59,17 @@ function partsOf(resource: ResourceChange): Part[][] | undefined {
 }
 
 /** A construct gives all its resources one name. */
-const constructOf = (address: string): string => address.replace(/\w+\.([\w-]+)(\[[^\]]*\])?$/, "$1");
+const constructPath = (address: string): string => address.replace(/\w+\.([\w-]+)(\[[^\]]*\])?$/, "$1");
 
 function linked(parts: readonly Part[]): Description {
   const clusters = parts.filter(({ kind }) => kind === "cluster");
   const heads = parts
     .filter(({ kind }) => kind === "node" || kind === "host" || kind === "cluster")
-    .map((head) => ({ ...head, title: titleOf(head, clusters.length) }));
-  const claims = new Map(heads.flatMap((head) => claimsOf(head).map((claim) => [claim, head] as const)));
+    .map((head) => ({ ...head, title: formatTitle(head, clusters.length) }));
+  const claims = new Map(heads.flatMap((head) => listClaims(head).map((claim) => [claim, head] as const)));
   const byKey = new Map<string, Part>(heads.map((head) => [head.key, head]));
   for (const part of parts.filter(({ key }) => !byKey.has(key))) {
-    const owner = claims.get(claimFor(part, byKey.get(part.address))) ?? claims.get(constructOf(part.address));
+    const owner = claims.get(claimFor(part, byKey.get(part.address))) ?? claims.get(constructPath(part.address));
     const isMachine = part.kind === "vm" || part.kind === "machine";
     const title = isMachine ? (owner?.title ?? `${part.name} (${part.address})`) : part.title;
     byKey.set(part.key, { ...part, owner: owner?.key, title });
@@ -79,19 +79,19 @@ function linked(parts: readonly Part[]): Description {
 
 const shortName = ({ name, facts }: Part): string => name.replace(`.${show(facts.domain)}`, "");
 
-function titleOf(head: Part, clusters: number): string {
+function formatTitle(head: Part, clusters: number): string {
   if (head.kind === "host") return "the boot host";
   return head.kind === "node" && clusters < 2 ? shortName(head) : head.name;
 }
 
 /** What a node, a boot host or a cluster calls its own. */
-function claimsOf(head: Part): string[] {
+function listClaims(head: Part): string[] {
   const { kind, name, address, facts } = head;
-  if (kind !== "node") return [constructOf(address), `${kind} ${name}`];
+  if (kind !== "node") return [constructPath(address), `${kind} ${name}`];
   const [short, mac] = [shortName(head), show(facts.MAC)];
   const files = [scriptPath(mac), wrapperPath(short), isoPath(short)];
   return [
-    constructOf(address),
+    constructPath(address),
     `record ${name}`,
     `lease ${mac}`,
     `member ${short} ${show(facts.address)}`,

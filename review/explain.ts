@@ -6,9 +6,9 @@ import { type Change, highest } from "./change";
 import { findCutOffs } from "./cut-off";
 import type { Description, Descriptions, Part } from "./describe";
 import type { Difference } from "./diff";
-import { SYSTEM_DISK, riskOf } from "./risk";
+import { SYSTEM_DISK, rateRisk } from "./risk";
 import { listLoosened } from "./safeguards";
-import { consequencesOf, factsOf, groupOf, sentenceOf, valuesOf, withList } from "./wording";
+import { listConsequences, formatFacts, chooseGroup, formatSentence, formatValues, withList } from "./wording";
 
 export interface Story {
   readonly head: Difference;
@@ -18,7 +18,7 @@ export interface Story {
 
 const isWhole = ({ action }: Difference): boolean => action !== "change";
 
-export function storiesOf(found: readonly Difference[], sides: Descriptions): Story[] {
+export function buildStories(found: readonly Difference[], sides: Descriptions): Story[] {
   const all = withRebuiltNodes(found, sides);
   const wholes = new Map(all.filter(isWhole).map((each) => [each.part.key, each]));
   const headOf = (difference: Difference): Difference => {
@@ -56,10 +56,10 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
     const { head, rest } = story;
     const { part, action } = head;
     const plain: Change = {
-      risk: highest([head, ...rest].map(riskOf)),
-      summary: sentenceOf(head, site),
-      details: [...consequencesOf(head), ...detailsOf(story, site)],
-      group: groupOf(part, site),
+      risk: highest([head, ...rest].map(rateRisk)),
+      summary: formatSentence(head, site),
+      details: [...listConsequences(head), ...listDetails(story, site)],
+      group: chooseGroup(part, site),
       subject: part.kind === "disk" ? `${site.get(part.address)?.title} ${part.name}` : part.title,
       kind: `${action} ${part.kind}`,
       drift: head.isDrift || (part.kind === "host" && rest.some((each) => each.part.kind === "vm" && each.isDrift)),
@@ -86,7 +86,7 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
 }
 
 /** The entries that a whole service brings or takes, apart from those of nodes, which only get counted. */
-function detailsOf({ head, rest }: Story, site: Description): string[] {
+function listDetails({ head, rest }: Story, site: Description): string[] {
   const isNodes = ({ part }: Difference): boolean => site.get(part.owner ?? "")?.kind === "node";
   const isTelling = ({ action, part, facts }: Difference): boolean => {
     if (head.part.kind !== "host") return part.kind !== "pool";
@@ -99,7 +99,7 @@ function detailsOf({ head, rest }: Story, site: Description): string[] {
   return [
     ...rest
       .filter((each) => !isNodes(each) && isTelling(each))
-      .map((each) => sentenceOf(each, site))
+      .map((each) => formatSentence(each, site))
       .sort(byName),
     ...(nodes > 0 ? [`with the entries of ${nodes} node${nodes === 1 ? "" : "s"}`] : []),
   ];
@@ -114,8 +114,8 @@ function ofCluster({ head, rest }: Story): Pick<Change, "summary" | "details"> {
   const causes = head.facts.filter((fact) => fact in IDENTITY);
   const others = [{ ...head, facts: head.facts.filter((fact) => !causes.includes(fact)) }, ...rest];
   return {
-    summary: withList(`reinstalls the cluster ${before.name}`, valuesOf({ ...head, facts: causes, rest: [] })),
-    details: [loss, ...others.filter(({ part }) => part.kind !== "checks").flatMap(valuesOf)],
+    summary: withList(`reinstalls the cluster ${before.name}`, formatValues({ ...head, facts: causes, rest: [] })),
+    details: [loss, ...others.filter(({ part }) => part.kind !== "checks").flatMap(formatValues)],
   };
 }
 
@@ -123,7 +123,7 @@ const SHARES: Partial<Record<Kind, string>> = { vm: "VM", iso: "boot ISO", recor
 const SHARE_ORDER = ["VM", "boot ISO", "DNS", "lease", "API pools", "ingress pools", "other pools", "boot files"];
 const COUNTS = ["two", "three", "four", "five"];
 
-function shareOf({ part: { kind, facts } }: Difference): string | undefined {
+function describeShare({ part: { kind, facts } }: Difference): string | undefined {
   if (kind !== "member") return kind === "file" ? "boot files" : SHARES[kind];
   const port = Number(facts.port);
   return [6443, 22623].includes(port) ? "API pools" : [80, 443].includes(port) ? "ingress pools" : "other pools";
@@ -133,14 +133,14 @@ function ofNode({ head, rest }: Story, disks: readonly Part[], members: number):
   const { action, part, before = part, isDrift } = head;
   const of = (kind: Kind): Difference[] => rest.filter((each) => each.part.kind === kind);
   const [[vm], [machine]] = [of("vm"), of("machine")];
-  const shares = SHARE_ORDER.filter((share) => rest.some((each) => shareOf(each) === share));
+  const shares = SHARE_ORDER.filter((share) => rest.some((each) => describeShare(each) === share));
   const at = `${before.title} at ${show(before.facts.address)}`;
   const installDisk = action === "remove" ? undefined : machine?.part.facts.installDisk;
   const wiped = installDisk ? [`A physical machine: its disk ${show(installDisk)} is wiped when it boots.`] : [];
   const { role } = before.facts;
   if (action === "add") {
     const sizes = of("disk").map((disk) => show(disk.part.facts.GiB));
-    const size = vm ? [[...factsOf(vm.part), `diskGiB ${sizes.join(" + ")}`].join(", ")] : [];
+    const size = vm ? [[...formatFacts(vm.part), `diskGiB ${sizes.join(" + ")}`].join(", ")] : [];
     const as = role === "master" ? ", a control-plane node" : "";
     return { summary: withList(`adds ${at}${as}`, shares), details: [...size, ...wiped] };
   }
@@ -151,10 +151,10 @@ function ofNode({ head, rest }: Story, disks: readonly Part[], members: number):
   const who = role === "master" ? `${before.title}${etcd}` : at;
   const dataDisks = disks.filter(({ name }) => name !== SYSTEM_DISK);
   const lost = dataDisks.map(({ name, facts }) => `Its data disk ${name} (${show(facts.GiB)} GiB) is deleted.`);
-  const risk = highest([...[head, ...rest].map(riskOf), lost.length > 0 ? "destructive" : "low"]);
+  const risk = highest([...[head, ...rest].map(rateRisk), lost.length > 0 ? "destructive" : "low"]);
   if (action === "remove") return { risk, summary: withList(`removes ${who}`, shares), details: lost };
   const values = [head, ...of("vm"), ...of("disk"), ...of("machine")].flatMap((each) =>
-    valuesOf({ ...each, rest: [] }),
+    formatValues({ ...each, rest: [] }),
   );
   const why = isDrift && vm?.action === "add" ? ["Its VM was deleted outside Terraform."] : [];
   const system = disks

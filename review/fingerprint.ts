@@ -22,7 +22,7 @@ function essence({ action, part, before, facts, rest }: Difference): unknown {
   return [part.key, action, ...values];
 }
 
-export function fingerprintOf(
+export function planFingerprint(
   differences: readonly Difference[],
   undescribed: readonly ResourceChange[],
   unlisted: readonly Change[],

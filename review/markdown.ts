@@ -1,6 +1,6 @@
 /** A report as a comment on a pull request. */
 import { rank } from "./change";
-import { type Room, firstOf, sectionsOf, totalsOf, verdictOf } from "./outline";
+import { type Room, firstFew, buildSections, formatTotals, formatVerdict } from "./outline";
 import type { Report } from "./report";
 
 /** GitHub takes 65,536 characters. The rest is for what a workflow adds. */
@@ -44,7 +44,7 @@ export function renderMarkdown(report: Report): string {
 
 function render(report: Report, room: Room): string {
   const { risk, changes, restarts, notes, diagram, fingerprint } = report;
-  const sections = sectionsOf(report, room).map(({ title, lines }) => [
+  const sections = buildSections(report, room).map(({ title, lines }) => [
     `#### ${title}\n`,
     ...lines.flatMap((line) => [
       `- ${rank(line.risk) > rank("low") ? `**${line.risk}:** ` : ""}${escapeMarkdown(line.summary)}`,
@@ -52,15 +52,15 @@ function render(report: Report, room: Room): string {
     ]),
   ]);
   const blocks = [
-    [`### Risk: ${risk} — ${escapeMarkdown(verdictOf(report))}`],
+    [`### Risk: ${risk} — ${escapeMarkdown(formatVerdict(report))}`],
     ...sections,
     restarts.length > 0 && [
       "#### Restarts on OPNsense\n",
       ...restarts.map(({ service, interrupts }) => `- ${service}: ${interrupts}`),
     ],
-    notes.length > 0 && ["#### Notes\n", ...firstOf(notes, MAX_NOTES).map((note) => `- ${escapeMarkdown(note)}`)],
+    notes.length > 0 && ["#### Notes\n", ...firstFew(notes, MAX_NOTES).map((note) => `- ${escapeMarkdown(note)}`)],
     changes.length > 0 && diagram && diagram.length <= MAX_DIAGRAM && [`\`\`\`mermaid\n${diagram}\`\`\``],
-    [`${totalsOf(report)} Fingerprint: \`${fingerprint}\``],
+    [`${formatTotals(report)} Fingerprint: \`${fingerprint}\``],
   ];
   return `${blocks.flatMap((block) => (block ? [block.join("\n")] : [])).join("\n\n")}\n`;
 }

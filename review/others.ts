@@ -8,7 +8,7 @@ import type { Description } from "./describe";
 import { describeCommands, listCommands } from "./hooks";
 import { READERS } from "./parts";
 import type { Action, ResourceChange } from "./plan";
-import { groupOf, withList } from "./wording";
+import { chooseGroup, withList } from "./wording";
 
 const VERBS: Readonly<Record<Action, string>> = {
   keep: "keeps",
@@ -24,7 +24,7 @@ const VERBS: Readonly<Record<Action, string>> = {
 const STATELESS = ["terraform_data", "null_resource"];
 const WITH_DISKS = [VM_TYPE, "proxmox_vm", "proxmox_virtual_environment_container"];
 
-function riskOf({ action, type }: ResourceChange): Risk {
+function rateRisk({ action, type }: ResourceChange): Risk {
   if (action === "keep" || action === "read") return "none";
   if ((action !== "remove" && action !== "replace") || STATELESS.includes(type)) return "low";
   return WITH_DISKS.includes(type) ? "destructive" : "disruptive";
@@ -56,7 +56,7 @@ export function byAddress(resource: ResourceChange): Change {
   const summary = `${verb} ${isDeposed ? "an earlier copy of " : ""}${address}`;
   const attributes = action === "replace" && known.length > 0 ? known : changed;
   const names = resource.type.startsWith("okdsite_") ? attributes.map(nameAttribute) : attributes;
-  return { ...entry(address, action, riskOf(resource), withList(summary, names)), drift };
+  return { ...entry(address, action, rateRisk(resource), withList(summary, names)), drift };
 }
 
 /** For a resource that has no description. One of ours that could not be read might lose any of its entries. */
@@ -102,7 +102,7 @@ export function bookkeeping({ address, movedFrom, isImported }: ResourceChange):
 export function repairs({ address, type, action, before }: ResourceChange, site: Description): Change[] {
   if (!type.startsWith("okdsite_") || action === "remove" || !isJsonObject(before?.drift)) return [];
   const part = site.get(address);
-  const group = part ? groupOf(part, site) : "Other resources";
+  const group = part ? chooseGroup(part, site) : "Other resources";
   return Object.entries(before.drift).map(([name, fault]) => ({
     ...entry(nameEntry(name), "repair", "low", `repairs ${nameEntry(name)}: ${show(fault)}`),
     group,

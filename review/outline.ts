@@ -23,7 +23,7 @@ export interface Section {
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** What follows the risk in the first line. */
-export function verdictOf({ changes }: Report): string {
+export function formatVerdict({ changes }: Report): string {
   const [worst] = changes.toSorted((a, b) => rank(b.risk) - rank(a.risk) || leads(b) - leads(a));
   if (!worst) return "no changes";
   const headline = worst.summary.replace(/: .*/s, "");
@@ -33,7 +33,7 @@ export function verdictOf({ changes }: Report): string {
 /** Among equal risks: the intended before the repaired, and a moved VIP before all that follows from it. */
 const leads = ({ drift, kind }: Change): number => (drift ? -1 : kind === "change vip" ? 1 : 0);
 
-export function sectionsOf({ changes }: Report, room: Room): Section[] {
+export function buildSections({ changes }: Report, room: Room): Section[] {
   const groups = groupBy(changes, ({ drift, group }) => (drift ? `Drift: ${group}` : group));
   return [...groups].map(([title, members]) => ({
     title,
@@ -44,11 +44,11 @@ export function sectionsOf({ changes }: Report, room: Room): Section[] {
 function fold(alike: readonly Change[], room: Room): Line[] {
   const shown = alike.slice(0, alike.length === room.changes + 1 && room.changes > 0 ? undefined : room.changes);
   const others = alike.slice(shown.length);
-  const lines = shown.map((change) => ({ ...change, details: firstOf(change.details, room.details) }));
+  const lines = shown.map((change) => ({ ...change, details: firstFew(change.details, room.details) }));
   if (!others[0]) return lines;
   const { risk, kind } = others[0];
   const summary = shown.length > 0 ? `and ${others.length} more like these` : `${others.length} × ${kind}`;
-  const names = firstOf(
+  const names = firstFew(
     others.map(({ subject }) => subject),
     room.names,
   );
@@ -59,10 +59,10 @@ function fold(alike: readonly Change[], room: Room): Line[] {
   return [...lines, { risk, summary, details: room.names > 0 ? rows : [] }];
 }
 
-export function firstOf(items: readonly string[], count: number): readonly string[] {
+export function firstFew(items: readonly string[], count: number): readonly string[] {
   return items.length <= count ? items : [...items.slice(0, count), `and ${items.length - count} more`];
 }
 
-export function totalsOf({ resources: { add, change, destroy } }: Report): string {
+export function formatTotals({ resources: { add, change, destroy } }: Report): string {
   return `Terraform: ${add} to add, ${change} to change, ${destroy} to destroy.`;
 }

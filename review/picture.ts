@@ -1,6 +1,6 @@
 /** What a diagram shows of a site: addresses, the pools behind them, and machines by where they run. */
 import { groupBy, show } from "../model/review/values";
-import { poolsOf } from "../model/services";
+import { listPools } from "../model/services";
 import type { Topology } from "../model/topology";
 import type { Descriptions, Part } from "./describe";
 import type { Story } from "./explain";
@@ -35,7 +35,10 @@ const BOOT_HOST = { name: "boot host", role: "boot host", pools: [] };
 /** Whoever runs the load balancer. */
 export function pictureOfSite(topology: Topology, withBootstrap: boolean): Picture {
   const { nodes, bootVm } = topology;
-  const pools = poolsOf(topology).map(({ name, port, vip, roles }) => ({ roles, box: { name, port: `${port}`, vip } }));
+  const pools = listPools(topology).map(({ name, port, vip, roles }) => ({
+    roles,
+    box: { name, port: `${port}`, vip },
+  }));
   const machines = nodes
     .filter(({ role }) => withBootstrap || role !== "bootstrap")
     .map(({ name, ip, role, vm }) => ({

@@ -86,7 +86,7 @@ export function readPlan(document: unknown, name: string): Plan {
     if (!value) return undefined;
     // A resource that is marked as a whole still has attributes.
     const each = sensitive === true ? Object.fromEntries(Object.keys(value).map((key) => [key, true])) : sensitive;
-    return veiled(value, each, isJsonObject(unknown) ? unknown : undefined, secrets) as Json;
+    return redacted(value, each, isJsonObject(unknown) ? unknown : undefined, secrets) as Json;
   };
   const drifted = new Map(
     (plan.resource_drift ?? []).map(({ address, change }) => [address, read(change.before, change.before_sensitive)]),
@@ -157,7 +157,7 @@ function checked(document: unknown, name: string): z.output<typeof planSchema> {
 }
 
 /** A copy in which the parts that Terraform marks are replaced. The marks mirror the value's shape. */
-function veiled(value: unknown, sensitive: unknown, unknown: unknown, secrets: Set<string>): unknown {
+function redacted(value: unknown, sensitive: unknown, unknown: unknown, secrets: Set<string>): unknown {
   if (unknown === true) return UNKNOWN;
   if (sensitive === true) {
     mapStrings(value, (text) => secrets.add(text));
@@ -165,7 +165,7 @@ function veiled(value: unknown, sensitive: unknown, unknown: unknown, secrets: S
   }
   if (!sensitive && !unknown) return value;
   const inner = (key: string | number): unknown =>
-    veiled(valueAt(value, [key]), valueAt(sensitive, [key]), valueAt(unknown, [key]), secrets);
+    redacted(valueAt(value, [key]), valueAt(sensitive, [key]), valueAt(unknown, [key]), secrets);
   if (Array.isArray(value)) return value.map((_, index) => inner(index));
   if (!isJsonObject(value)) return value;
   const keys = Object.keys({ ...value, ...(isJsonObject(unknown) && unknown) });
@@ -177,7 +177,7 @@ function secretsOutsideChanges(document: unknown): Set<string> {
   const secrets = new Set<string>();
   const entries = (from: unknown, path: string): [string, unknown][] => Object.entries(valueAt(from, path) ?? {});
   const collect = (from: unknown, value: string, mark: string): unknown =>
-    veiled(valueAt(from, value), valueAt(from, mark), false, secrets);
+    redacted(valueAt(from, value), valueAt(from, mark), false, secrets);
   const search = (module: unknown): void => {
     for (const [, resource] of entries(module, "resources"))
       if (valueAt(resource, "mode") === "data") collect(resource, "values", "sensitive_values");
@@ -185,7 +185,7 @@ function secretsOutsideChanges(document: unknown): Set<string> {
   };
   search(valueAt(document, "prior_state.values.root_module"));
   for (const [name, variable] of entries(document, "configuration.root_module.variables"))
-    veiled(valueAt(document, ["variables", name, "value"]), valueAt(variable, "sensitive"), false, secrets);
+    redacted(valueAt(document, ["variables", name, "value"]), valueAt(variable, "sensitive"), false, secrets);
   for (const [, output] of entries(document, "output_changes"))
     for (const side of ["before", "after"]) collect(output, side, `${side}_sensitive`);
   return secrets;

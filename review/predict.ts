@@ -5,7 +5,7 @@
 import { Construct } from "constructs";
 import type { Declaration } from "../model/attributes";
 import { withoutCustomBackends } from "../model/backends";
-import { errorsIn } from "../model/findings";
+import { onlyErrors } from "../model/findings";
 import { type Json, isJsonObject, valueAt } from "../model/json";
 import { UNKNOWN, isSame, mapStrings } from "../model/review/values";
 import { checkSite } from "../model/site/check";
@@ -74,7 +74,7 @@ class Evaluation {
     if (!topology) return;
     // The old site may break a rule that can be skipped, and the construct would refuse it.
     const { site } = topology;
-    const broken = errorsIn(checkSite(site).findings).map(({ rule }) => rule);
+    const broken = onlyErrors(checkSite(site).findings).map(({ rule }) => rule);
     const props = { ...site, skipChecks: [...site.skipChecks, ...broken] };
     // An App would create its output folder.
     const stack = new OkdSiteStack(new Construct(undefined as never, ""), "review", withoutCustomBackends(props));

@@ -6,13 +6,13 @@ import { describe } from "./describe";
 import { renderDiagram } from "./diagram";
 import { differences } from "./diff";
 import { listProxmoxMoves } from "./endpoints";
-import { explain, storiesOf } from "./explain";
-import { fingerprintOf } from "./fingerprint";
+import { explain, buildStories } from "./explain";
+import { planFingerprint } from "./fingerprint";
 import { bookkeeping, byAddress, repairs, undescribed } from "./others";
 import { pictureOfChange } from "./picture";
 import type { Action, Plan, ResourceChange } from "./plan";
 import { joinRenames } from "./renames";
-import { type Restart, restartsOf } from "./restarts";
+import { type Restart, listRestarts } from "./restarts";
 
 export interface Report {
   readonly risk: Risk;
@@ -27,11 +27,11 @@ export interface Report {
   readonly diagram?: string;
 }
 
-export function reviewOf({ resources: planned, secrets, notes, settings = [] }: Plan): Report {
+export function buildReport({ resources: planned, secrets, notes, settings = [] }: Plan): Report {
   const resources = joinRenames(planned);
   const sides = describe(resources);
   const found = differences(sides, resources);
-  const stories = storiesOf(found, sides);
+  const stories = buildStories(found, sides);
   const acting = resources.filter(({ action }) => action !== "keep");
   const explained = new Set(found.map(({ part }) => part.address));
   const isSilentStranger = ({ address, type }: ResourceChange): boolean =>
@@ -63,10 +63,10 @@ export function reviewOf({ resources: planned, secrets, notes, settings = [] }: 
   return {
     risk: highest(changes.map(({ risk }) => risk)),
     changes,
-    restarts: restartsOf(acting),
+    restarts: listRestarts(acting),
     notes: notes.map(safe),
     resources: { add: count("add", "replace"), change: count("change"), destroy: count("remove", "replace") },
-    fingerprint: fingerprintOf(found, others, unlisted, secrets),
+    fingerprint: planFingerprint(found, others, unlisted, secrets),
     diagram: picture.vips.length + picture.machines.length > 0 ? renderDiagram(picture, safe) : undefined,
   };
 }

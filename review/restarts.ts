@@ -39,7 +39,7 @@ function hasRules(values: ResourceChange["after"]): boolean {
   return [values?.rules, values?.kept].some((rules) => Object.keys(rules ?? {}).length > 0);
 }
 
-function servicesOf({ type, action, before, after }: ResourceChange): (Service | undefined)[] {
+function listServices({ type, action, before, after }: ResourceChange): (Service | undefined)[] {
   if (action === "keep" || action === "forget") return [];
   if (action === "change" && changedKeys(before, after).every((key) => INERT.includes(key))) return [];
   if (type === firewallRules.type && ![before, after].some(hasRules)) return [];
@@ -48,8 +48,8 @@ function servicesOf({ type, action, before, after }: ResourceChange): (Service |
   return [before, after].map((side) => side && (side.server === "kea" ? "Kea" : "Dnsmasq"));
 }
 
-export function restartsOf(resources: readonly ResourceChange[]): Restart[] {
-  const restarted = new Set(resources.flatMap(servicesOf));
+export function listRestarts(resources: readonly ResourceChange[]): Restart[] {
+  const restarted = new Set(resources.flatMap(listServices));
   return (Object.keys(INTERRUPTS) as Service[])
     .filter((service) => restarted.has(service))
     .map((service) => ({ service, interrupts: INTERRUPTS[service] }));

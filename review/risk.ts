@@ -25,7 +25,7 @@ const INTERRUPTED_BY: Partial<Record<Kind, readonly string[]>> = {
 /** Of a VM: what Proxmox changes without the guest noticing. */
 const HARMLESS = ["name", "description", "tags", "on_boot", "protection", "startup", "pool_id", "stop_on_destroy"];
 
-export function riskOf(difference: Difference): Risk {
+export function rateRisk(difference: Difference): Risk {
   const { action, part, before, facts } = difference;
   if (action === "add") return "low";
   const isLost = action !== "change";

@@ -60,13 +60,13 @@ const WORDS: Readonly<Record<Kind, Words>> = {
 
 const VERBS = { add: "adds", remove: "removes", replace: "replaces", change: "changes" } as const;
 
-export function groupOf({ kind, owner }: Part, site: Description): Group {
+export function chooseGroup({ kind, owner }: Part, site: Description): Group {
   const ownerKind = site.get(owner ?? "")?.kind;
   return WORDS[kind].group ?? (ownerKind && WORDS[ownerKind].group) ?? "Other resources";
 }
 
 /** Such as "cores 4 → 8". */
-export function valuesOf({ part, before, facts, rest }: Difference): string[] {
+export function formatValues({ part, before, facts, rest }: Difference): string[] {
   // Whoever wrote a VM of their own knows its attributes by bpg/proxmox's names.
   const isStrangers = (part.kind === "vm" || part.kind === "disk") && !part.owner;
   return [
@@ -75,16 +75,16 @@ export function valuesOf({ part, before, facts, rest }: Difference): string[] {
   ];
 }
 
-export const factsOf = (part: Part, labels = WORDS[part.kind].about ?? []): string[] =>
+export const formatFacts = (part: Part, labels = WORDS[part.kind].about ?? []): string[] =>
   labels.map((label) => `${label} ${show(part.facts[label])}`);
 
 export const withList = (sentence: string, items: readonly string[]): string =>
   items.length > 0 ? `${sentence}: ${items.join(", ")}` : sentence;
 
-export function sentenceOf(difference: Difference, site: Description): string {
+export function formatSentence(difference: Difference, site: Description): string {
   const { action, part, before, facts, isDrift } = difference;
   const noun = WORDS[part.kind].noun(before ?? part, site.get(part.address)?.title ?? "");
-  const values = action === "add" || action === "remove" ? factsOf(part) : valuesOf(difference);
+  const values = action === "add" || action === "remove" ? formatFacts(part) : formatValues(difference);
   if (action === "change" && part.kind === "vm") return describeVmChange(difference, noun);
   if (isDrift && action !== "remove")
     return withList(`${action === "change" ? "resets" : "recreates"} ${noun}`, values);
@@ -100,10 +100,10 @@ export function sentenceOf(difference: Difference, site: Description): string {
 /** To Proxmox a reset is a forced restart, so that word is never used of a VM. */
 function describeVmChange(difference: Difference, noun: string): string {
   const { part, facts, isDrift } = difference;
-  const values = valuesOf(difference);
+  const values = formatValues(difference);
   const isOnly = (...labels: string[]): boolean => facts.length > 0 && facts.every((fact) => labels.includes(fact));
   if (facts.includes("running") && typeof part.facts.running === "boolean") {
-    const others = valuesOf({ ...difference, facts: facts.filter((fact) => fact !== "running") });
+    const others = formatValues({ ...difference, facts: facts.filter((fact) => fact !== "running") });
     const power = `powers ${part.facts.running ? "on" : "off"} ${noun}`;
     return others.length > 0 ? withList(`${power}, and changes it`, others) : power;
   }
@@ -113,7 +113,7 @@ function describeVmChange(difference: Difference, noun: string): string {
 }
 
 /** What follows from a change that its values do not tell. */
-export function consequencesOf(difference: Difference): string[] {
+export function listConsequences(difference: Difference): string[] {
   const { action, part, facts, rest } = difference;
   if (action === "replace" && part.kind === "machine") return ["It is drained, and then awaited again."];
   if (action === "remove" && part.kind === "disk")

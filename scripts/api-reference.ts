@@ -30,7 +30,7 @@ Terraform names. [Escape hatches](constructs.md#escape-hatches) shows how to rea
 
 const parse = (file: string): ts.SourceFile =>
   ts.createSourceFile(file, readFileSync(file, "utf8"), ts.ScriptTarget.Latest, true);
-const nameOf = ({ name }: ts.NamedDeclaration): string => name?.getText() ?? "constructor";
+const displayName = ({ name }: ts.NamedDeclaration): string => name?.getText() ?? "constructor";
 const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 const has = (node: ts.Declaration, flags: ts.ModifierFlags): boolean => (ts.getCombinedModifierFlags(node) & flags) > 0;
 
@@ -44,12 +44,13 @@ function listExports(root: string): Declared[] {
   return parse(join(root, "index.ts"))
     .statements.filter(ts.isExportDeclaration)
     .flatMap(({ moduleSpecifier, exportClause }) => {
-      const names = exportClause && ts.isNamedExports(exportClause) ? exportClause.elements.map(nameOf) : undefined;
+      const names =
+        exportClause && ts.isNamedExports(exportClause) ? exportClause.elements.map(displayName) : undefined;
       return parse(join(root, `${(moduleSpecifier as ts.StringLiteral).text}.ts`))
         .statements.filter(isDeclared)
-        .filter((node) => has(node, ts.ModifierFlags.Export) && (names?.includes(nameOf(node)) ?? true));
+        .filter((node) => has(node, ts.ModifierFlags.Export) && (names?.includes(displayName(node)) ?? true));
     })
-    .sort((a, b) => nameOf(a).localeCompare(nameOf(b), "en"));
+    .sort((a, b) => displayName(a).localeCompare(displayName(b), "en"));
 }
 
 /** It reads the text itself, since TypeScript takes a word after @ for a tag wherever it stands. */
@@ -82,8 +83,8 @@ function listProps(node: ts.InterfaceDeclaration, link: Link): Row[] {
   return node.members.filter(ts.isPropertySignature).map((member) => {
     const { text, fallback } = readComment(member);
     const type = link(oneLine(member.type?.getText() ?? "").replaceAll("readonly ", ""));
-    const cells = [`\`${nameOf(member)}\``, type, member.questionToken ? fallback || "none" : "required"];
-    return { name: nameOf(member), cells, meaning: text };
+    const cells = [`\`${displayName(member)}\``, type, member.questionToken ? fallback || "none" : "required"];
+    return { name: displayName(member), cells, meaning: text };
   });
 }
 
@@ -92,11 +93,11 @@ function renderMember(owner: string, member: ts.NamedDeclaration): string | unde
   const prefix = has(member, ts.ModifierFlags.Static) ? "static " : "";
   if (ts.isConstructorDeclaration(member)) return `new ${owner}${renderSignature(member)}`;
   if (ts.isMethodDeclaration(member) || ts.isMethodSignature(member))
-    return prefix + nameOf(member) + renderSignature(member);
-  if (ts.isGetAccessor(member)) return `${nameOf(member)}: ${member.type?.getText()}`;
+    return prefix + displayName(member) + renderSignature(member);
+  if (ts.isGetAccessor(member)) return `${displayName(member)}: ${member.type?.getText()}`;
   if (!ts.isPropertyDeclaration(member) && !ts.isParameter(member)) return undefined;
   const value = member.type ? `: ${member.type.getText()}` : ` = ${member.initializer?.getText()}`;
-  return `${prefix}${nameOf(member)}${member.questionToken ? "?" : ""}${value}`;
+  return `${prefix}${displayName(member)}${member.questionToken ? "?" : ""}${value}`;
 }
 
 function listMembers(node: ts.ClassDeclaration | ts.InterfaceDeclaration, link: Link): Row[] {
@@ -104,8 +105,8 @@ function listMembers(node: ts.ClassDeclaration | ts.InterfaceDeclaration, link: 
   const constructors = members.filter(ts.isConstructorDeclaration);
   const parameters = constructors.flatMap((each) => each.parameters.filter(({ modifiers }) => modifiers));
   return [...new Set([...constructors, ...parameters, ...members])].filter(isPublic).flatMap((member) => {
-    const shown = renderMember(nameOf(node), member);
-    return shown ? [{ name: nameOf(member), cells: [link(shown)], meaning: readComment(member).text }] : [];
+    const shown = renderMember(displayName(node), member);
+    return shown ? [{ name: displayName(member), cells: [link(shown)], meaning: readComment(member).text }] : [];
   });
 }
 
@@ -125,7 +126,7 @@ interface Section {
 }
 
 function renderSection(node: Declared, link: Link): Section {
-  const [name, { text }] = [nameOf(node), readComment(node)];
+  const [name, { text }] = [displayName(node), readComment(node)];
   const lead = { blocks: [`### ${name}`, text], unexplained: text ? [] : [name] };
   if (ts.isFunctionDeclaration(node)) return { ...lead, blocks: [...lead.blocks, link(name + renderSignature(node))] };
   if (ts.isTypeAliasDeclaration(node)) return { ...lead, blocks: [...lead.blocks, link(oneLine(node.type.getText()))] };
@@ -144,14 +145,14 @@ function renderSection(node: Declared, link: Link): Section {
 }
 
 function chooseGroup(node: Declared): keyof typeof GROUPS {
-  if (nameOf(node).startsWith("Tf")) return "l1";
+  if (displayName(node).startsWith("Tf")) return "l1";
   return ts.isClassDeclaration(node) || ts.isFunctionDeclaration(node) ? "values" : "types";
 }
 
 /** Throws if an export, a prop or a member has no comment that says what it means. */
 export function apiReference(root = packageRoot): string {
   const all = listExports(root);
-  const names = new RegExp(`(?<!new )\\b(${all.map(nameOf).join("|")})\\b(?!\\()`, "g");
+  const names = new RegExp(`(?<!new )\\b(${all.map(displayName).join("|")})\\b(?!\\()`, "g");
   const link: Link = (text) =>
     `<code>${text
       .replace(/[<>[\]]/g, (mark) => `&#${mark.charCodeAt(0)};`)

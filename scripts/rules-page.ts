@@ -8,13 +8,13 @@ type Column = readonly [title: string, cell: (name: string, rule: Rule) => strin
 
 const GATES = { surroundings: "first gate", boot: "second gate", resource: "always" };
 
-function gatesOf(name: string): string {
+function formatGates(name: string): string {
   const gates = CHECKS.find(([rule]) => rule === name)?.[1].gates ?? [];
   return gates.length > 1 ? "both gates" : gates.map((gate) => GATES[gate]).join();
 }
 
 const SKIPPABLE: Column = ["Errors can be skipped", (_, { overridable }) => (overridable ? "yes" : "")];
-const IN_A_DEPLOY: Column = ["In a deploy", gatesOf];
+const IN_A_DEPLOY: Column = ["In a deploy", formatGates];
 
 function section(title: string, rules: Rules, ...more: Column[]): string {
   const columns: Column[] = [

@@ -2,7 +2,7 @@ import { type Check, fault } from "../../checks/check";
 import { examine } from "../../checks/examine";
 import { Survey } from "../../checks/survey";
 import { NOT_DEPLOYED } from "../../checks/survey/deployment";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { sample } from "../support/sites";
 
 const rule = "address-in-use";
@@ -18,9 +18,9 @@ test.concurrent.each([
   const check: Check = {
     gates: [],
     twice: true,
-    judge: () => looks.shift()!.map((path) => fault(path, `${path} answers.`, "Move it.")),
+    findProblems: () => looks.shift()!.map((path) => fault(path, `${path} answers.`, "Move it.")),
   };
-  const survey = new Survey({ topology: topologyOf(sample()), projectDir: ".", deployment: () => NOT_DEPLOYED });
+  const survey = new Survey({ topology: resolveSite(sample()), projectDir: ".", deployment: () => NOT_DEPLOYED });
   const { findings, ...rest } = await examine(survey, [[rule, check]]);
   expect({ found: findings.map(({ path }) => path), ...rest }).toEqual(expected);
 });

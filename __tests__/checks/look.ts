@@ -1,9 +1,9 @@
 /** Runs the checks in the test's own process, which costs a tenth of starting the command. */
 import * as checks from "../../checks";
 import { Survey, type SurveyProps } from "../../checks/survey";
-import { deploymentIn } from "../../checks/survey/deployment";
+import { readDeployment } from "../../checks/survey/deployment";
 import type { Finding } from "../../model/findings";
-import { resourcesIn } from "../../project/stacks";
+import { readResources } from "../../project/stacks";
 import type { Rig } from "../support/rig";
 
 export interface Look extends Partial<SurveyProps> {
@@ -20,7 +20,7 @@ async function surveying<T>(rig: Rig, { env, ...props }: Look, command: (survey:
   const survey = new Survey({
     topology,
     projectDir: lab.dir,
-    deployment: async () => deploymentIn(lab.workspace ? await resourcesIn(rig.stackDir) : [], topology),
+    deployment: async () => readDeployment(lab.workspace ? await readResources(rig.stackDir) : [], topology),
     now: () => lab.clock.now().getTime(),
     ...props,
   });

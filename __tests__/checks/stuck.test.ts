@@ -1,6 +1,6 @@
-import { deploymentIn } from "../../checks/survey/deployment";
+import { readDeployment } from "../../checks/survey/deployment";
 import { FAULTS } from "../../lab";
-import { resourcesIn } from "../../project/stacks";
+import { readResources } from "../../project/stacks";
 import { Rig, errorCount, until } from "../support/rig";
 import { sample } from "../support/sites";
 import { installerRuns, vmNames } from "../support/world";
@@ -99,8 +99,8 @@ describe("an install in which one thing after another goes wrong", () => {
   });
 
   test("nodes that the stored state still lacks are known by their running VMs", async () => {
-    const resources = (await resourcesIn(rig.stackDir)).filter(({ type }) => type !== "okdsite_node");
-    const { phase, nodes } = await status(rig, { deployment: () => deploymentIn(resources, rig.topology) });
+    const resources = (await readResources(rig.stackDir)).filter(({ type }) => type !== "okdsite_node");
+    const { phase, nodes } = await status(rig, { deployment: () => readDeployment(resources, rig.topology) });
     expect([phase, nodes[2].waitingFor]).toEqual(["bootstrapping", "the control plane"]);
   });
 

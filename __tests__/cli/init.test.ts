@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { createAuthority } from "../../lab/pki";
-import { installConfigOf } from "../../model/install-config/render";
+import { renderInstallConfig } from "../../model/install-config/render";
 import { programPath } from "../../model/package";
 import { checkSiteFile, loadSiteFile } from "../../model/site/file";
 import { KEY } from "../model/support";
@@ -112,7 +112,7 @@ describe("on a terminal", () => {
       expect(screen).toContain(repair);
     const topology = loadSiteFile(path("site.yaml"));
     expect([topology.domain, topology.masters.length, topology.workers.length]).toEqual(["okd.local", 3, 2]);
-    expect(installConfigOf(topology).networking).toMatchObject({
+    expect(renderInstallConfig(topology).networking).toMatchObject({
       networkType: "OVNKubernetes",
       machineNetwork: [{ cidr: "192.168.1.0/24" }],
     });
@@ -130,7 +130,7 @@ describe("--from", () => {
     ]);
     write("site.yaml", read("site.yaml").replaceAll("<fill in>", "https://192.168.50.1:8443"));
     const { metadata, networking, compute, platform, proxy } = parse(fixture("behind-a-proxy"));
-    expect(installConfigOf(loadSiteFile(path("site.yaml")))).toEqual({
+    expect(renderInstallConfig(loadSiteFile(path("site.yaml")))).toEqual({
       ...{ apiVersion: "v1", metadata, networking, compute, platform },
       baseDomain: "okd.example.com",
       controlPlane: { name: "master", replicas: 3 },

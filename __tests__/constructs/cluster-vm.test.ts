@@ -1,6 +1,6 @@
 import { TerraformProvider, type TerraformStack, TerraformVariable } from "cdktf";
 import { BootIso, ClusterVm, type ClusterVmProps, OkdSite } from "../..";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { Rig } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
 import { VM, synthesized, synthesizedSite } from "../support/synth";
@@ -145,7 +145,7 @@ describe("a site", () => {
     site.controlPlane.nodes["cp-b"].dataDisksGiB = [300];
     const vms = synthesizedSite(site).resource[VM];
     expect(["cp-a", "cp-b", "cp-c"].map((name) => vms[`site_node_${name}`])).toMatchObject(
-      topologyOf(site).masters.map(({ mac, vm }, index) => ({
+      resolveSite(site).masters.map(({ mac, vm }, index) => ({
         node_name: `pve${index + 1}`,
         vm_id: vm!.id,
         bios: "ovmf",

@@ -3,7 +3,7 @@ import type { Construct } from "constructs";
 import * as library from "../../index";
 import { ClusterVm, DnsZone, IgnitionHost, OkdSite, SiteError, TfDnsZone, TfProxmoxVm, TfResource } from "../../index";
 import { siteProvider } from "../../provider";
-import { effectsOf } from "../../systems/proxmox/vm-changes";
+import { listEffects } from "../../systems/proxmox/vm-changes";
 import { type Draft, sample } from "../support/sites";
 import { VM, addressesIn, synthesized } from "../support/synth";
 
@@ -224,8 +224,8 @@ describe("the guards", () => {
       ...{ cores: 8, cpu: "host", memory: 16_384, boot: "order=scsi0;net0" },
       ...{ scsi0: "local-lvm:vm-1-disk-0,size=120G", virtio0: `fast:vm-1-disk-0,size=${size}G` },
     });
-    expect([...effectsOf("vm", 1, hardware, config(50))]).toEqual([]);
-    expect([...effectsOf("vm", 1, hardware, config(60))]).toMatchObject([
+    expect([...listEffects("vm", 1, hardware, config(50))]).toEqual([]);
+    expect([...listEffects("vm", 1, hardware, config(60))]).toMatchObject([
       { fails: "always", summary: expect.stringContaining("virtio0 of vm has 60 GiB") },
     ]);
   });

@@ -1,7 +1,7 @@
 /** What an operator may do to a site file, wisely or not. */
 import { FOREIGN_VM_ID } from "../../lab/surroundings/hypervisor";
-import { checkSite, topologyOf } from "../../model/site/check";
-import { machinesOf } from "../../model/topology";
+import { checkSite, resolveSite } from "../../model/site/check";
+import { listMachines } from "../../model/topology";
 import type { Draft } from "../support/sites";
 import type { Dice } from "./dice";
 import { address } from "./sites";
@@ -37,7 +37,7 @@ const ofControlPlane = (apply: (editing: Editing, master: string) => unknown): E
 
 const raise = (node: Draft): number => (node.generation = (node.generation ?? 1) + 1);
 const freeName = ({ dice }: Editing): string => `worker-${dice.below(6)}`;
-const identify = ({ site, name }: Editing) => topologyOf(site).workers.find((worker) => worker.name === name)!;
+const identify = ({ site, name }: Editing) => resolveSite(site).workers.find((worker) => worker.name === name)!;
 
 const EDITS: readonly Edit[] = [
   edit(5, (it) => (it.site.workers.nodes[freeName(it)] ??= { ip: it.free, dataDisksGiB: it.dice.pick([[], [20]]) })),
@@ -109,7 +109,7 @@ function pickHeld({ dice, held: { ip, mac, vmId } }: Editing): Draft {
 
 /** One to three edits in one deploy. The result differs from `site`, and passes `validate`. */
 export function drawEdited(site: Draft, others: readonly Draft[], dice: Dice): Draft {
-  const machines = [site, ...others].flatMap((each) => machinesOf(topologyOf(each)));
+  const machines = [site, ...others].flatMap((each) => listMachines(resolveSite(each)));
   let [edited, harmsControlPlane] = [site, false];
   for (let left = dice.pick([1, 1, 2, 2, 3]); left > 0 || JSON.stringify(edited) === JSON.stringify(site);) {
     const copy = structuredClone(edited);

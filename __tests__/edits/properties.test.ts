@@ -1,6 +1,6 @@
 /** The checks must notice each kind of harm, or the sequences would prove nothing. */
 import type { Volume } from "../../lab/proxmox";
-import { checkSite, topologyOf } from "../../model/site/check";
+import { checkSite, resolveSite } from "../../model/site/check";
 import { type Edit, between, edited } from "../review/support";
 import { type Draft, sample } from "../support/sites";
 import { Dice } from "./dice";
@@ -23,8 +23,8 @@ const RECORD = ["OPNsense's unbound.host 1", `{"server":"${address(22)}"}`] as c
 function losing(names: readonly string[], edit: Edit = () => undefined): Deploy {
   const disks = DISKS.map((disk) => (names.includes(String(disk.content)) ? { ...disk, volume: {} as Volume } : disk));
   return {
-    old: topologyOf(SITE),
-    fresh: topologyOf(edited(SITE, edit)),
+    old: resolveSite(SITE),
+    fresh: resolveSite(edited(SITE, edit)),
     before: { disks: DISKS, objects: new Map([RECORD]) },
     after: { disks, objects: new Map() },
   };

@@ -1,6 +1,6 @@
 /** What must hold after every deploy. Each check returns its violations. */
 import { isDeepStrictEqual } from "node:util";
-import { type Node, type Topology, machinesOf } from "../../model/topology";
+import { type Node, type Topology, listMachines } from "../../model/topology";
 import type { Report } from "../../review/report";
 import { type Disk, type Holdings, findLostDisks } from "./holdings";
 
@@ -36,7 +36,7 @@ function isAskedFor({ vm, position }: Disk, old: Topology, fresh: Topology): boo
 }
 
 export function checkDisks({ old, fresh, before, after }: Deploy): string[] {
-  const ours = old ? machinesOf(old).map(({ fqdn }) => fqdn) : [];
+  const ours = old ? listMachines(old).map(({ fqdn }) => fqdn) : [];
   return findLostDisks(before, after)
     .filter((disk) => !old || !ours.includes(disk.vm) || (fresh && !isAskedFor(disk, old, fresh)))
     .map((disk) => `${describeDisk(disk)} was lost, and the file did not ask for that`);

@@ -1,8 +1,8 @@
 /** One sequence of random steps, in a lab of its own. */
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { readPlan } from "../../review/plan";
 import { predictPlan } from "../../review/predict";
-import { type Report, reviewOf } from "../../review/report";
+import { type Report, buildReport } from "../../review/report";
 import { WarmProviders } from "../faults/processes";
 import { type Ran, Rig, start, succeeded } from "../support/rig";
 import type { Draft } from "../support/sites";
@@ -51,7 +51,7 @@ export class Sequence {
   static async start(seed: string): Promise<Sequence> {
     const dice = new Dice(seed);
     const site = drawFirstSite(dice);
-    return new Sequence(await Rig.start(site, { sites: [topologyOf(site)] }), dice);
+    return new Sequence(await Rig.start(site, { sites: [resolveSite(site)] }), dice);
   }
 
   private constructor(
@@ -95,9 +95,9 @@ export class Sequence {
 
   private async take({ stack, site, name, destroys }: Step): Promise<StepResult> {
     const { rig } = this;
-    const [old, declared] = [stack.site && topologyOf(stack.site), topologyOf(site)];
+    const [old, declared] = [stack.site && resolveSite(stack.site), resolveSite(site)];
     const fresh = destroys ? undefined : declared;
-    const deployed = [this.first, this.second].flatMap((each) => (each.site ? [topologyOf(each.site)] : []));
+    const deployed = [this.first, this.second].flatMap((each) => (each.site ? [resolveSite(each.site)] : []));
     await rig.lab.setSites([declared, ...deployed.filter(({ domain }) => domain !== declared.domain)]);
     Object.assign(rig, { site, stack: stack.name });
     await rig.synth();
@@ -105,7 +105,7 @@ export class Sequence {
     const before = readHoldings(rig.lab);
     const { refusal, report, failure } = await this.deploy(stack, destroys ? ["-destroy"] : []);
     const deploy = { old, fresh, before, after: readHoldings(rig.lab) };
-    const forecast = reviewOf(predictPlan(old, fresh));
+    const forecast = buildReport(predictPlan(old, fresh));
     // Two files cannot tell that bootstrap is still there.
     const hadBootstrap = before.disks.some(({ vm }) => vm === `bootstrap.${old?.domain}`);
     const violations = [
@@ -132,7 +132,7 @@ export class Sequence {
     const refusal = findError(await this.terraform(stack, "plan", "-out=plan", ...flags));
     if (refusal) return { refusal };
     const { stdout } = succeeded(await this.terraform(stack, "show", "-json", "plan"));
-    const report = reviewOf(readPlan(JSON.parse(stdout), "plan"));
+    const report = buildReport(readPlan(JSON.parse(stdout), "plan"));
     const failure = findError(await this.terraform(stack, "apply", "plan"));
     // An install's first gate runs when applying, since the surroundings may be made by the same deploy.
     return !stack.site && failure?.includes("before anything is written") ? { refusal: failure } : { report, failure };

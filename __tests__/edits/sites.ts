@@ -1,6 +1,6 @@
 /** The sites that a sequence starts from, and the other sites that it brings in. */
 import { FOREIGN_VM_ID } from "../../lab/surroundings/hypervisor";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { type Draft, sample } from "../support/sites";
 import type { Dice } from "./dice";
 
@@ -56,7 +56,7 @@ const SECOND_SITES: Record<string, (second: Draft, first: Draft, dice: Dice) => 
   },
   "a neighbour on the first site's boot host address": (second, first) => (second.bootHost.ip = first.bootHost.ip),
   "a neighbour with the address, MAC or VM id of one of the first site's nodes": (second, first, dice) => {
-    const { ip, mac, vm } = dice.pick(topologyOf(first).nodes.filter(({ role }) => role !== "bootstrap"));
+    const { ip, mac, vm } = dice.pick(resolveSite(first).nodes.filter(({ role }) => role !== "bootstrap"));
     Object.assign(second.controlPlane.nodes["node-0"], dice.pick([{ ip }, { mac }, { vmId: vm?.id }]));
   },
   "a neighbour with a stranger's VM id": (second) => (second.controlPlane.nodes["node-0"].vmId = FOREIGN_VM_ID),

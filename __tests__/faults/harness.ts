@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { findEmptiedState } from "../../constructs/l1/emptied-state";
 import type { Verdict } from "../../lab";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { packageRoot } from "../../model/package";
 import { type Ran, Rig, start } from "../support/rig";
 import { sample } from "../support/sites";
@@ -135,7 +135,7 @@ export class Harness {
     this.onRequest = watch;
     if (dying || faulted.status !== 0) await this.settle();
     const remedies: string[] = [];
-    const failure = await this.recover(operation, remedies).catch(messageOf);
+    const failure = await this.recover(operation, remedies).catch(errorMessage);
     this.onRequest = undefined;
     watch();
     const found = failure

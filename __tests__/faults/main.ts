@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { type SequenceOptions, runSequences } from "../edits/run";
 import { Campaign, type Result } from "./campaign";
 import { type Case, FAULTS, OPERATIONS, livesOf, nameOf, parseCase } from "./cases";
@@ -97,6 +97,6 @@ async function injectFaults(options: Options): Promise<void> {
 }
 
 main().catch((error: unknown) => {
-  console.error(messageOf(error));
+  console.error(errorMessage(error));
   process.exitCode = 1;
 });

@@ -1,5 +1,5 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { Rig, succeeded, until } from "../support/rig";
 import { installerRuns, readyNodes, vmNames } from "../support/world";
 import { WarmProviders } from "./processes";
@@ -112,7 +112,7 @@ test("without any state, no import is offered, since the nodes would meet new ce
   }));
 
 test("a state file that a kill has emptied stops synthesis, until its backup is restored", async () => {
-  const objection = () => rig.synth().then(() => "", messageOf);
+  const objection = () => rig.synth().then(() => "", errorMessage);
   const state = readFileSync(rig.stateFile);
   writeFileSync(rig.stateFile, "");
   // So does a kill during the very first plan, which loses nothing.

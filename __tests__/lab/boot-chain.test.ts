@@ -1,6 +1,6 @@
 import { bootImage, buildOf } from "../../lab/installer/release";
 import { save } from "../../lab/surroundings/firewall";
-import { poolsOf } from "../../model/services";
+import { listPools } from "../../model/services";
 import { scriptPath } from "../../systems/boot-host/boot-files";
 import { renderDnsmasqDhcp, renderUnbound } from "../../systems/external/instructions";
 import { ByHand, eventually, sample, stopLabs, withoutOpnsense } from "./by-hand";
@@ -51,7 +51,7 @@ describe("a whole chain", () => {
     await stalls(hand, "node-0", "ignition", /22623: connection refused/);
 
     const add = (noun: string, fields: object) => save(opnsense, `haproxy/settings/add_${noun}`, { [noun]: fields });
-    for (const { name, port, members } of poolsOf(site)) {
+    for (const { name, port, members } of listPools(site)) {
       const server = await add("server", { name, address: members[0].ip, port: `${port}` });
       const defaultBackend = await add("backend", { name, mode: "tcp", linkedServers: server });
       await add("frontend", { name: `${name}-in`, mode: "tcp", bind: `${site.apiVip}:${port}`, defaultBackend });

@@ -15,9 +15,9 @@ import { stockIso } from "../../lab/boot-host/iso";
 import { bootImage, buildOf } from "../../lab/installer/release";
 import { sha512 } from "../../model/hash";
 import { type Json, merge } from "../../model/json";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { BOOT_HOST_IMAGE_URL } from "../../model/sources";
-import { type Node, type Topology, staticNetworkOf } from "../../model/topology";
+import { type Node, type Topology, deriveStaticNetwork } from "../../model/topology";
 import { connect, connectThrough } from "../../net/connect";
 import { generateKeyPair, withSsh } from "../../net/ssh";
 import * as boot from "../../systems/boot-host/boot-files";
@@ -27,7 +27,7 @@ import { setUp } from "../../systems/boot-host/live/set-up";
 import { renderFiles } from "../../systems/external/rendered-files";
 
 export function sample(name: string, changes: Json = {}): Topology {
-  return topologyOf(
+  return resolveSite(
     merge(parse(readFileSync(join(__dirname, "../../examples/sites", `${name}.yaml`), "utf8")), changes),
   );
 }
@@ -169,7 +169,7 @@ export class ByHand {
       const config = this.read(boot.rolePath(node.role));
       this.put(boot.rolePath(node.role), config);
       this.put(boot.wrapperPath(node.name), boot.renderWrapper(node, bootUrl, sha512(config), []));
-      this.put(boot.scriptPath(node.mac), boot.renderNodeScript(node, bootUrl, staticNetworkOf(this.site)));
+      this.put(boot.scriptPath(node.mac), boot.renderNodeScript(node, bootUrl, deriveStaticNetwork(this.site)));
       if (site.dhcp === "none") this.put(boot.isoPath(node.name), this.isoOf(node));
     }
   }
@@ -259,7 +259,7 @@ export class ByHand {
   }
 
   private isoOf(node: Node): Buffer {
-    return bootIso(stockIso(), boot.renderIsoScript(node, this.site.bootUrl, staticNetworkOf(this.site)!));
+    return bootIso(stockIso(), boot.renderIsoScript(node, this.site.bootUrl, deriveStaticNetwork(this.site)!));
   }
 
   private async createVm(name: string, vmid: number, host: string, mac: string, changes: object): Promise<void> {

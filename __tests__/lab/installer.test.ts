@@ -5,13 +5,14 @@ import type { Lab } from "../../lab";
 import { readPayload } from "../../lab/cluster/payload";
 import { filesIn } from "../../lab/ignition";
 import { readInstallConfig } from "../../lab/installer/install-config";
-import { PLACEHOLDER_PULL_SECRET, installConfigOf, withFiles } from "../../model/install-config/render";
+import { PLACEHOLDER_PULL_SECRET, renderInstallConfig, withFiles } from "../../model/install-config/render";
 import { merge } from "../../model/json";
 import { chronyManifests } from "../../systems/okd/chrony";
 import { openshiftInstall, sample, startLab, stopLabs } from "./by-hand";
 
 const SITE = sample("opnsense-3x2");
-const config = (changes = {}) => stringify(merge(withFiles(installConfigOf(SITE), PLACEHOLDER_PULL_SECRET), changes));
+const config = (changes = {}) =>
+  stringify(merge(withFiles(renderInstallConfig(SITE), PLACEHOLDER_PULL_SECRET), changes));
 
 let lab: Lab;
 let dir: string;

@@ -4,15 +4,15 @@ import { join } from "node:path";
 import type { TerraformResource } from "cdktf";
 import type { OkdSite } from "../../index";
 import { packageRoot } from "../../model/package";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { readPlan } from "../../review/plan";
-import { reviewOf } from "../../review/report";
+import { buildReport } from "../../review/report";
 import { buildExample } from "../support/examples";
 import { Rig, succeeded } from "../support/rig";
 import { sample, sampleFile } from "../support/sites";
 
 const site = { ...sample("single-node"), dns: "custom" };
-const topology = topologyOf(site);
+const topology = resolveSite(site);
 const overrides: Record<string, unknown> = { "cpu.numa": true, hostpci: [{ device: "hostpci0", mapping: "gpu" }] };
 let rig: Rig;
 let reloader: NodeJS.Timeout;
@@ -62,7 +62,7 @@ test("a disk grows by override: the review shows it, and the next plan is empty"
   overrides["disk.size"] = 200;
   succeeded(await rig.tryPlan());
   const { stdout } = succeeded(await rig.terraform("show", "-json", "plan").done);
-  expect(JSON.stringify(reviewOf(readPlan(JSON.parse(stdout), "plan")).changes)).toMatch(/scsi0.*120.*200/);
+  expect(JSON.stringify(buildReport(readPlan(JSON.parse(stdout), "plan")).changes)).toMatch(/scsi0.*120.*200/);
   succeeded(await rig.terraform("apply", "-no-color", "plan").done);
 
   expect(vm().disks.get("scsi0")?.sizeBytes).toBe(200 * 2 ** 30);

@@ -3,9 +3,9 @@ import { writeFileSync } from "node:fs";
 import { Construct } from "constructs";
 import { DnsZone, FirewallRule, Haproxy, HaproxyBackend, HaproxyFrontend, VirtualIp } from "../../index";
 import type { TableName } from "../../lab/opnsense";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { readPlan } from "../../review/plan";
-import { reviewOf } from "../../review/report";
+import { buildReport } from "../../review/report";
 import { VIP, byHand, contentOf, ip } from "../support/firewall";
 import { Rig } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
@@ -49,7 +49,7 @@ describe("an installed site", () => {
 
   beforeAll(async () => {
     // The lab keeps this one site, whatever a test makes of `rig.site`.
-    rig = await Rig.start(original(), { sites: [topologyOf(original())] });
+    rig = await Rig.start(original(), { sites: [resolveSite(original())] });
     await rig.install();
   });
   beforeEach(() => void (rig.site = original()));
@@ -157,7 +157,7 @@ describe("parts with a fixed owner", () => {
     parent = "new";
     await rig.plan();
     const plan = JSON.parse((await rig.terraform("show", "-json", "plan").done).stdout);
-    expect(reviewOf(readPlan(plan, "plan.json"))).toMatchObject({ risk: "low", restarts: [] });
+    expect(buildReport(readPlan(plan, "plan.json"))).toMatchObject({ risk: "low", restarts: [] });
     expect(await rig.restartsDuring(() => rig.apply())).toEqual({});
 
     expect(opnsense.requests.filter(({ path }) => path.includes("/del_"))).toEqual([]);

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TerraformStack } from "cdktf";
 import { OkdSite } from "../../constructs/site/okd-site";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { applyWithoutFindings } from "../checks/healthy";
 import { Rig } from "../support/rig";
 import { type Draft, neighbourOf, sample, withWorkers } from "../support/sites";
@@ -108,7 +108,7 @@ test("two sites in one stack share OPNsense and Proxmox, and one leaves without 
   const first = sample("single-node");
   const second = neighbourOf(first);
   let sites: Draft[] = [first, second];
-  rig = await Rig.start(first, { sites: sites.map((site) => topologyOf(site)) });
+  rig = await Rig.start(first, { sites: sites.map((site) => resolveSite(site)) });
   rig.build = (app) => {
     const stack = new TerraformStack(app, rig.stack);
     for (const site of sites) new OkdSite(stack, site.name, site);

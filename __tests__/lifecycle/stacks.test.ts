@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import { DataResource, TerraformOutput, TerraformStack, TerraformVariable } from "cdktf";
 import { ClusterHook, DnsZone, OkdSite, OkdSiteStack } from "../../index";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { Rig, succeeded } from "../support/rig";
 import { neighbourOf, sample } from "../support/sites";
 import { installerRuns, readyNodes } from "../support/world";
@@ -137,7 +137,7 @@ test("tokens in a site's props reach Proxmox, OPNsense and the nodes, and text s
 test("two sites in two stacks share OPNsense and Proxmox, and one leaves without touching the other", async () => {
   const first = sample("single-node");
   const second = neighbourOf(first);
-  const rig = await Rig.start(first, { sites: [topologyOf(first), topologyOf(second)] });
+  const rig = await Rig.start(first, { sites: [resolveSite(first), resolveSite(second)] });
   try {
     rig.build = (app) => {
       new OkdSiteStack(app, "okd-site", first);
@@ -148,7 +148,7 @@ test("two sites in two stacks share OPNsense and Proxmox, and one leaves without
 
     rig.stack = "second";
     await rig.apply();
-    expect(rig.lab.cluster(topologyOf(second).domain).installed).toBe(true);
+    expect(rig.lab.cluster(resolveSite(second).domain).installed).toBe(true);
     await rig.apply("-destroy");
 
     expect(rig.snapshot().proxmox).toEqual(alone.proxmox);

@@ -2,7 +2,7 @@
 import { chmodSync, existsSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { Rig, errorCount, succeeded, until } from "../support/rig";
 import { neighbourOf } from "../support/sites";
 import { UserProject } from "../support/user-project";
@@ -60,7 +60,7 @@ test("the next run ends with a cluster without bootstrap, and says how to log in
 
 test("piped into tee it asks, and applies the plan that it showed whatever cdktf does meanwhile", async () => {
   const grown = withWorkers({ "worker-0": "192.168.60.21" });
-  await rig.lab.setSites([topologyOf(grown)]);
+  await rig.lab.setSites([resolveSite(grown)]);
   project.write("site.yaml", grown);
   const terminal = project.onTerminal("up | tee up.log");
   await terminal.shows("Deploy this? [y/N]");

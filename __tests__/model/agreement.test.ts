@@ -2,8 +2,8 @@
 import fc from "fast-check";
 import { OkdSite } from "../../constructs/site/okd-site";
 import { toAddress, toNumber } from "../../model/ipv4";
-import { topologyOf } from "../../model/site/check";
-import { machinesOf } from "../../model/topology";
+import { resolveSite } from "../../model/site/check";
+import { listMachines } from "../../model/topology";
 import { renderFiles } from "../../systems/external/rendered-files";
 import type { Draft } from "../support/sites";
 import { synthesized } from "../support/synth";
@@ -154,7 +154,7 @@ test("the VMs, DNS, DHCP, pools and boot files of a stack agree", () => {
 test("the files for external services agree", () => {
   forAnySite(40, (site) => {
     const { nodes, records, listeners } = expectationsOf(site);
-    const files = renderFiles(topologyOf(site), { bootstrap: true });
+    const files = renderFiles(resolveSite(site), { bootstrap: true });
     const rows = (text: string, pattern: RegExp) =>
       [...text.matchAll(pattern)].map((match) => match.slice(1).join(" ")).sort();
     const named = Object.entries(records).map(([name, ip]) => `${name}.${site.name}.example.com ${ip}`);
@@ -184,15 +184,15 @@ test("removing a worker or reordering the nodes changes no other machine", () =>
   forAnySite(20, (site) => {
     const [first, ...rest] = Object.entries(site.workers.nodes);
     const fewer = { ...site, workers: { nodes: Object.fromEntries(rest.reverse()) } };
-    expect(machinesOf(topologyOf(fewer))).toEqual(
-      machinesOf(topologyOf(site)).filter(({ name }) => name !== first?.[0]),
+    expect(listMachines(resolveSite(fewer))).toEqual(
+      listMachines(resolveSite(site)).filter(({ name }) => name !== first?.[0]),
     );
   });
 });
 
 test("a checked site passes the check unchanged", () => {
   forAnySite(20, (site) => {
-    const topology = topologyOf(site);
-    expect(topologyOf(topology.site)).toEqual(topology);
+    const topology = resolveSite(site);
+    expect(resolveSite(topology.site)).toEqual(topology);
   });
 });

@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { parse, stringify } from "yaml";
 import { InvalidInstallConfig, readInstallConfig } from "../../lab/installer/install-config";
 import { createAuthority } from "../../lab/pki";
-import { errorsIn } from "../../model/findings";
-import { PLACEHOLDER_PULL_SECRET, installConfigOf, withFiles } from "../../model/install-config/render";
+import { onlyErrors } from "../../model/findings";
+import { PLACEHOLDER_PULL_SECRET, renderInstallConfig, withFiles } from "../../model/install-config/render";
 import { type Json, merge } from "../../model/json";
 import { trimBundle, trustBundleRules } from "../../model/rules/files";
 import { validateFirstInstall } from "../../model/rules/first-install";
-import { checkSite, topologyOf } from "../../model/site/check";
+import { checkSite, resolveSite } from "../../model/site/check";
 import { KEY, brief, findingsWith, siteWith } from "./support";
 
 type Case = [installer: string, installConfig: Json, release: string];
@@ -17,7 +17,7 @@ const [V15, V18, V19, V20, V21] = [
   "4.15.0-0.okd-2024-03-10-010116",
   ...[18, 19, 20, 21].map((minor) => `4.${minor}.0-okd-scos.10`),
 ];
-const GENERATED = withFiles(installConfigOf(topologyOf(siteWith())), PLACEHOLDER_PULL_SECRET);
+const GENERATED = withFiles(renderInstallConfig(resolveSite(siteWith())), PLACEHOLDER_PULL_SECRET);
 
 function verdictOfLab(installConfig: Json, release: string): string {
   const warnings: string[] = [];
@@ -32,7 +32,7 @@ function verdictOfLab(installConfig: Json, release: string): string {
 
 function verdictOfRules(installConfig: Json, release: string): string {
   const findings = findingsWith({ installConfig, release });
-  if (errorsIn(findings).length > 0) return "refuses";
+  if (onlyErrors(findings).length > 0) return "refuses";
   return findings.some(({ message }) => message.includes("ignores it")) ? "ignores a field" : "accepts";
 }
 

@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
 import { manifestRules } from "../../model/rules/manifests";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { decode } from "../../model/text";
 import { type Edits, siteWith } from "./support";
 
@@ -10,7 +10,7 @@ function check(contents: (string | object)[], edits: Edits = {}) {
     `${"abc"[index]}.yaml`,
     typeof each === "string" ? each : stringify(each),
   ]);
-  const findings = manifestRules(Object.fromEntries(files), topologyOf(siteWith(edits)));
+  const findings = manifestRules(Object.fromEntries(files), resolveSite(siteWith(edits)));
   return findings.map(({ severity, rule, message, fix }) => `${severity} ${rule}: ${message} ${fix}`);
 }
 const matching = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));

@@ -1,16 +1,16 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { parse } from "yaml";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { loadSiteFile } from "../../model/site/file";
-import { staticNetworkOf } from "../../model/topology";
+import { deriveStaticNetwork } from "../../model/topology";
 import { renderIsoScript, renderWrapper } from "../../systems/boot-host/boot-files";
 import { renderFiles } from "../../systems/external/rendered-files";
 import { chronyManifests } from "../../systems/okd/chrony";
 import { EXISTING_HOST, type Edits, PROXY, siteWith } from "./support";
 
 const rendered = (edits: Edits, options = {}) =>
-  renderFiles(topologyOf(siteWith(edits)), { bootstrap: true, ...options });
+  renderFiles(resolveSite(siteWith(edits)), { bootstrap: true, ...options });
 const installConfig = (edits: Edits, options = {}) =>
   parse(rendered(edits, options)["install-config.yaml"]!, { version: "1.1" });
 
@@ -65,9 +65,9 @@ boot
   });
 
   test("the ISO's script finds the port by its MAC", () => {
-    const topology = topologyOf(siteWith(edits));
+    const topology = resolveSite(siteWith(edits));
     const probes = [0, 1, 2, 3, 4, 5, 6, 7].map((n) => `iseq \${net${n}/mac} 02:00:00:aa:00:01 && set port net${n} ||`);
-    expect(renderIsoScript(topology.nodes[0]!, topology.bootUrl, staticNetworkOf(topology)!).split("\n")).toEqual([
+    expect(renderIsoScript(topology.nodes[0]!, topology.bootUrl, deriveStaticNetwork(topology)!).split("\n")).toEqual([
       "#!ipxe",
       ...probes,
       "isset ${port} || goto stranger",
@@ -90,7 +90,7 @@ boot
 });
 
 describe("Ignition", () => {
-  const [bootstrap, master] = topologyOf(siteWith()).nodes;
+  const [bootstrap, master] = resolveSite(siteWith()).nodes;
   const wrapper = (node = master) => JSON.parse(renderWrapper(node!, "http://boot", "abc", ["ntp.example.com"]));
   const file = (path: string, source: string) => ({ path, mode: 420, overwrite: true, contents: { source } });
   const chrony = file(

@@ -1,7 +1,7 @@
 import { createAuthority, issueServer } from "../../lab/pki";
 import { PLACEHOLDER_PULL_SECRET } from "../../model/install-config/render";
 import { caFileRules, pullSecretRules, trustBundleRules } from "../../model/rules/files";
-import { identityOf } from "../../model/topology";
+import { deriveIdentity } from "../../model/topology";
 import { EXISTING_HOST, type Edits, METAL, PROXY, brief, findingsWith } from "./support";
 
 /** An edit of a sound site, and every finding that it must give: none marks the other side of a boundary. */
@@ -94,7 +94,7 @@ rules("names and identities", [
   [{ "network.ntpServers": ["ntp.apps.prod02.example.com"] }, "name-under-apps network.ntpServers"],
   [{ "network.ntpServers": ["ntp.myapps.prod02.example.com"] }],
   [{ "bootHost.mac": "02-00-00-AA-00-01", "bootstrap.mac": "02:00:00:aa:00:01" }, "mac-duplicate bootstrap.mac"],
-  [{ "bootstrap.mac": identityOf("worker-0.prod02.example.com").mac }, `mac-duplicate ${W0}.mac`],
+  [{ "bootstrap.mac": deriveIdentity("worker-0.prod02.example.com").mac }, `mac-duplicate ${W0}.mac`],
   [{ "bootHost.vmId": 200, "bootstrap.vmId": "200" }, "vm-id-duplicate bootstrap.vmId"],
 ]);
 

@@ -7,7 +7,7 @@ import fc from "fast-check";
 import { parse } from "yaml";
 import { OkdSite } from "../../constructs/site/okd-site";
 import { findEngine } from "../../lab/workspace/engine";
-import { checkSite, topologyOf } from "../../model/site/check";
+import { checkSite, resolveSite } from "../../model/site/check";
 import { renderFiles } from "../../systems/external/rendered-files";
 import type { Draft } from "../support/sites";
 import { synthesized } from "../support/synth";
@@ -114,7 +114,7 @@ describe("free text", () => {
   const site = siteWith({ sshKey, installConfig: { free }, pullSecretFile: "${1+1}/%{x}.json" });
 
   test("comes back from install-config.yaml as it was", () => {
-    const text = renderFiles(topologyOf(site), { bootstrap: true })["install-config.yaml"]!;
+    const text = renderFiles(resolveSite(site), { bootstrap: true })["install-config.yaml"]!;
     expect(parse(text, { version: "1.1" })).toMatchObject({ free, sshKey });
   });
 

@@ -1,14 +1,14 @@
-import { dnsEntriesOf, poolsOf } from "../../model/services";
-import { topologyOf } from "../../model/site/check";
-import { identityOf, machinesOf } from "../../model/topology";
+import { listDnsEntries, listPools } from "../../model/services";
+import { resolveSite } from "../../model/site/check";
+import { deriveIdentity, listMachines } from "../../model/topology";
 import { listPassRules } from "../../systems/opnsense/site";
 import { withWorkers } from "../support/sites";
 import { type Edits, METAL, siteWith } from "./support";
 
-const derived = (edits: Edits = {}) => topologyOf(siteWith(edits));
+const derived = (edits: Edits = {}) => resolveSite(siteWith(edits));
 const sizes = (edits: Edits) =>
   Object.fromEntries(
-    machinesOf(derived(edits)).map(({ name, vm }) => [name, `${vm?.cores} ${vm?.memoryMiB} ${vm?.diskGiB}`]),
+    listMachines(derived(edits)).map(({ name, vm }) => [name, `${vm?.cores} ${vm?.memoryMiB} ${vm?.diskGiB}`]),
   );
 
 test("the defaults of a site that gives only what it must", () => {
@@ -58,7 +58,7 @@ test("a physical machine has no VM, boots by UEFI, and makes the boot host serve
 describe("ids and MACs", () => {
   // From `printf NAME | sha256sum`. Changing the derivation would replace every VM of every site.
   test("are fixed for good", () => {
-    expect(identityOf("master-0.prod02.example.com")).toEqual({ mac: "02:c0:b2:75:89:18", vmId: 558408965 });
+    expect(deriveIdentity("master-0.prod02.example.com")).toEqual({ mac: "02:c0:b2:75:89:18", vmId: 558408965 });
   });
 
   test("do not follow the address or the spelling, and yield to given ones", () => {
@@ -66,12 +66,12 @@ describe("ids and MACs", () => {
       name: "PROD02.",
       "controlPlane.nodes": { "Master-0": "192.168.50.99", z: { ip: "192.168.50.98", vmId: 200, mac: METAL.mac } },
     }).masters;
-    expect({ mac: moved!.mac, vmId: moved!.vm!.id }).toEqual(identityOf("master-0.prod02.example.com"));
+    expect({ mac: moved!.mac, vmId: moved!.vm!.id }).toEqual(deriveIdentity("master-0.prod02.example.com"));
     expect([given!.mac, given!.vm!.id]).toEqual([METAL.mac, 200]);
   });
 
   test("differ between two large sites with the same node names", () => {
-    const machines = ["one", "two"].flatMap((name) => machinesOf(topologyOf({ ...withWorkers(200), name })));
+    const machines = ["one", "two"].flatMap((name) => listMachines(resolveSite({ ...withWorkers(200), name })));
     expect(new Set(machines.map(({ mac }) => mac)).size).toBe(410);
     expect(new Set(machines.map(({ vm }) => vm!.id)).size).toBe(410);
   });
@@ -83,7 +83,7 @@ test.each([
   [{ "controlPlane.schedulable": true }, "master-0 master-1 master-2 worker-0 worker-1"],
   [{ "controlPlane.nodes": { solo: "192.168.50.11" } }, "solo worker-0 worker-1"],
 ])("with %j, ingress goes to %s", (edits, members) => {
-  const ingress = poolsOf(derived(edits)).filter(({ vip }) => vip === "192.168.50.6");
+  const ingress = listPools(derived(edits)).filter(({ vip }) => vip === "192.168.50.6");
   expect(ingress.map((pool) => `${pool.port} ${pool.members.map(({ name }) => name).join(" ")}`)).toEqual([
     `443 ${members}`,
     `80 ${members}`,
@@ -91,7 +91,7 @@ test.each([
 });
 
 test("someone else's load balancer keeps its own reverse name", () => {
-  expect(dnsEntriesOf(derived({ loadBalancer: "external" }))[0]).toEqual({
+  expect(listDnsEntries(derived({ loadBalancer: "external" }))[0]).toEqual({
     name: "api",
     ip: "192.168.50.10",
     ptr: false,

@@ -1,7 +1,7 @@
 /** How often the rules run, and on how many nodes: counted, since a clock would depend on the machine. */
 import { App, TerraformStack } from "cdktf";
 import { OkdSite } from "../../constructs/site/okd-site";
-import { identityOf } from "../../model/topology";
+import { deriveIdentity } from "../../model/topology";
 import { type Draft, withWorkers } from "../support/sites";
 
 let mockSizes: number[] = [];
@@ -27,7 +27,7 @@ test("it is still judged against every other worker, and against the pod network
   const props = withWorkers(4);
   props.network.clusterCidr = "10.0.0.0/20";
   const site = siteOf(props);
-  const { mac, vmId } = identityOf("worker-3.prod02.okd.core.eu-north.local");
+  const { mac, vmId } = deriveIdentity("worker-3.prod02.okd.core.eu-north.local");
   const ip = "192.168.200.1";
   expect(() => site.addWorker("x", "192.168.100.4")).toThrow("is also the address of workers.nodes.worker-3.ip");
   expect(() => site.addWorker("x", { ip, mac })).toThrow("is also the MAC of worker-3");

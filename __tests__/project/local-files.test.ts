@@ -1,5 +1,5 @@
 import { createAuthority } from "../../lab/pki";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { checkNamedFiles, readManifests, readPullSecret, readTrustBundle } from "../../project/local-files";
 import { useFolder } from "../cli/folder";
 import { brief, siteWith } from "../model/support";
@@ -32,7 +32,7 @@ test("a manifest that its name hides is named, and skipChecks switches a release
   write("m/README.md", "text");
   write("m/b.yaml", "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: { name: a }\n");
   const check = (skipChecks: string[]) =>
-    brief(checkNamedFiles(topologyOf(siteWith({ manifestsDir: "m", skipChecks })).site, path()));
+    brief(checkNamedFiles(resolveSite(siteWith({ manifestsDir: "m", skipChecks })).site, path()));
 
   expect(check([])).toEqual(["manifest? manifestsDir", "manifest-release manifestsDir"]);
   expect(check(["manifest-release"])).toEqual(["manifest? manifestsDir"]);

@@ -5,7 +5,7 @@ import { TerraformResource, TerraformVariable } from "cdktf";
 import { ClusterHook } from "../../index";
 import { findEngine } from "../../lab/workspace";
 import { readPlan } from "../../review/plan";
-import { type Report, reviewOf } from "../../review/report";
+import { type Report, buildReport } from "../../review/report";
 import { OkdSiteStack } from "../../stacks/okd-site-stack";
 import { Rig, succeeded } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
@@ -24,7 +24,7 @@ const comparable = (report: Report) => ({ ...report, notes: [] });
 async function planned(rig: Rig, ...args: string[]): Promise<{ report: Report; json: string }> {
   succeeded(await rig.tryPlan(...args));
   const { stdout: json } = succeeded(await rig.terraform("show", "-json", "plan").done);
-  return { report: reviewOf(readPlan(JSON.parse(json), "plan")), json };
+  return { report: buildReport(readPlan(JSON.parse(json), "plan")), json };
 }
 
 describe("Terraform", () => {

@@ -1,4 +1,4 @@
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { renderDiagram } from "../../review/diagram";
 import { pictureOfSite } from "../../review/picture";
 import { SAMPLES, sample } from "../support/sites";
@@ -176,7 +176,7 @@ describe("the fingerprint", () => {
 
 describe("the diagram", () => {
   test.each(["opnsense-3x2", "compact-kea-uefi", "proxy-bare-metal"])("of %s is the one that render draws", (name) => {
-    const drawn = renderDiagram(pictureOfSite(topologyOf(sample(name)), false));
+    const drawn = renderDiagram(pictureOfSite(resolveSite(sample(name)), false));
     expect(between(sample(name), sample(name)).diagram).toBe(drawn);
   });
 

@@ -1,7 +1,7 @@
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { readPlan } from "../../review/plan";
 import { predictPlan } from "../../review/predict";
-import { type Report, reviewOf } from "../../review/report";
+import { type Report, buildReport } from "../../review/report";
 import { type Draft, sample } from "../support/sites";
 
 export type Edit = (site: Draft) => unknown;
@@ -13,11 +13,11 @@ export function edited(site: Draft, ...edits: Edit[]): Draft {
 }
 
 export function between(base: Draft, head: Draft): Report {
-  const [old, fresh] = [base && topologyOf(base), head && topologyOf(head)];
+  const [old, fresh] = [base && resolveSite(base), head && resolveSite(head)];
   // cdktf records a stack trace for every token, and Jest would map each to its source.
   const capture = jest.spyOn(Error, "captureStackTrace").mockReturnValue();
   try {
-    return reviewOf(predictPlan(old, fresh));
+    return buildReport(predictPlan(old, fresh));
   } finally {
     capture.mockRestore();
   }
@@ -44,6 +44,6 @@ export const planOf = (resources: Draft[], more: Draft = {}) => ({
 });
 
 export const reviewPlan = (resources: Draft[], more?: Draft) =>
-  reviewOf(readPlan(planOf(resources, more), "plan.json"));
+  buildReport(readPlan(planOf(resources, more), "plan.json"));
 
 export const addWorker: Edit = (site) => (site.workers.nodes["worker-2"] = "192.168.50.23");

@@ -11,7 +11,7 @@ import { createAuthority, issueServer } from "../../lab/pki";
 import { type RequestHook, interceptWith } from "../../lab/request-hook";
 import { buildFirewall, save } from "../../lab/surroundings/firewall";
 import { packageRoot } from "../../model/package";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { Session } from "../../provider/session";
 import { dhcpSubnetResource } from "../../systems/opnsense/live/resources/dhcp-subnet";
 import { dnsZoneResource } from "../../systems/opnsense/live/resources/dns-zone";
@@ -147,7 +147,7 @@ export class Firewall {
 
   static async start(options: Partial<OpnsenseOptions> = {}): Promise<Firewall> {
     const login = { key: "lab-key", secret: "lab-secret" };
-    const firewall = new Firewall(await buildFirewall([topologyOf(sample())], { ...login, ...options }));
+    const firewall = new Firewall(await buildFirewall([resolveSite(sample())], { ...login, ...options }));
     started.push(firewall);
     const handle = interceptWith((request) => firewall.requestHook?.(request))("opnsense", firewall.opnsense.handle);
     const port = await firewall.loopback.listen(serverFor(handle, await identity));

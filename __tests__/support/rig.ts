@@ -6,7 +6,7 @@ import { App, TerraformStack } from "cdktf";
 import { stringify } from "yaml";
 import { Lab, type LabProps } from "../../lab";
 import { packageRoot, programPath } from "../../model/package";
-import { topologyOf } from "../../model/site/check";
+import { resolveSite } from "../../model/site/check";
 import { OkdSiteStack } from "../../stacks/okd-site-stack";
 import { type Draft, sample } from "./sites";
 
@@ -56,7 +56,7 @@ export class Rig {
   /** `site` is a sample's name or a site. Edit `rig.site` freely: every command synthesizes it anew. */
   static async start(site: string | Draft = "opnsense-3x2", props: Partial<LabProps> = {}): Promise<Rig> {
     const draft = typeof site === "string" ? sample(site) : site;
-    return new Rig(await Lab.start({ sites: [topologyOf(draft)], ...props }), draft, props.sites === undefined);
+    return new Rig(await Lab.start({ sites: [resolveSite(draft)], ...props }), draft, props.sites === undefined);
   }
 
   /** A stack of single constructs, in the lab of the reference site. */
@@ -76,7 +76,7 @@ export class Rig {
   }
 
   get topology() {
-    return topologyOf(this.site);
+    return resolveSite(this.site);
   }
 
   get stackDir() {

@@ -2,7 +2,7 @@ import { Resolver } from "node:dns/promises";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { save } from "../../lab/surroundings/firewall";
-import { errorsIn } from "../../model/findings";
+import { onlyErrors } from "../../model/findings";
 import { sha512 } from "../../model/hash";
 import { generateKeyPair, withSsh } from "../../net/ssh";
 import { BOOT_HOST_ROOT, BOOT_HOST_USER } from "../../systems/boot-host";
@@ -158,7 +158,7 @@ describe("Ignition", () => {
 describe("the live checks", () => {
   beforeAll(() => void Object.assign(wire.rig.env, PATIENT));
   const ask = async (command: string) => JSON.parse((await wire.rig.cli(command, "--json")).stdout);
-  const errorsOf = ({ findings }: Draft) => [...new Set(errorsIn(findings).map(({ rule }) => rule))].sort();
+  const errorsOf = ({ findings }: Draft) => [...new Set(onlyErrors(findings).map(({ rule }) => rule))].sort();
 
   test("doctor passes the real daemons", async () => {
     // HAProxy needs two rounds of checks to take up a router that has just started.

@@ -1,8 +1,8 @@
 /** The files that `render` writes for services that someone else runs, in the real daemons. */
 import { Resolver } from "node:dns/promises";
 import { Dnsmasq } from "../../lab/daemons";
-import { dnsEntriesOf } from "../../model/services";
-import { topologyOf } from "../../model/site/check";
+import { listDnsEntries } from "../../model/services";
+import { resolveSite } from "../../model/site/check";
 import { renderFiles } from "../../systems/external/rendered-files";
 import { SAMPLES, sample } from "../support/sites";
 import { RealDaemon } from "./support/daemons";
@@ -23,9 +23,9 @@ afterAll(async () => {
 });
 
 describe.each(SAMPLES)("%s", (name) => {
-  const topology = topologyOf(sample(name));
+  const topology = resolveSite(sample(name));
   const files = renderFiles(topology, { bootstrap: true });
-  const entries = dnsEntriesOf(topology).map((entry) => ({ ...entry, fqdn: `${entry.name}.${topology.domain}` }));
+  const entries = listDnsEntries(topology).map((entry) => ({ ...entry, fqdn: `${entry.name}.${topology.domain}` }));
 
   test("HAProxy accepts haproxy.cfg without a warning", async () => {
     const program = server.start([
@@ -65,7 +65,7 @@ describe.each(SAMPLES)("%s", (name) => {
 });
 
 test("dnsmasq on dhcp/dnsmasq.conf answers each kind of client as the embedded lab's does", async () => {
-  const topology = topologyOf({ ...sample("compact-kea-uefi"), dhcp: "external" });
+  const topology = resolveSite({ ...sample("compact-kea-uefi"), dhcp: "external" });
   const config = renderFiles(topology, { bootstrap: true })["dhcp/dnsmasq.conf"];
   const [node, network] = [topology.masters[0], "10.40.8.1/22"];
   const [router, client] = await Promise.all([Host.start("router"), Host.start("client")]);

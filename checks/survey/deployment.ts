@@ -1,11 +1,11 @@
 /** What a deploy has put in place so far. Only that can be missing. */
-import { type State, presentIn } from "../../model/attributes";
+import { type State, listPresent } from "../../model/attributes";
 import { isBuiltIn } from "../../model/backends";
-import { DISPATCHER, dnsEntriesOf } from "../../model/services";
+import { DISPATCHER, listDnsEntries } from "../../model/services";
 import { parseSshTarget } from "../../model/ssh-target";
-import { type Topology, machinesOf, staticNetworkOf } from "../../model/topology";
+import { type Topology, listMachines, deriveStaticNetwork } from "../../model/topology";
 import type { SshTarget } from "../../net/ssh";
-import { type Stored, installationIn, statesOf } from "../../project/stacks";
+import { type Stored, findInstallation, listStates } from "../../project/stacks";
 import { bootFiles, bootHost } from "../../systems/boot-host/attributes";
 import * as boot from "../../systems/boot-host/boot-files";
 import { node, type preflight } from "../../systems/okd/attributes";
@@ -58,28 +58,28 @@ function inferUnrecorded(
 ): Partial<Pick<Deployment, "records" | "balanced">> {
   if (started.size === 0) return {};
   const { backends, apiVip, ingressVip } = topology;
-  const entries = dnsEntriesOf({ ...topology, nodes: topology.nodes.filter(({ fqdn }) => started.has(fqdn)) });
+  const entries = listDnsEntries({ ...topology, nodes: topology.nodes.filter(({ fqdn }) => started.has(fqdn)) });
   return {
     ...(!isBuiltIn(backends.dns) && { records: new Map(entries.map(({ name, ip }) => [name, ip])) }),
     ...(!isBuiltIn(backends.loadBalancer) && { balanced: new Set([apiVip, ingressVip]) }),
   };
 }
 
-export function deploymentIn(resources: readonly Stored[], topology: Topology): Deployment {
+export function readDeployment(resources: readonly Stored[], topology: Topology): Deployment {
   const { domain, site, bootVm } = topology;
-  const stored = installationIn(resources, domain);
+  const stored = findInstallation(resources, domain);
   if (!stored) return NOT_DEPLOYED;
   const address = bootVm?.ip ?? parseSshTarget(site.bootHost.ssh ?? "").host;
-  const host = statesOf(resources, bootHost).find((each) => each.host === address);
-  const nodes = statesOf(resources, node).filter(({ installation }) => installation === stored.id);
-  const zone = statesOf(resources, dnsZone).find((each) => each.domain === domain);
-  const balancer = statesOf(resources, haproxy).find(({ owner }) => owner === ownerMark(domain, "haproxy"));
+  const host = listStates(resources, bootHost).find((each) => each.host === address);
+  const nodes = listStates(resources, node).filter(({ installation }) => installation === stored.id);
+  const zone = listStates(resources, dnsZone).find((each) => each.domain === domain);
+  const balancer = listStates(resources, haproxy).find(({ owner }) => owner === ownerMark(domain, "haproxy"));
   const startedNames = new Set(nodes.map(({ name }) => name));
   const services = {
-    records: new Map(presentIn(zone?.records ?? {}).map(([name, { ip }]) => [name, ip])),
+    records: new Map(listPresent(zone?.records ?? {}).map(([name, { ip }]) => [name, ip])),
     balanced: new Set(Object.values(balancer?.frontends ?? {}).map(({ ip }) => ip)),
-    reserved: statesOf(resources, dhcpSubnet).some(({ owner }) => owner === ownerMark(domain, "dhcp")),
-    passing: statesOf(resources, firewallRules).some(({ owner }) => owner === ownerMark(domain, "firewall")),
+    reserved: listStates(resources, dhcpSubnet).some(({ owner }) => owner === ownerMark(domain, "dhcp")),
+    passing: listStates(resources, firewallRules).some(({ owner }) => owner === ownerMark(domain, "firewall")),
     vmIds: new Set([host, ...nodes].flatMap((each) => each?.vm?.id ?? [])),
     ...inferUnrecorded(topology, startedNames),
   };
@@ -87,13 +87,13 @@ export function deploymentIn(resources: readonly Stored[], topology: Topology): 
   if (stored.identity.attempt !== site.installAttempt) return { ...NOT_DEPLOYED, ...services };
 
   // Until the files follow a new installation, they still name the old one's hash.
-  const hosted = statesOf(resources, bootFiles).find(({ files }) =>
+  const hosted = listStates(resources, bootFiles).find(({ files }) =>
     Object.values(files).some(({ content }) => content?.includes(stored.ignition_sha512.master ?? "")),
   );
   return {
     ...services,
     install: stored,
-    files: new Map(presentIn(hosted?.files ?? {}).map(([path, { content }]) => [path, content ?? undefined])),
+    files: new Map(listPresent(hosted?.files ?? {}).map(([path, { content }]) => [path, content ?? undefined])),
     started: new Map(nodes.map(({ name, started_at }) => [name, started_at])),
     bootHost: host?.private_key
       ? { host: host.host, port: host.port, user: host.user, privateKey: host.private_key, hostKey: host.host_key }
@@ -103,13 +103,13 @@ export function deploymentIn(resources: readonly Stored[], topology: Topology): 
 
 /** Inside a deploy, the plan has already refused a VM id that is someone else's. */
 export function deploymentAtStart(topology: Topology): Deployment {
-  return { ...NOT_DEPLOYED, vmIds: new Set(machinesOf(topology).flatMap(({ vm }) => vm?.id ?? [])) };
+  return { ...NOT_DEPLOYED, vmIds: new Set(listMachines(topology).flatMap(({ vm }) => vm?.id ?? [])) };
 }
 
 /** Before the first node starts, every service and every file is in place. */
 export function deploymentAtBoot(topology: Topology, install: Install): Deployment {
   const { nodes, bootUrl, site, apiVip, ingressVip } = topology;
-  const network = staticNetworkOf(topology);
+  const network = deriveStaticNetwork(topology);
   const files = new Map<string, string | undefined>([[DISPATCHER, boot.renderDispatcher(bootUrl)]]);
   for (const kind of boot.IMAGE_KINDS) files.set(boot.imagePath(kind), undefined);
   for (const each of nodes.filter(({ role }) => install.bootstrapping || role !== "bootstrap")) {
@@ -122,7 +122,7 @@ export function deploymentAtBoot(topology: Topology, install: Install): Deployme
   return {
     ...deploymentAtStart(topology),
     install,
-    records: new Map(dnsEntriesOf(topology).map(({ name, ip }) => [name, ip])),
+    records: new Map(listDnsEntries(topology).map(({ name, ip }) => [name, ip])),
     balanced: new Set([apiVip, ingressVip]),
     reserved: true,
     passing: true,

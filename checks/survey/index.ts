@@ -1,7 +1,7 @@
 /** One look at a site. Each question is asked at most once, however many checks want the answer. */
 import type { Machine, Topology } from "../../model/topology";
 import { KubernetesClient } from "../../systems/okd/live/client/client";
-import { type Bootstrap, bootstrapOf } from "../../systems/okd/live/client/progress";
+import { type Bootstrap, readBootstrap } from "../../systems/okd/live/client/progress";
 import type { Deployment } from "./deployment";
 
 /** What the site's machines hold now, and give up before their successors start. */
@@ -76,7 +76,7 @@ export async function kubernetes(survey: Survey): Promise<KubernetesClient | und
 
 export async function bootstrap(survey: Survey): Promise<Bootstrap> {
   const client = await survey.ask(kubernetes);
-  return client ? bootstrapOf(client) : { state: "unknown", cause: "the state holds no kubeconfig" };
+  return client ? readBootstrap(client) : { state: "unknown", cause: "the state holds no kubeconfig" };
 }
 
 /** Whether the bootstrap node has its work still ahead. The state learns of the end only at the next deploy. */

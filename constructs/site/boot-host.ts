@@ -1,4 +1,4 @@
-import { rangeOf } from "../../model/ipv4";
+import { toRange } from "../../model/ipv4";
 import type { Topology, Vm } from "../../model/topology";
 import type { VmPlacement } from "../cluster-vm";
 import type { CreatedHost, ExistingHost } from "../ignition-host";
@@ -26,7 +26,7 @@ export function deriveBootServer(topology: Topology, provider?: IProvider): Crea
     name: fqdn,
     ip,
     mac,
-    prefixLength: rangeOf(site.network.cidr).prefix,
+    prefixLength: toRange(site.network.cidr).prefix,
     gateway: site.network.gateway,
     dnsServers: topology.dnsServers,
     ntpServers: site.network.ntpServers,

@@ -2,13 +2,13 @@ import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../../model/attributes";
 import { isBuiltIn } from "../../model/backends";
-import { installConfigOf, noProxyOf } from "../../model/install-config/render";
+import { renderInstallConfig, deriveNoProxy } from "../../model/install-config/render";
 import { Roster } from "../../model/roster";
 import { cleanName } from "../../model/site/fields";
 import { didYouMean } from "../../model/site/keys";
 import type { NodeProps, SiteProps } from "../../model/site/props";
 import { IPXE_ISO_URL } from "../../model/sources";
-import { type Node, type Topology, schedulingFor, staticNetworkOf } from "../../model/topology";
+import { type Node, type Topology, schedulingFor, deriveStaticNetwork } from "../../model/topology";
 import { isoPath, renderIsoScript } from "../../systems/boot-host/boot-files";
 import type { preflight } from "../../systems/okd/attributes";
 import { BootIso } from "../boot-iso";
@@ -116,7 +116,7 @@ export class OkdSite extends Construct implements ICluster {
     this.roster = new Roster(this.topology);
     const { site, backends, apiVip, ingressVip } = this.topology;
 
-    const installConfig = installConfigOf(this.topology);
+    const installConfig = renderInstallConfig(this.topology);
     const install = {
       ...site,
       installConfig,
@@ -263,7 +263,7 @@ export class OkdSite extends Construct implements ICluster {
 
   private get egress(): Egress {
     const { proxy, trustBundleFile } = this.topology.site;
-    return { ...proxy, noProxy: proxy && noProxyOf(this.topology), trustBundleFile };
+    return { ...proxy, noProxy: proxy && deriveNoProxy(this.topology), trustBundleFile };
   }
 
   /** What a download must wait for: a restart of a resolver interrupts DNS, and a pass rule opens the way to it. */
@@ -297,7 +297,7 @@ export class OkdSite extends Construct implements ICluster {
   private addNode(node: Node): ClusterNode {
     const { site } = this.topology;
     const { name, role, ip, mac, installDisk, vm } = node;
-    const staticNetwork = staticNetworkOf(this.topology);
+    const staticNetwork = deriveStaticNetwork(this.topology);
     const stockIso = site.bootIso ?? { url: IPXE_ISO_URL };
     const scope = new Construct(this.nodeScope, name);
     const iso =

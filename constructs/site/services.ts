@@ -1,6 +1,6 @@
 import { type ITerraformDependable, Token } from "cdktf";
 import type { Construct } from "constructs";
-import { type Pool, deriveDhcpNetwork, deriveReservation, dnsEntriesOf, poolsOf } from "../../model/services";
+import { type Pool, deriveDhcpNetwork, deriveReservation, listDnsEntries, listPools } from "../../model/services";
 import { type Node, type Topology, schedulingFor } from "../../model/topology";
 import { constructError } from "../errors";
 import type { OkdInstallation } from "../installation";
@@ -26,17 +26,19 @@ export class ServiceEntries {
     private readonly installation: OkdInstallation,
   ) {
     this.subdomain = findSubdomain(site, topology.domain, services.dnsZone);
-    for (const { name, ip, ptr } of dnsEntriesOf({ ...topology, nodes: [] })) this.addRecord(name, { ip, ptr });
+    for (const { name, ip, ptr } of listDnsEntries({ ...topology, nodes: [] })) this.addRecord(name, { ip, ptr });
     services.dhcpServer?.serveNetwork(deriveDhcpNetwork(topology));
 
     // Where the site leaves it open, the installation decides whether the control plane is in the ingress pools.
     const { mastersSchedulable, isOnlyForInstall } = schedulingFor(topology.site, topology.workers.length);
-    this.pools = poolsOf({ ...topology, mastersSchedulable: mastersSchedulable && !isOnlyForInstall }).map((wanted) => {
-      const { name, vip: ip, port, balance, check: healthCheck, idleTimeout, onlyFrom } = wanted;
-      const allowFrom = onlyFrom === undefined ? undefined : [onlyFrom];
-      const pool = services.loadBalancer.addPool(name, { ip, port, balance, healthCheck, idleTimeout, allowFrom });
-      return { wanted, pool };
-    });
+    this.pools = listPools({ ...topology, mastersSchedulable: mastersSchedulable && !isOnlyForInstall }).map(
+      (wanted) => {
+        const { name, vip: ip, port, balance, check: healthCheck, idleTimeout, onlyFrom } = wanted;
+        const allowFrom = onlyFrom === undefined ? undefined : [onlyFrom];
+        const pool = services.loadBalancer.addPool(name, { ip, port, balance, healthCheck, idleTimeout, allowFrom });
+        return { wanted, pool };
+      },
+    );
   }
 
   /** The resources of DNS and DHCP. A download must wait for them, since their restart interrupts name resolution. */

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { getopt, type Command } from "./shell";
 
 function octal(mode: string): number {
@@ -57,7 +57,7 @@ const sha256sum: Command = (args, { disk }) => {
     try {
       stdout += `${createHash("sha256").update(disk.read(path)).digest("hex")}  ${path}\n`;
     } catch (error) {
-      stderr += `sha256sum: ${messageOf(error)}\n`;
+      stderr += `sha256sum: ${errorMessage(error)}\n`;
     }
   }
   return { code: stderr ? 1 : 0, stdout, stderr };

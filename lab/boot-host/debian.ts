@@ -1,4 +1,4 @@
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import type { Filesystem } from "./filesystem";
 import { Nginx } from "./nginx";
 import { getopt, type Command, type Outcome, type Process } from "./shell";
@@ -148,7 +148,7 @@ export class Debian {
       else this.nginx.load();
       return {};
     } catch (error) {
-      return { code: 1, stderr: `Job for ${unit}.service failed: ${messageOf(error)}\n` };
+      return { code: 1, stderr: `Job for ${unit}.service failed: ${errorMessage(error)}\n` };
     }
   }
 

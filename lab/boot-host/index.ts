@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import { posix } from "node:path";
-import { fingerprintOf, generateKeyPair } from "../../net/ssh";
+import { keyFingerprint, generateKeyPair } from "../../net/ssh";
 import { coreutils } from "./coreutils";
 import { Debian, type FetchPackages } from "./debian";
 import { Filesystem } from "./filesystem";
@@ -98,7 +98,7 @@ export class BootHost {
   }
 
   get hostKeyFingerprint(): string {
-    return fingerprintOf(this.hostKey);
+    return keyFingerprint(this.hostKey);
   }
 
   /** A later boot. cloud-init takes another instance id for another machine, which gets host keys of its own. */

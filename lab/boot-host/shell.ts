@@ -1,5 +1,5 @@
 import { parseArgs, type ParseArgsConfig } from "node:util";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import type { Filesystem } from "./filesystem";
 
 export interface Outcome {
@@ -34,7 +34,7 @@ export function runLine(line: string, commands: Map<string, Command>, disk: File
         command(args, { ...context, stdin, run: (next, changes) => start(next, { ...context, ...changes }) }) ?? {}
       );
     } catch (error) {
-      return { code: 1, stderr: `${name}: ${messageOf(error)}\n` };
+      return { code: 1, stderr: `${name}: ${errorMessage(error)}\n` };
     }
   };
   return start(argv, { disk, env: {} });

@@ -2,7 +2,7 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import type { TLSSocket } from "node:tls";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { type Json, isJsonObject, merge, valueAt } from "../../model/json";
 import type { Recorder } from "../events";
 import type { Csrs } from "./csrs";
@@ -42,7 +42,7 @@ const badRequest = (message: string): ApiError => new ApiError(400, "BadRequest"
 export function kubernetesApi(backend: Backend): RequestListener {
   return (request, response) => {
     serve(backend, request, response).catch((error: unknown) => {
-      const failure = error instanceof ApiError ? error : new ApiError(500, "InternalError", messageOf(error));
+      const failure = error instanceof ApiError ? error : new ApiError(500, "InternalError", errorMessage(error));
       reply(response, failure.code, failure.status);
     });
   };
@@ -119,7 +119,7 @@ function decode(body: string, contentType = "", expected: string, current?: Kube
   try {
     value = JSON.parse(body);
   } catch (error) {
-    throw badRequest(messageOf(error));
+    throw badRequest(errorMessage(error));
   }
   if (!isJsonObject(value)) throw badRequest("the body of the request is not an object");
   const version = valueAt(value, "metadata.resourceVersion");

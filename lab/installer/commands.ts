@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, readdirSync, rmSyn
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { parseAllDocuments } from "yaml";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { sha256 } from "../../model/hash";
 import { validityOf } from "../pki";
 import { type Files, type Secrets, createSecrets, hasNoWorkers, ignitionConfigsOf, manifestsOf } from "./assets";
@@ -48,7 +48,7 @@ export async function runInstaller(call: Invocation, now: Date): Promise<Outcome
     const badConfig = error instanceof InvalidInstallConfig;
     const context =
       'failed to fetch Master Machines: failed to load asset "Install Config": failed to create install config';
-    log(badConfig ? "error" : "fatal", badConfig ? `${context}: ${error.message}` : messageOf(error));
+    log(badConfig ? "error" : "fatal", badConfig ? `${context}: ${error.message}` : errorMessage(error));
     return { code: badConfig ? 3 : 1, stdout: "", stderr };
   }
 }

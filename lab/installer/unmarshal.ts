@@ -1,7 +1,7 @@
 /** Decodes install-config.yaml as Go does, and fills in the installer's defaults. It shares nothing with the product's rules. */
 import { parse } from "yaml";
 import * as z from "zod";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { isJsonObject } from "../../model/json";
 import { isAtLeast } from "../../model/release";
 import { parseCidr } from "./net";
@@ -135,7 +135,7 @@ export function unmarshal(yaml: string, release: string, warn: (message: string)
   try {
     written = parse(yaml, { version: "1.1" });
   } catch (error) {
-    throw new InvalidInstallConfig(`${failed}: error converting YAML to JSON: ${messageOf(error).split("\n")[0]}`);
+    throw new InvalidInstallConfig(`${failed}: error converting YAML to JSON: ${errorMessage(error).split("\n")[0]}`);
   }
   const { data, error } = buildSchema(release, unknownFields).safeParse(written);
   if (unknownFields.length > 0)

@@ -1,5 +1,5 @@
 /** As much of iPXE as boot scripts use: settings, `&&` and `||`, labels, and the commands that load a kernel. */
-import { netmaskOf } from "../../model/ipv4";
+import { toNetmask } from "../../model/ipv4";
 import type { DhcpOffer } from "../daemons";
 import { Link, type Segment } from "./link";
 import { Stall } from "./stall";
@@ -139,7 +139,7 @@ export class Ipxe {
       ip: offer.ip,
       gateway: offer.router ?? "",
       dns: offer.dnsServers[0] ?? "",
-      netmask: netmaskOf(this.segment.cidr),
+      netmask: toNetmask(this.segment.cidr),
     };
     for (const [name, value] of Object.entries(given)) this.settings.set(scoped(name), value);
     this.open = true;

@@ -1,6 +1,6 @@
 /** The live system: it finds its root file system, and writes the node's disk. */
 import { sha256 } from "../../model/hash";
-import { netmaskOf } from "../../model/ipv4";
+import { toNetmask } from "../../model/ipv4";
 import { cpuLevelOfBuild, headerOf } from "../installer/release";
 import { type Hardware, type Installed, segmentOf } from "./firmware";
 import type { Loaded } from "./ipxe";
@@ -28,7 +28,7 @@ export function configureNetwork(hardware: Hardware, args: readonly string[]): {
   }
   if (device && device !== hardware.mac.replaceAll(":", "-"))
     throw new Stall(`ip= names ${device}, which it does not have`);
-  if (netmask !== netmaskOf(segment.cidr))
+  if (netmask !== toNetmask(segment.cidr))
     throw new Stall(`ip= has the netmask ${netmask}, which is not the network's`);
   return linked({ ip, router, dnsServers: valuesOf(args, "nameserver") }, hostname);
 }

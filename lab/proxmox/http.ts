@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { ApiError } from "./errors";
 import { KIB, type Properties } from "./property-string";
 import type { ApiRequest } from "./router";
@@ -69,7 +69,7 @@ export function sendData(response: ServerResponse, data: unknown): void {
 }
 
 export function sendError(response: ServerResponse, error: unknown): void {
-  const { status, message, errors } = error instanceof ApiError ? error : new ApiError(messageOf(error));
+  const { status, message, errors } = error instanceof ApiError ? error : new ApiError(errorMessage(error));
   if (status === 401) response.writeHead(status, message, { "content-length": 0 }).end();
   else send(response, status, message, { data: null, message: `${message}\n`, errors });
 }

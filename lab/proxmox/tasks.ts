@@ -1,4 +1,4 @@
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 
 /** How long a task waits when nobody asks after it. A client that does not wait for it finds the work not yet done. */
 const UNWATCHED_DELAY_MS = 250;
@@ -34,7 +34,7 @@ export class Task {
       this.exitStatus = warnings > 0 ? `WARNINGS: ${warnings}` : "OK";
       this.log.push(`TASK ${this.exitStatus}`);
     } catch (error) {
-      this.exitStatus = messageOf(error);
+      this.exitStatus = errorMessage(error);
       this.log.push(`TASK ERROR: ${this.exitStatus}`);
     }
   }

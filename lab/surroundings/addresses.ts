@@ -1,5 +1,5 @@
-import { rangeOf, toAddress } from "../../model/ipv4";
-import { type Topology, machinesOf } from "../../model/topology";
+import { toRange, toAddress } from "../../model/ipv4";
+import { type Topology, listMachines } from "../../model/topology";
 
 export interface Spare {
   /** The machine that runs the deploy. */
@@ -22,11 +22,11 @@ export function spareAddresses(cidr: string, sites: readonly Topology[]): Spare 
         ingressVip,
         ...dnsServers,
         ...hosts,
-        ...machinesOf(topology).map(({ ip }) => ip),
+        ...listMachines(topology).map(({ ip }) => ip),
       ];
     }),
   );
-  const { first, last } = rangeOf(cidr);
+  const { first, last } = toRange(cidr);
   const isFree = (value: number): boolean => value > first && !used.has(toAddress(value));
   const freeBelow = (value: number): number =>
     value - 1 <= first || isFree(value - 1) ? value - 1 : freeBelow(value - 1);

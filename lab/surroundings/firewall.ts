@@ -1,6 +1,6 @@
 /** An OPNsense that fits the sites, and that has been in use before they came. */
 import { SiteError } from "../../model/errors";
-import { rangeOf, toAddress } from "../../model/ipv4";
+import { toRange, toAddress } from "../../model/ipv4";
 import type { Topology } from "../../model/topology";
 import { type NetworkInterface, Opnsense, type OpnsenseOptions } from "../opnsense";
 import { spareAddresses } from "./addresses";
@@ -56,7 +56,7 @@ function interfacesOf(sites: readonly Topology[]): Record<string, NetworkInterfa
   for (const { site, domain } of sites) {
     if (!site.opnsense) continue;
     const key = site.opnsense.interface;
-    const address = `${site.network.gateway}/${rangeOf(site.network.cidr).prefix}`;
+    const address = `${site.network.gateway}/${toRange(site.network.cidr).prefix}`;
     if ((addresses.get(key) ?? address) !== address) {
       throw new SiteError(
         `${domain} puts ${address} on the OPNsense interface ${key}, where another site has ${addresses.get(key)}.`,
@@ -67,7 +67,7 @@ function interfacesOf(sites: readonly Topology[]): Record<string, NetworkInterfa
   }
   const clients = sites
     .flatMap(({ site }) => site.opnsense?.clients ?? [])
-    .map(({ interface: key, cidr }) => [key, `${toAddress(rangeOf(cidr).first + 1)}/${rangeOf(cidr).prefix}`] as const);
+    .map(({ interface: key, cidr }) => [key, `${toAddress(toRange(cidr).first + 1)}/${toRange(cidr).prefix}`] as const);
   const all = new Map([
     ["wan", "192.0.2.2/24"],
     ["lan", "10.254.253.1/24"],

@@ -1,5 +1,5 @@
 /** A Proxmox cluster that fits the sites. */
-import { type Topology, machinesOf } from "../../model/topology";
+import { type Topology, listMachines } from "../../model/topology";
 import type { Host, Proxmox } from "../proxmox";
 import { createHosts } from "../proxmox/host";
 
@@ -13,7 +13,7 @@ export class Hypervisor {
 
   fit(sites: readonly Topology[]): void {
     const settings = sites.flatMap(({ site }) => site.proxmox ?? []);
-    const placed = sites.flatMap(machinesOf).flatMap(({ vm }) => vm?.proxmoxNode ?? []);
+    const placed = sites.flatMap(listMachines).flatMap(({ vm }) => vm?.proxmoxNode ?? []);
     const names = [...new Set([...settings.map(({ node }) => node), ...placed])];
     const datastores = settings.map(({ datastore }) => datastore);
     const fresh = createHosts(

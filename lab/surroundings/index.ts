@@ -1,7 +1,7 @@
 /** Everything around the sites' nodes, cabled together. */
 import { isIPv4 } from "node:net";
 import { contains } from "../../model/ipv4";
-import { type Topology, machinesOf } from "../../model/topology";
+import { type Topology, listMachines } from "../../model/topology";
 import type { Cabling } from "../machines";
 import type { Segment } from "../machines/link";
 import { Network, type Refusal } from "../network";
@@ -53,7 +53,7 @@ export class World implements Cabling {
 
   segmentAt({ bridge, vlan, mac }: Nic): Segment | undefined {
     const attached = this.sites.filter(({ site }) => site.proxmox?.bridge === bridge && site.proxmox?.vlan === vlan);
-    const site = attached.find((each) => machinesOf(each).some((machine) => machine.mac === mac)) ?? attached[0];
+    const site = attached.find((each) => listMachines(each).some((machine) => machine.mac === mac)) ?? attached[0];
     return site && this.segmentOf(site);
   }
 

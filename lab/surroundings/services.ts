@@ -1,6 +1,6 @@
 /** DNS, DHCP and the load balancer of each site: on OPNsense, or on hosts that run on the rendered files. */
 import { type ServiceKey, isBuiltIn } from "../../model/backends";
-import { contains, rangeOf } from "../../model/ipv4";
+import { contains, toRange } from "../../model/ipv4";
 import type { Topology } from "../../model/topology";
 import { renderDnsmasqDhcp, renderHaproxy, renderUnbound } from "../../systems/external/instructions";
 import { type DhcpOffer, Dnsmasq, Haproxy, Unbound } from "../daemons";
@@ -51,7 +51,7 @@ export class Services {
   offer({ site, backends }: Topology, client: DhcpClient): DhcpOffer | undefined {
     if (!backends.dhcp) return undefined;
     if (isBuiltIn(backends.dhcp)) return this.opnsense.offer(site.opnsense?.interface ?? "", client);
-    const network = `${site.network.gateway}/${rangeOf(site.network.cidr).prefix}`;
+    const network = `${site.network.gateway}/${toRange(site.network.cidr).prefix}`;
     return this.external.dhcp.offer({ ...client, network, device: "eth0" });
   }
 

@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import { basename, delimiter, dirname, join, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import { lock } from "proper-lockfile";
-import { messageOf, SiteError } from "../../model/errors";
+import { errorMessage, SiteError } from "../../model/errors";
 import { packageRoot } from "../../model/package";
 import { extract } from "./zip";
 
@@ -96,7 +96,7 @@ async function install(kind: EngineKind, target: string, env: NodeJS.ProcessEnv,
   const failures: string[] = [];
   try {
     for (const source of sources) {
-      const program = await source().catch((error: unknown) => void failures.push(messageOf(error).trim()));
+      const program = await source().catch((error: unknown) => void failures.push(errorMessage(error).trim()));
       if (!program) continue;
       await writeFile(join(scratch, kind), program, { mode: 0o755 });
       return await rename(join(scratch, kind), target);

@@ -1,6 +1,6 @@
 /** Networks and addresses of either IP version. */
-import { isCidr, isIpv4, networkOf, rangeOf } from "../ipv4";
-import { ipv6RangeOf } from "../ipv6";
+import { isCidr, isIpv4, toNetwork, toRange } from "../ipv4";
+import { toIpv6Range } from "../ipv6";
 
 export interface Network {
   readonly cidr: string;
@@ -12,9 +12,9 @@ export interface Network {
 }
 
 export function parseNetwork(cidr: string): Network | undefined {
-  if (isCidr(cidr)) return { cidr, family: 4, ...rangeOf(cidr), hasHostBits: networkOf(cidr) !== cidr };
+  if (isCidr(cidr)) return { cidr, family: 4, ...toRange(cidr), hasHostBits: toNetwork(cidr) !== cidr };
   const [, prefix] = cidr.split("/");
-  const range = ipv6RangeOf(cidr);
+  const range = toIpv6Range(cidr);
   return prefix && range ? { cidr, family: 6, prefix: Number(prefix), ...range } : undefined;
 }
 

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { type Json, isJsonObject, merge } from "../json";
 import { isAtLeast } from "../release";
-import { verdictOf } from "../site/issues";
+import { explainIssue } from "../site/issues";
 import { didYouMean } from "../site/keys";
 import { dotted, quoted } from "../site/secrets";
 import { type Fault, doubtful, ignored, refused } from "./faults";
@@ -36,7 +36,7 @@ export function readInstallConfig(written: Json, release: string): Reading {
     // Where the installer expects text, it spells out a number or a flag.
     const isSpelt = field instanceof z.ZodString && (typeof value === "number" || typeof value === "boolean");
     const { data, error } = field.safeParse(isSpelt ? String(value) : value, { jitless: true });
-    for (const { fault, fix } of error?.issues.slice(0, 1).map(verdictOf) ?? [])
+    for (const { fault, fix } of error?.issues.slice(0, 1).map(explainIssue) ?? [])
       faults.push(refused(dotted(path), `${quoted(value)} ${fault}.`, fix));
     return data;
   }

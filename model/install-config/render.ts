@@ -5,7 +5,7 @@ import type { Topology } from "../topology";
 export const PLACEHOLDER_PULL_SECRET = '{"auths":{"fake":{"auth":"aWQ6cGFzcwo="}}}';
 
 /** The user's entries, then what OKD does not add itself: the cluster's domain and the site's own hosts. */
-export function noProxyOf({ site, domain, bootUrl }: Topology): string[] {
+export function deriveNoProxy({ site, domain, bootUrl }: Topology): string[] {
   const given = site.proxy?.noProxy ?? [];
   if (given.includes("*")) return ["*"];
   const urls = [bootUrl, site.proxmox?.endpoint, site.opnsense?.endpoint];
@@ -17,7 +17,7 @@ export function noProxyOf({ site, domain, bootUrl }: Topology): string[] {
 }
 
 /** install-config.yaml without what is read from files when applying: the pull secret and the trust bundle. */
-export function installConfigOf(topology: Topology): Json {
+export function renderInstallConfig(topology: Topology): Json {
   const { name, baseDomain, network, proxy, sshKey, imageDigestSources, installConfig } = topology.site;
   const generated = {
     apiVersion: "v1",
@@ -34,7 +34,7 @@ export function installConfigOf(topology: Topology): Json {
     },
     platform: { none: {} },
     ...(sshKey && { sshKey }),
-    ...(proxy && { proxy: { ...proxy, noProxy: noProxyOf(topology).join(",") } }),
+    ...(proxy && { proxy: { ...proxy, noProxy: deriveNoProxy(topology).join(",") } }),
     ...(imageDigestSources.length > 0 && { imageDigestSources }),
   };
   return merge(generated, installConfig);

@@ -1,6 +1,6 @@
 /** Manifests that set what the site sets too, or that need something of its network. */
 import { type Finding, error, warning } from "../findings";
-import { installConfigOf } from "../install-config/render";
+import { renderInstallConfig } from "../install-config/render";
 import { isJsonObject, valueAt } from "../json";
 import { repeats } from "../rules/repeats";
 import { quoted } from "../site/secrets";
@@ -19,7 +19,7 @@ type SharedField = readonly [kind: string, group: string, field: string, key: st
 
 function listSharedFields(topology: Topology): SharedField[] {
   const { domain, site } = topology;
-  const networkType = valueAt(installConfigOf(topology), "networking.networkType");
+  const networkType = valueAt(renderInstallConfig(topology), "networking.networkType");
   return [
     ...[CONFIG, OPERATOR].flatMap((group): SharedField[] => [
       ["Network", group, "clusterNetwork.0.cidr", "network.clusterCidr", site.network.clusterCidr],

@@ -1,9 +1,9 @@
 import { isBuiltIn } from "../backends";
 import { type Finding, error } from "../findings";
-import { contains, rangeOf, toNumber } from "../ipv4";
-import { type Topology, machinesOf } from "../topology";
+import { contains, toRange, toNumber } from "../ipv4";
+import { type Topology, listMachines } from "../topology";
 import { repeats } from "./repeats";
-import { serversOf } from "./servers";
+import { listServers } from "./servers";
 
 interface Use {
   readonly path: string;
@@ -13,13 +13,13 @@ interface Use {
 export function* addressRules(topology: Topology): Generator<Finding> {
   const { network } = topology.site;
   const ownsVips = isBuiltIn(topology.backends.loadBalancer);
-  const machines: Use[] = machinesOf(topology).map(({ path, ip }) => ({ path: `${path}.ip`, ip }));
+  const machines: Use[] = listMachines(topology).map(({ path, ip }) => ({ path: `${path}.ip`, ip }));
   const vips: Use[] = [{ path: "network.apiVip", ip: topology.apiVip }];
   if (topology.ingressVip !== topology.apiVip) vips.push({ path: "network.ingressVip", ip: topology.ingressVip });
   // Someone else's load balancer may stand anywhere, the router included.
   const claimed = ownsVips ? [...vips, ...machines] : machines;
 
-  const { first, last } = rangeOf(network.cidr);
+  const { first, last } = toRange(network.cidr);
   const inside = ownsVips ? [] : vips.filter(({ ip }) => ip !== network.gateway && contains(network.cidr, ip));
   for (const { path, ip } of [{ path: "network.gateway", ip: network.gateway }, ...inside, ...claimed]) {
     if (!contains(network.cidr, ip)) {
@@ -46,7 +46,7 @@ export function* addressRules(topology: Topology): Generator<Finding> {
     );
   for (const [use, earlier] of repeats([...vips, ...machines], ({ ip }) => ip)) yield taken(use, earlier);
   const owners = new Map(claimed.filter(({ ip }) => ip !== network.gateway).map((use) => [use.ip, use]));
-  for (const { path, host } of serversOf(topology.site)) {
+  for (const { path, host } of listServers(topology.site)) {
     const use = owners.get(host);
     const isOwnTftp = path === "bootHost.tftpServer" && use?.path === "bootHost.ip";
     if (!use || isOwnTftp) continue;

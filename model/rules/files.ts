@@ -8,7 +8,7 @@ import { UNDECODABLE, UNDECODABLE_FIX, findUndecodableLine } from "../text";
 
 const END_CERTIFICATE = "-----END CERTIFICATE-----";
 
-export function certificatesIn(pem: string): X509Certificate[] {
+export function parseCertificates(pem: string): X509Certificate[] {
   return (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map(
     (block) => new X509Certificate(block),
   );
@@ -71,7 +71,7 @@ export function trustBundleRules(text: string, path = "trustBundleFile"): Findin
   const fault = (message: string): Finding[] => [error("trust-bundle", path, message, fix)];
   if (text.includes("PRIVATE KEY")) return fault("holds a private key.");
   try {
-    if (!certificatesIn(text).some(({ ca }) => ca)) return fault("holds no certificate of an authority.");
+    if (!parseCertificates(text).some(({ ca }) => ca)) return fault("holds no certificate of an authority.");
   } catch {
     return fault("holds a damaged certificate.");
   }
@@ -86,7 +86,7 @@ export function trustBundleRules(text: string, path = "trustBundleFile"): Findin
 export function caFileRules(text: string): Finding[] {
   const fix = "Export the certificate in PEM form under System: Trust, or give opnsense.fingerprint instead.";
   try {
-    if (certificatesIn(text).length > 0) return [];
+    if (parseCertificates(text).length > 0) return [];
   } catch {
     return [error("trust-bundle", "opnsense.caFile", "holds a damaged certificate.", fix)];
   }

@@ -1,13 +1,13 @@
 import { cpuLevelOfType } from "../cpu";
 import { type Finding, error, warning } from "../findings";
-import { cpuLevelOf } from "../release";
+import { requiredCpuLevel } from "../release";
 import type { Topology } from "../topology";
 
 export function* installRules(topology: Topology): Generator<Finding> {
   const { release, proxmox, proxy, sshKey, imageDigestSources } = topology.site;
   const level = proxmox && topology.nodes.some(({ vm }) => vm) ? cpuLevelOfType(proxmox.cpuType) : undefined;
-  if (level !== undefined && level < cpuLevelOf(release)) {
-    const needed = `x86-64-v${cpuLevelOf(release)}`;
+  if (level !== undefined && level < requiredCpuLevel(release)) {
+    const needed = `x86-64-v${requiredCpuLevel(release)}`;
     yield error(
       "cpu-type",
       "proxmox.cpuType",

@@ -1,13 +1,13 @@
 import { type Finding, error, warning } from "../findings";
 import { listReservedRanges } from "../install-config/networks";
 import { readInstallConfig } from "../install-config/read";
-import { contains, overlaps, rangeOf } from "../ipv4";
+import { contains, overlaps, toRange } from "../ipv4";
 import type { Site } from "../site/schema";
 import type { Topology } from "../topology";
-import { serversOf } from "./servers";
+import { listServers } from "./servers";
 
-export function nodeCapacityOf({ clusterCidr, hostPrefix }: Site["network"]): number {
-  return Math.floor(2 ** (hostPrefix - rangeOf(clusterCidr).prefix));
+export function nodeCapacity({ clusterCidr, hostPrefix }: Site["network"]): number {
+  return Math.floor(2 ** (hostPrefix - toRange(clusterCidr).prefix));
 }
 
 export function* networkRules({ site, masters, workers }: Topology): Generator<Finding> {
@@ -49,7 +49,7 @@ export function* networkRules({ site, masters, workers }: Topology): Generator<F
     }
   }
 
-  if (rangeOf(serviceCidr).prefix < 12) {
+  if (toRange(serviceCidr).prefix < 12) {
     yield error(
       "service-network-size",
       "network.serviceCidr",
@@ -57,7 +57,7 @@ export function* networkRules({ site, masters, workers }: Topology): Generator<F
       "Use /12 or smaller; /16 is usual.",
     );
   }
-  const capacity = nodeCapacityOf(site.network);
+  const capacity = nodeCapacity(site.network);
   const count = masters.length + workers.length;
   if (capacity < count) {
     const message = `/${hostPrefix} out of ${clusterCidr} has room for ${capacity} nodes, and the site has ${count}.`;
@@ -72,7 +72,7 @@ export function* networkRules({ site, masters, workers }: Topology): Generator<F
     host: site.network[key] ?? "",
   }));
   // Inside the machine network, the overlap is the fault.
-  const hosts = [...serversOf(site).filter(({ forPods }) => forPods), ...vips].filter(
+  const hosts = [...listServers(site).filter(({ forPods }) => forPods), ...vips].filter(
     ({ host }) => !contains(cidr, host),
   );
   for (const { path, host } of hosts) {

@@ -1,9 +1,9 @@
 import { type Finding, error, warning } from "../findings";
 import { isAtLeast } from "../release";
 import { quoted } from "../site/secrets";
-import { type Node, type Size, type Topology, machinesOf, systemDiskOf } from "../topology";
+import { type Node, type Size, type Topology, listMachines, defaultInstallDisk } from "../topology";
 import { repeats } from "./repeats";
-import { serversOf } from "./servers";
+import { listServers } from "./servers";
 
 const RESERVED_NAMES = new Set(["api", "api-int", "apps", "localhost", "boot-host"]);
 const VM_KEYS = ["vmId", "proxmoxNode", "cores", "memoryMiB", "diskGiB", "dataDisksGiB"] as const;
@@ -13,7 +13,7 @@ const PARTITION = /^\/dev\/([shv]d[a-z]+\d+|(nvme\d+n|mmcblk)\d+p\d+|disk\/.*-pa
 export function* nodeRules(topology: Topology): Generator<Finding> {
   yield* nameRules(topology);
   yield* countRules(topology);
-  const machines = machinesOf(topology);
+  const machines = listMachines(topology);
   for (const [machine, earlier] of repeats(machines, ({ mac }) => mac)) {
     if (machine.name === earlier.name) continue;
     yield error(
@@ -52,7 +52,7 @@ function* nameRules({ site, domain, nodes }: Topology): Generator<Finding> {
       "Prefer a domain that you own, or one under .internal.",
     );
   }
-  for (const { path, host } of serversOf(site).filter((server) => `.${server.host}`.endsWith(`.apps.${domain}`))) {
+  for (const { path, host } of listServers(site).filter((server) => `.${server.host}`.endsWith(`.apps.${domain}`))) {
     yield error(
       "name-under-apps",
       path,
@@ -156,7 +156,7 @@ function* vmRules(node: Node): Generator<Finding> {
     );
   }
   if (
-    node.installDisk !== systemDiskOf(node.vm) &&
+    node.installDisk !== defaultInstallDisk(node.vm) &&
     (!node.installDisk.startsWith("/dev/disk/") || PARTITION.test(node.installDisk))
   ) {
     yield error(

@@ -1,10 +1,10 @@
 /** Checks install-config.yaml after `installConfig` is merged over it: against the site, and as the installer would. */
-import { type Finding, error, errorsIn, warning } from "../findings";
+import { type Finding, error, onlyErrors, warning } from "../findings";
 import { type Fault, validateInstallConfig } from "../install-config";
 import type { InstallConfig } from "../install-config/fields";
 import { NETWORK_TYPES, readNetworkType } from "../install-config/networks";
 import { readInstallConfig } from "../install-config/read";
-import { installConfigOf } from "../install-config/render";
+import { renderInstallConfig } from "../install-config/render";
 import { type Json, valueAt } from "../json";
 import { didYouMean } from "../site/keys";
 import type { Site } from "../site/schema";
@@ -28,13 +28,13 @@ const DERIVED_FIELDS = {
 export function* overrideRules(topology: Topology): Generator<Finding> {
   const { site } = topology;
   if (Object.keys(site.installConfig).length === 0 && site.imageDigestSources.length === 0) return;
-  const plain = installConfigOf({ ...topology, site: { ...site, installConfig: {} } });
-  const merged = installConfigOf(topology);
+  const plain = renderInstallConfig({ ...topology, site: { ...site, installConfig: {} } });
+  const merged = renderInstallConfig(topology);
   const conflicts = [...validateAgainstSite(readInstallConfig(merged, site.release).config, plain, site)];
   yield* conflicts;
 
   const plainFaults = new Set(validateInstallConfig(plain, site.release).map(describeFault));
-  const reported = new Set(errorsIn(conflicts).map(({ path }) => path));
+  const reported = new Set(onlyErrors(conflicts).map(({ path }) => path));
   // The installer's rules change from release to release, so skipChecks leaves them to the installer itself.
   for (const fault of site.skipChecks.includes(RULE) ? [] : validateInstallConfig(merged, site.release)) {
     const { verdict, message, fix } = fault;

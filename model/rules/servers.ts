@@ -10,7 +10,7 @@ export interface Server {
 }
 
 /** The hosts that a site names and that exist before it does. */
-export function serversOf({ proxmox, opnsense, bootHost, network, proxy, imageDigestSources }: Site): Server[] {
+export function listServers({ proxmox, opnsense, bootHost, network, proxy, imageDigestSources }: Site): Server[] {
   const hostOf = (url: string | undefined): string | undefined => url && new URL(url).hostname;
   const listed = (forPods: boolean, hosts: Record<string, readonly string[] | string | undefined>): Server[] =>
     Object.entries(hosts).flatMap(([path, each]) => [each ?? []].flat().map((host) => ({ path, host, forPods })));

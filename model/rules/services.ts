@@ -1,7 +1,7 @@
 import { findOpnsenseServices } from "../backends";
 import { type Finding, error, warning } from "../findings";
-import { poolsOf } from "../services";
-import { type Topology, machinesOf, needsChainloading } from "../topology";
+import { listPools } from "../services";
+import { type Topology, listMachines, needsChainloading } from "../topology";
 import { repeats } from "./repeats";
 
 const CREATED_KEYS = ["ip", "mac", "vmId", "proxmoxNode", "imageUrl", "imageSha512", "generation"] as const;
@@ -13,7 +13,7 @@ export const GUI_PORT_FIX =
 export function* serviceRules(topology: Topology): Generator<Finding> {
   const { site } = topology;
   const onOpnsense = findOpnsenseServices(site);
-  if (!site.proxmox && machinesOf(topology).some(({ vm }) => vm)) {
+  if (!site.proxmox && listMachines(topology).some(({ vm }) => vm)) {
     yield error(
       "missing-key",
       "proxmox",
@@ -33,7 +33,7 @@ export function* serviceRules(topology: Topology): Generator<Finding> {
     const { endpoint, insecure, caFile, fingerprint } = site.opnsense;
     const port = endpoint && (new URL(endpoint).port || "443");
     const pool =
-      onOpnsense.loadBalancer && poolsOf({ ...topology, nodes: [] }).find((each) => String(each.port) === port);
+      onOpnsense.loadBalancer && listPools({ ...topology, nodes: [] }).find((each) => String(each.port) === port);
     if (pool) {
       yield error(
         "gui-on-443",
@@ -65,7 +65,7 @@ function* ignoredKeys(topology: Topology): Generator<Finding> {
   const { site, backends } = topology;
   const onOpnsense = findOpnsenseServices(site);
   const reasons = {
-    proxmox: site.proxmox && !machinesOf(topology).some(({ vm }) => vm) && "the site has no VM",
+    proxmox: site.proxmox && !listMachines(topology).some(({ vm }) => vm) && "the site has no VM",
     opnsense: site.opnsense && !onOpnsense.any && "no service uses it",
     "opnsense.clients":
       site.opnsense?.clients.length && !onOpnsense.loadBalancer && `loadBalancer is ${site.loadBalancer}`,

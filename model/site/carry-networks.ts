@@ -1,6 +1,6 @@
 /** The networks and VIPs of an install-config.yaml, with the old keys that the installer's pkg/types/conversion reads. */
 import { isIpv4 } from "../ipv4";
-import { ipv6RangeOf } from "../ipv6";
+import { toIpv6Range } from "../ipv6";
 import { isJsonObject } from "../json";
 import { type Carrier, isGiven, withoutUndefined } from "./carry";
 import * as field from "./fields";
@@ -19,7 +19,7 @@ function readEntry(from: Carrier, key: string, oldKey: string, understood = ["ci
   const list = from.choose(`networking.${key}`, `networking.${oldKey}`);
   const paths = isGiven(from.at(list)) ? from.items(list) : [];
   const written = (path: string): unknown => (isJsonObject(from.at(path)) ? from.at(`${path}.cidr`) : from.at(path));
-  const path = paths.find((each) => !ipv6RangeOf(String(written(each)))) ?? paths[0];
+  const path = paths.find((each) => !toIpv6Range(String(written(each)))) ?? paths[0];
   if (path === undefined) return undefined;
   if (paths.length > 1) from.toDo.push(`Only the first IPv4 entry of ${list} was carried over.`);
   from.noteOthers(path, understood);

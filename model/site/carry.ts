@@ -1,11 +1,11 @@
 /** Reads single fields of one of the installer's files, and keeps notes of what became of them. */
 import type * as z from "zod";
-import { isCidr, networkOf } from "../ipv4";
+import { isCidr, toNetwork } from "../ipv4";
 import { type Json, isJsonObject } from "../json";
 import * as field from "./fields";
-import { verdictOf } from "./issues";
+import { explainIssue } from "./issues";
 import { didYouMean } from "./keys";
-import { dotted, secretIn } from "./secrets";
+import { dotted, findSecret } from "./secrets";
 
 /** The installer ignores the case of keys. Of several spellings, the one that sorts last wins. */
 export function findSpelling(key: string, spellings: readonly string[]): string | undefined {
@@ -56,13 +56,13 @@ export class Carrier {
     if (value === undefined || value === "" || this.holdsSecret(path, value)) return undefined;
     const { data, error } = schema.safeParse(value);
     const [issue] = error?.issues ?? [];
-    if (issue) this.toDo.push(`${path} was left out: it ${verdictOf(issue).fault}. ${verdictOf(issue).fix}`);
+    if (issue) this.toDo.push(`${path} was left out: it ${explainIssue(issue).fault}. ${explainIssue(issue).fix}`);
     return data;
   }
 
   cidr(path: string, value: unknown): string | undefined {
     const written = typeof value === "string" ? value.trim() : value;
-    const clean = typeof written === "string" && isCidr(written) ? networkOf(written) : written;
+    const clean = typeof written === "string" && isCidr(written) ? toNetwork(written) : written;
     if (clean !== written) this.repaired.push(`${path} had host bits set, and is now ${String(clean)}.`);
     return this.read(path, field.cidr, clean);
   }
@@ -85,7 +85,7 @@ export class Carrier {
   }
 
   holdsSecret(path: string, value: unknown): boolean {
-    const secret = secretIn(typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
+    const secret = findSecret(typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
     if (secret) this.toDo.push(`${path} was left out: it holds ${secret.kind}. ${secret.fix}`);
     return secret !== undefined;
   }

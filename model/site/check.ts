@@ -1,9 +1,9 @@
-import { type Finding, InvalidSite, error, errorsIn } from "../findings";
+import { type Finding, InvalidSite, error, onlyErrors } from "../findings";
 import { type Json, isJsonObject, valueAt } from "../json";
 import { applyRules } from "../rules";
 import { type Topology, deriveTopology } from "../topology";
 import { Faults } from "./faults";
-import { findingsOf } from "./issues";
+import { toFindings } from "./issues";
 import { prepare } from "./prepare";
 import { MAX_NODES, type Site, siteSchema } from "./schema";
 
@@ -37,11 +37,11 @@ export function checkSite(props: unknown): Checked {
 
   const topology = deriveTopology(draft);
   const all = findings.concat(applyRules(topology).filter((finding) => !faults.explains(finding)));
-  return { topology: errorsIn(all).length > 0 ? undefined : topology, draft, findings: all };
+  return { topology: onlyErrors(all).length > 0 ? undefined : topology, draft, findings: all };
 }
 
 /** The topology of a site that must be valid. */
-export function topologyOf(props: unknown, subject = "The site"): Topology {
+export function resolveSite(props: unknown, subject = "The site"): Topology {
   const { topology, findings } = checkSite(props);
   if (!topology) throw new InvalidSite(subject, findings);
   return topology;
@@ -61,7 +61,7 @@ function parseAround(input: Json, faults: Faults, findings: Finding[]): Site | u
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const { data, error: failure } = siteSchema.safeParse(input, { reportInput: true });
     if (!failure) return data;
-    for (const finding of pass === 0 ? failure.issues.flatMap(findingsOf) : []) {
+    for (const finding of pass === 0 ? failure.issues.flatMap(toFindings) : []) {
       if (finding.rule === "unknown-key" || !faults.covers(finding.path)) findings.push(finding);
     }
     for (const issue of failure.issues) {

@@ -2,7 +2,7 @@
 import { LineCounter, type YAMLError, isScalar, parseAllDocuments } from "yaml";
 import type { Finding } from "../findings";
 import { UNDECODABLE, UNDECODABLE_FIX, decode } from "../text";
-import { Expander, MAX_DEPTH, Refusal, lineIn, tooDeep } from "./expand";
+import { Expander, MAX_DEPTH, Refusal, findLine, tooDeep } from "./expand";
 import { toSource } from "./spacing";
 
 export const MAX_BYTES = 1024 * 1024;
@@ -55,7 +55,7 @@ function parse(bytes: Uint8Array): Parsed {
 
   const expander = new Expander(text, lineAt);
   const { value, places } = expander.expand(document.contents, []);
-  return { value, findings: expander.duplicates, lineOf: (path) => lineIn(places, path) };
+  return { value, findings: expander.duplicates, lineOf: (path) => findLine(places, path) };
 }
 
 /** A cheap look before parsing, since the parser recurses. */

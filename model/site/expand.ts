@@ -65,7 +65,7 @@ export class Expander {
       throw new Refusal("file-limit", message, "No site needs that: shorten it.", this.lineOf(node));
     }
     const before = this.size;
-    const value = isScalar(node) ? valueOf(node, this.read(node), path) : null;
+    const value = isScalar(node) ? expandValue(node, this.read(node), path) : null;
     // A long text counts for more, so that aliases cannot multiply it without bound.
     this.count(typeof value === "string" ? 1 + Math.floor(value.length / 100) : 1);
     const made = isMap(node) ? this.map(node, path) : isSeq(node) ? this.list(node.items, path) : { value, height: 0 };
@@ -146,7 +146,7 @@ export class Expander {
 }
 
 /** Keeps a number's spelling where parsing would change it: 007 may be a name, and 020000000001 a MAC. */
-function valueOf({ value }: Scalar, source: string, path: readonly string[]): unknown {
+function expandValue({ value }: Scalar, source: string, path: readonly string[]): unknown {
   if (value === null || typeof value === "boolean") return value;
   // No schema would turn it back into a number there.
   const isPassedOn = path[0] === "installConfig" && Number.isFinite(value) && !isAmbiguousNumber(source);
@@ -154,10 +154,10 @@ function valueOf({ value }: Scalar, source: string, path: readonly string[]): un
 }
 
 /** The line of a dotted key, or of its nearest parent. */
-export function lineIn(places: Places | undefined, path: string): number | undefined {
+export function findLine(places: Places | undefined, path: string): number | undefined {
   const whole = places?.get(cleanName(path));
   if (whole) return whole.line;
   const [first = "", ...rest] = path.split(".");
   const place = places?.get(cleanName(first));
-  return place && (lineIn(place.inner, rest.join(".")) ?? place.line);
+  return place && (findLine(place.inner, rest.join(".")) ?? place.line);
 }

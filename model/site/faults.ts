@@ -1,6 +1,6 @@
 /** Takes faulty values out of a site, so that the rules can judge the rest in the same run. */
 import type { Finding } from "../findings";
-import { isCidr, networkOf, toAddress, toNumber } from "../ipv4";
+import { isCidr, toNetwork, toAddress, toNumber } from "../ipv4";
 import { type Json, isJsonObject, valueAt } from "../json";
 import type { RuleName } from "../rules/catalog";
 import type { Path } from "./prepare";
@@ -59,7 +59,7 @@ export class Faults {
     if (!isJsonObject(parent)) return;
     const written = parent[key];
     if (/cidr$/i.test(key) && STAND_INS.has(path) && typeof written === "string" && isCidr(written)) {
-      parent[key] = networkOf(written);
+      parent[key] = toNetwork(written);
       return;
     }
     const standIn = this.standInFor(path);

@@ -1,8 +1,8 @@
 /** The kinds of value in a site file. Each forgives spelling that cannot mean anything else, and refuses the rest. */
 import * as z from "zod";
 import { DOMAIN_PATTERN, FIRMWARES, FORMATS, VLANS, VM_IDS } from "../formats";
-import { isCidr, isIpv4, networkOf } from "../ipv4";
-import { ipv6RangeOf } from "../ipv6";
+import { isCidr, isIpv4, toNetwork } from "../ipv4";
+import { toIpv6Range } from "../ipv6";
 import type { RuleName } from "../rules/catalog";
 import { isAmbiguousList, isAmbiguousNumber } from "./numbers";
 import { INVISIBLE, NO_BREAK_SPACE } from "./spacing";
@@ -17,9 +17,9 @@ function complain(context: z.RefinementCtx, [rule, message, fix]: Verdict): void
   context.addIssue({ code: "custom", message, params: { rule, fix } });
 }
 
-/** A string, cleaned by `clean` and then judged. `judge` returns what is wrong with it, if anything. */
+/** A string, cleaned by `clean` and then checked. `validate` returns what is wrong with it, if anything. */
 export function text(
-  judge: (value: string) => Verdict | false | undefined,
+  validate: (value: string) => Verdict | false | undefined,
   clean: (value: string) => string = (value) => value,
   maxLength = MAX_TEXT,
 ): z.ZodType<string, string> {
@@ -29,7 +29,7 @@ export function text(
     z.string().check(
       z.overwrite((value: string) => (value.length > maxLength ? value : clean(value.replace(INVISIBLE, "").trim()))),
       z.superRefine((value: string, context) => {
-        const verdict = value.length > maxLength ? tooLong : judge(value);
+        const verdict = value.length > maxLength ? tooLong : validate(value);
         if (verdict) complain(context, verdict);
       }),
     ),
@@ -153,7 +153,7 @@ export const cidr = text((value) => {
   if (FORMATS.cidr.accepts(value)) return undefined;
   if (!isCidr(value))
     return ["cidr", "is not an IPv4 network", "Write an address and a prefix length, such as 192.168.50.0/24."];
-  return ["cidr", "has host bits set", `Write ${networkOf(value)}.`];
+  return ["cidr", "has host bits set", `Write ${toNetwork(value)}.`];
 }).meta({ pattern: `^ *${DOTTED}/[0-9]{1,2} *$` });
 
 export const mac = text((value) => {
@@ -275,7 +275,7 @@ export const sshKeys: z.ZodType<string, string | readonly string[]> = z.preproce
 
 export const noProxyEntry = text(
   (value) =>
-    !(value === "*" || isCidr(value) || ipv6RangeOf(value) || isHost(value.replace(/^\./, ""))) && [
+    !(value === "*" || isCidr(value) || toIpv6Range(value) || isHost(value.replace(/^\./, ""))) && [
       "no-proxy",
       "is not an address, a network or a domain",
       "Write .example.com for a whole domain; ports, schemes and *.example.com are not accepted.",

@@ -1,8 +1,8 @@
 /** The one place where the model meets the disk. */
 import { closeSync, openSync, readSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve } from "node:path";
-import { messageOf } from "../errors";
-import { type Finding, InvalidSite, error, errorsIn } from "../findings";
+import { errorMessage } from "../errors";
+import { type Finding, InvalidSite, error, onlyErrors } from "../findings";
 import { isJsonObject, valueAt } from "../json";
 import { withoutSkipped } from "../rules/catalog";
 import type { Topology } from "../topology";
@@ -11,7 +11,7 @@ import { MAX_BYTES, type Parsed, parseDocument } from "./document";
 import { localPath } from "./fields";
 import type { SiteProps } from "./props";
 import type { Site } from "./schema";
-import { secretIn } from "./secrets";
+import { findSecret } from "./secrets";
 
 const PATH_KEYS = ["pullSecretFile", "trustBundleFile", "manifestsDir", "opnsense.caFile", "bootHost.sshKeyFile"];
 
@@ -37,7 +37,7 @@ export function readDocument(file: string, fix: string): Parsed {
     }
   } catch (failure) {
     return {
-      findings: [error("file", "", `Cannot read ${file}: ${messageOf(failure)}.`, fix)],
+      findings: [error("file", "", `Cannot read ${file}: ${errorMessage(failure)}.`, fix)],
       lineOf: () => undefined,
     };
   }
@@ -61,7 +61,7 @@ export function checkSiteFile(
     .concat(judged, draft ? withoutSkipped(more(draft), draft.skipChecks) : [])
     .map((finding) => ({ ...finding, line: finding.line ?? read.lineOf(finding.path) }))
     .sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
-  return { topology: errorsIn(findings).length > 0 ? undefined : topology, draft, findings };
+  return { topology: onlyErrors(findings).length > 0 ? undefined : topology, draft, findings };
 }
 
 /** The topology of a site file that must be valid. */
@@ -82,6 +82,6 @@ function rebase(site: unknown, keys: string[], folder: string): void {
   const path = typeof written === "string" ? written.trim() : "";
   if (!isJsonObject(parent) || path === "" || isAbsolute(path) || path.startsWith("~/")) return;
   // What is not a path at all must reach the rules as it was written.
-  if (secretIn(path) || !localPath.safeParse(path).success) return;
+  if (findSecret(path) || !localPath.safeParse(path).success) return;
   parent[String(keys.at(-1))] = relative(".", resolve(folder, path)) || ".";
 }

@@ -39,7 +39,7 @@ export function fromInstallConfig(config: unknown): Carried {
   const from = new Carrier(config);
   if (String(from.at("baseDomain")).trim().endsWith(".")) from.repaired.push("baseDomain lost its trailing dot.");
   notePullSecret(from);
-  const trustBundle = trustBundleOf(from);
+  const trustBundle = carryTrustBundle(from);
   const workerPool = findWorkerPool(from);
   const keys = {
     name: from.read("metadata.name", field.domain),
@@ -50,9 +50,9 @@ export function fromInstallConfig(config: unknown): Carried {
     masters: from.read("controlPlane.replicas", field.whole(1, 99)),
     workers: countWorkers(from, workerPool),
     more: withoutUndefined({
-      proxy: proxyOf(from),
+      proxy: carryProxy(from),
       trustBundleFile: trustBundle && TRUST_BUNDLE_FILE,
-      imageDigestSources: mirrorsOf(from),
+      imageDigestSources: carryMirrors(from),
     }),
   };
   const site = withHosts(keys, from, "platform.baremetal.hosts");
@@ -102,7 +102,7 @@ function notePullSecret(from: Carrier): void {
     );
 }
 
-function trustBundleOf(from: Carrier): string | undefined {
+function carryTrustBundle(from: Carrier): string | undefined {
   const bundle = from.at("additionalTrustBundle");
   if (typeof bundle !== "string" || bundle.trim() === "") return undefined;
   const [fault] = trustBundleRules(bundle);
@@ -111,7 +111,7 @@ function trustBundleOf(from: Carrier): string | undefined {
   return fault ? undefined : bundle;
 }
 
-function proxyOf(from: Carrier): Json | undefined {
+function carryProxy(from: Carrier): Json | undefined {
   const url = (key: string, schemes: string[]): string | undefined => {
     const written = from.at(`proxy.${key}`);
     const bare = typeof written === "string" ? written.replace(/^([^/]*\/\/)?.*@/s, "$1") : written;
@@ -137,7 +137,7 @@ function proxyOf(from: Carrier): Json | undefined {
   return { ...proxy, noProxy };
 }
 
-function mirrorsOf(from: Carrier): unknown {
+function carryMirrors(from: Carrier): unknown {
   if (from.at("imageContentSources"))
     from.repaired.push("imageContentSources is deprecated, and is now imageDigestSources.");
   const sources = ["imageDigestSources", "imageContentSources"].flatMap((key) =>

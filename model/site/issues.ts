@@ -15,7 +15,7 @@ const KINDS: Readonly<Record<string, string>> = {
 };
 
 /** What is wrong with a value, to follow the value itself in a sentence. */
-export function verdictOf(issue: z.core.$ZodIssue): { rule: string; fault: string; fix: string } {
+export function explainIssue(issue: z.core.$ZodIssue): { rule: string; fault: string; fix: string } {
   switch (issue.code) {
     case "custom":
       return { rule: String(issue.params?.rule), fault: issue.message, fix: String(issue.params?.fix) };
@@ -41,12 +41,12 @@ export function verdictOf(issue: z.core.$ZodIssue): { rule: string; fault: strin
 }
 
 /** A curly quote or a dash from a web page looks like the plain one. */
-function oddCharacterIn(shown: string): string {
+function describeOddCharacter(shown: string): string {
   const code = /[^ -~]/u.exec(shown)?.[0].codePointAt(0);
   return code ? ` It holds U+${code.toString(16).toUpperCase().padStart(4, "0")}, which is not ASCII.` : "";
 }
 
-export function findingsOf(issue: z.core.$ZodIssue): Finding[] {
+export function toFindings(issue: z.core.$ZodIssue): Finding[] {
   if (issue.code === "unrecognized_keys") {
     return issue.keys.map((key) => {
       // `password:hunter2`, without its space, is a key.
@@ -57,7 +57,7 @@ export function findingsOf(issue: z.core.$ZodIssue): Finding[] {
   const path = dotted(issue.path);
   if (issue.input === undefined)
     return [error("missing-key", path, "is missing.", `Add it. ${meaningAt(issue.path)}`.trim())];
-  const { rule, fault, fix } = verdictOf(issue);
+  const { rule, fault, fix } = explainIssue(issue);
   const value = rule === "secret-in-site" ? "The value" : quoted(issue.input);
-  return [error(rule, path, `${value} ${fault}.${oddCharacterIn(value)}`, fix)];
+  return [error(rule, path, `${value} ${fault}.${describeOddCharacter(value)}`, fix)];
 }

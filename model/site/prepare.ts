@@ -4,7 +4,7 @@ import { LABEL_PATTERN } from "../formats";
 import { type Json, isJsonObject } from "../json";
 import { cleanName } from "./fields";
 import { meaningAt, shapeAt } from "./keys";
-import { PULL_SECRET_FIX, dotted, quoted, secretIn } from "./secrets";
+import { PULL_SECRET_FIX, dotted, quoted, findSecret } from "./secrets";
 
 /** Stands where `okd-site init` could not know a value. */
 export const FILL_IN = "<fill in>";
@@ -36,8 +36,8 @@ export function prepare(props: Json): Prepared {
     refused.push(path);
   };
 
-  function judge(text: string, path: Path): void {
-    const secret = secretIn(text);
+  function checkText(text: string, path: Path): void {
+    const secret = findSecret(text);
     if (secret) refuse(path, "secret-in-site", `holds ${secret.kind}.`, secret.fix);
     else if (text === FILL_IN) refuse(path, "fill-in", "is still to be filled in.", meaningAt(path) || "Give a value.");
     else if (CDKTF_TOKEN.test(text))
@@ -63,7 +63,7 @@ export function prepare(props: Json): Prepared {
   }
 
   function copy(value: unknown, path: Path): unknown {
-    if (typeof value === "string" || typeof value === "number") judge(String(value), path);
+    if (typeof value === "string" || typeof value === "number") checkText(String(value), path);
     if (Array.isArray(value)) return value.map((item, index) => copy(item, [...path, index]));
     if (!isJsonObject(value)) return value;
     if (isPool(path)) return nodes(value, path);
@@ -77,7 +77,7 @@ export function prepare(props: Json): Prepared {
         refuse([...path, key], "secret-in-site", "would put a secret into the synthesized output.", fix);
         return [];
       }
-      if (isFree) judge(key, [...path, key]);
+      if (isFree) checkText(key, [...path, key]);
       return [[key, copy(inner, [...path, key])]];
     });
     // The order of keys must not change the install-config, and with it the plan.

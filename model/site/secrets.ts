@@ -27,16 +27,16 @@ const SECRETS: readonly (Secret & { readonly pattern: RegExp })[] = [
   },
 ];
 
-export function secretIn(text: string): Secret | undefined {
+export function findSecret(text: string): Secret | undefined {
   // A public key's comment may be a URL and a mail address.
-  const judged = /^\s*(ssh|ecdsa|sk)-\S+\s+AAAA/.test(text) ? SECRETS.slice(0, -1) : SECRETS;
-  return judged.find(({ pattern }) => pattern.test(text));
+  const candidates = /^\s*(ssh|ecdsa|sk)-\S+\s+AAAA/.test(text) ? SECRETS.slice(0, -1) : SECRETS;
+  return candidates.find(({ pattern }) => pattern.test(text));
 }
 
 /** Also what only might be one: a login, a URL cut off in its password, a UUID, or a long run of base64. */
 function mayBeSecret(text: string): boolean {
   return (
-    secretIn(text) !== undefined ||
+    findSecret(text) !== undefined ||
     (text.includes("@") && /[:!]/.test(text.slice(0, text.lastIndexOf("@")))) ||
     /:\/\/[^\s/:[]*:(?!\d{1,5}\b)|[A-Za-z0-9+/]{40}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-|\?.*=/i.test(text.slice(0, 200))
   );

@@ -1,6 +1,6 @@
 /** The commented site file that `okd-site init` writes. */
 import { Document } from "yaml";
-import { contains, rangeOf, toAddress } from "../ipv4";
+import { contains, toRange, toAddress } from "../ipv4";
 import type { Json } from "../json";
 import { DEFAULT_RELEASE } from "../release";
 import { FILL_IN } from "./prepare";
@@ -54,8 +54,8 @@ const COMMENTS: Readonly<Record<string, string>> = {
 };
 
 /** Proposes the network's addresses from the fifth on, one after the other, around those that are known to be taken. */
-function addressesOf(cidr: string | undefined, taken: readonly (string | undefined)[]): () => string {
-  const { first, last } = cidr ? rangeOf(cidr) : { first: 0, last: 0 };
+function proposeAddresses(cidr: string | undefined, taken: readonly (string | undefined)[]): () => string {
+  const { first, last } = cidr ? toRange(cidr) : { first: 0, last: 0 };
   let next = first + 5;
   return () => {
     while (taken.includes(toAddress(next))) next++;
@@ -63,9 +63,9 @@ function addressesOf(cidr: string | undefined, taken: readonly (string | undefin
   };
 }
 
-function gatewayOf(cidr: string | undefined, firewall = ""): string {
+function proposeGateway(cidr: string | undefined, firewall = ""): string {
   if (!cidr) return FILL_IN;
-  return contains(cidr, firewall) ? firewall : toAddress(rangeOf(cidr).first + 1);
+  return contains(cidr, firewall) ? firewall : toAddress(toRange(cidr).first + 1);
 }
 
 export function starterSite(answers: Answers): Json {
@@ -74,7 +74,7 @@ export function starterSite(answers: Answers): Json {
     (url) => url && new URL(url).hostname,
   );
   const servers = [answers.network?.dnsServers, answers.network?.ntpServers].flat().map(String);
-  const free = addressesOf(cidr, [
+  const free = proposeAddresses(cidr, [
     firewall,
     hypervisor,
     gateway,
@@ -110,7 +110,7 @@ export function starterSite(answers: Answers): Json {
     sshKey: answers.sshKey ?? FILL_IN,
     network: {
       cidr: cidr ?? FILL_IN,
-      gateway: gateway ?? gatewayOf(cidr, firewall),
+      gateway: gateway ?? proposeGateway(cidr, firewall),
       apiVip: apiVip ?? free(),
       ingressVip: ingressVip ?? free(),
       ...answers.network,

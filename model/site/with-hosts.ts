@@ -1,5 +1,5 @@
 /** Adds listed machines to the answers that an install-config.yaml gave. */
-import { networkOf } from "../ipv4";
+import { toNetwork } from "../ipv4";
 import { repeats } from "../rules/repeats";
 import { type Carrier, withoutUndefined } from "./carry";
 import { type ListedHost, readHosts } from "./carry-hosts";
@@ -33,7 +33,7 @@ export function withHosts(answers: Answers, from: Carrier, list: string, rendezv
     answers.cidr ??
     agreed(
       "network",
-      networks.map(({ cidr: own }) => own && networkOf(own)),
+      networks.map(({ cidr: own }) => own && toNetwork(own)),
     );
   const gateway = agreed(
     "gateway",

@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { SiteError } from "../../model/errors";
 import type { SshSession } from "./session";
 import { CHUNK_BYTES, explained, pipelined, readChunks, stat, unlink } from "./sftp";
-import { removeLeftovers, sizeOf, upload, type FileToPut } from "./upload";
+import { removeLeftovers, readSize, upload, type FileToPut } from "./upload";
 
 /** Keeps a command well inside one SSH packet. */
 const COMMAND_BYTES = 16_000;
@@ -49,7 +49,7 @@ async function makeFolder(session: SshSession, folder: string): Promise<void> {
  */
 export async function putFiles(session: SshSession, root: string, files: readonly FileToPut[]): Promise<void> {
   const jobs = await Promise.all(
-    files.map(async (file) => ({ file, target: below(root, file.path), size: await sizeOf(file) })),
+    files.map(async (file) => ({ file, target: below(root, file.path), size: await readSize(file) })),
   );
   for (const level of [["."], ...foldersByDepth(files.map(({ path }) => path))]) {
     const folders = [...level].map((folder) => posix.join(root, folder));

@@ -1,6 +1,6 @@
 export { HostKeyMismatch, LoginRefused, Unreachable } from "./errors";
 export { hashFiles, putFiles, removeFiles } from "./files";
-export { fingerprintOf, generateKeyPair, type KeyPair } from "./keys";
+export { keyFingerprint, generateKeyPair, type KeyPair } from "./keys";
 export { expectedHostKey, waitForSsh, withSsh, withSshRetries, type SshTarget, type WaitOptions } from "./login";
 export type { CommandResult, SshSession } from "./session";
 export type { FileToPut } from "./upload";

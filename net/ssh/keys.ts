@@ -3,7 +3,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { AnyAuthMethod, ParsedKey, ServerHostKeyAlgorithm } from "ssh2";
-import { messageOf, SiteError } from "../../model/errors";
+import { errorMessage, SiteError } from "../../model/errors";
 import { ssh2 } from "./library";
 
 export interface KeyPair {
@@ -40,7 +40,7 @@ export function fingerprintOfBlob(blob: Buffer): string {
 }
 
 /** The `SHA256:...` form of a key, or of a fingerprint. */
-export function fingerprintOf(key: string): string {
+export function keyFingerprint(key: string): string {
   const text = key.trim();
   if (/^SHA256:[A-Za-z0-9+/]{43}=?$/.test(text)) return text.replace(/=$/, "");
   const parsed = parseKey(text);
@@ -99,7 +99,7 @@ async function readKeyFile(path: string): Promise<Buffer> {
     return await readFile(path.startsWith("~/") ? join(home(), path.slice(2)) : path);
   } catch (error) {
     throw new SiteError(
-      `Cannot read the SSH key ${path}: ${messageOf(error)}.`,
+      `Cannot read the SSH key ${path}: ${errorMessage(error)}.`,
       "Name a private key file that you own.",
     );
   }

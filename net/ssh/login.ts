@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, SiteError } from "../../model/errors";
+import { errorMessage, SiteError } from "../../model/errors";
 import { connect, standInFor } from "../connect";
 import { HostKeyMismatch, LoginRefused, Unreachable } from "./errors";
-import { algorithmsFor, credentialsFor, fingerprintOf, fingerprintOfBlob, type Identity } from "./keys";
+import { algorithmsFor, credentialsFor, keyFingerprint, fingerprintOfBlob, type Identity } from "./keys";
 import { ssh2 } from "./library";
 import { SshSession } from "./session";
 
@@ -42,7 +42,7 @@ async function connected<T>(
   const { host, port, user } = target;
   const address = `${host}:${port}`;
   const pin = target.hostKey;
-  const pinned = pin ? fingerprintOf(pin) : undefined;
+  const pinned = pin ? keyFingerprint(pin) : undefined;
   const serverHostKey = algorithmsFor(pin);
   const credentials = await credentialsFor(target);
   const sock = await openSocket(target, limitMs, signal);
@@ -96,7 +96,7 @@ function openSocket({ host, port }: SshTarget, limitMs: number, signal?: AbortSi
     void connect(host, port, limitMs)
       .then((socket) => resolve(signal?.aborted ? socket.destroy() : socket))
       .catch((error) =>
-        reject(error instanceof SiteError ? error : new Unreachable(`${host}:${port}`, messageOf(error))),
+        reject(error instanceof SiteError ? error : new Unreachable(`${host}:${port}`, errorMessage(error))),
       )
       .finally(() => signal?.removeEventListener("abort", abort));
   });

@@ -1,5 +1,5 @@
 import type { Stats } from "ssh2";
-import { messageOf, SiteError } from "../../model/errors";
+import { errorMessage, SiteError } from "../../model/errors";
 import { ssh2 } from "./library";
 import type { SshSession } from "./session";
 
@@ -38,7 +38,7 @@ export async function explained<T>(session: SshSession, action: string, request:
   } catch (error) {
     if (error instanceof SiteError) throw error;
     throw new SiteError(
-      `Cannot ${action} on ${session.address}: ${messageOf(error)}.`,
+      `Cannot ${action} on ${session.address}: ${errorMessage(error)}.`,
       "Check that the SSH user owns the folder and the files in it, and that the disk is not full.",
     );
   }

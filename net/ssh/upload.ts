@@ -2,7 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { open, stat } from "node:fs/promises";
 import { posix } from "node:path";
 import type { FileEntry } from "ssh2";
-import { messageOf, SiteError } from "../../model/errors";
+import { errorMessage, SiteError } from "../../model/errors";
 import type { SshSession } from "./session";
 import { CHUNK_BYTES, pipelined, unlessMissing, unlink } from "./sftp";
 
@@ -14,13 +14,13 @@ const TEMPORARY_NAME = /^\.okd-site-([0-9a-f]{16})-[0-9a-f]{32}$/;
 const ABANDONED_AFTER_SECONDS = 24 * 3600;
 
 /** Ties a temporary file to the file that it will become. */
-function tagOf(path: string): string {
+function uploadTag(path: string): string {
   return createHash("sha256").update(posix.basename(path)).digest("hex").slice(0, 16);
 }
 
 /** Removes what a killed run left of these files. Other recent temporary files may belong to a run beside this one. */
 export async function removeLeftovers(session: SshSession, paths: readonly string[]): Promise<void> {
-  const tags = new Set(paths.map((path) => posix.join(posix.dirname(path), tagOf(path))));
+  const tags = new Set(paths.map((path) => posix.join(posix.dirname(path), uploadTag(path))));
   await pipelined(new Set(paths.map((path) => posix.dirname(path))), async (folder) => {
     const entries = await unlessMissing(session.sftp<FileEntry[]>((sftp, done) => sftp.readdir(folder, done)));
     for (const { filename, attrs } of entries ?? []) {
@@ -31,18 +31,24 @@ export async function removeLeftovers(session: SshSession, paths: readonly strin
   });
 }
 
-export async function sizeOf(file: FileToPut): Promise<number> {
+export async function readSize(file: FileToPut): Promise<number> {
   if ("content" in file) return file.content.length;
   try {
     return (await stat(file.localPath)).size;
   } catch (error) {
-    throw new SiteError(`Cannot read ${file.localPath}: ${messageOf(error)}.`, "Deploy again to fetch or create it.");
+    throw new SiteError(
+      `Cannot read ${file.localPath}: ${errorMessage(error)}.`,
+      "Deploy again to fetch or create it.",
+    );
   }
 }
 
 /** Writes a hidden file that only its owner can read, and publishes it once it is complete. */
 export async function upload(session: SshSession, file: FileToPut, size: number, target: string): Promise<void> {
-  const temporary = posix.join(posix.dirname(target), `.okd-site-${tagOf(target)}-${randomBytes(16).toString("hex")}`);
+  const temporary = posix.join(
+    posix.dirname(target),
+    `.okd-site-${uploadTag(target)}-${randomBytes(16).toString("hex")}`,
+  );
   const handle = await session.sftp<Buffer>((sftp, done) => sftp.open(temporary, "wx", { mode: 0o600 }, done));
   try {
     try {

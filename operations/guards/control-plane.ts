@@ -2,7 +2,7 @@
 import { SiteError } from "../../model/errors";
 import type { Session } from "../../provider/session";
 import { START_OVER, hasExpired } from "../../systems/okd/certificates";
-import { type Bootstrap, bootstrapOf } from "../../systems/okd/live/client/progress";
+import { type Bootstrap, readBootstrap } from "../../systems/okd/live/client/progress";
 import { type Owned, checkNotDisplaced, mayDestroy, storedDomain } from "./ownership";
 
 interface Reachable {
@@ -16,7 +16,7 @@ const PROBE_MS = 5000;
 
 /** The answer holds for the whole run, so one lost reply must not decide it. */
 export function probeBootstrap(state: Reachable, session: Session): Promise<Bootstrap> {
-  const ask = (): Promise<Bootstrap> => bootstrapOf(session.kubernetes(state, PROBE_MS));
+  const ask = (): Promise<Bootstrap> => readBootstrap(session.kubernetes(state, PROBE_MS));
   return session.once(["bootstrap", state.kubeconfig, state.api_address], async () => {
     const first = await ask();
     return first.state === "unknown" ? ask() : first;

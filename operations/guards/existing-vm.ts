@@ -6,7 +6,7 @@ import { type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../provider/session";
 import type { vmAttributes } from "../../systems/boot-host/attributes";
 import type { VmSummary } from "../../systems/proxmox/live/client";
-import { type VmConfig, effectsOf, isAnotherGuest } from "../../systems/proxmox/vm-changes";
+import { type VmConfig, listEffects, isAnotherGuest } from "../../systems/proxmox/vm-changes";
 
 type Vm = State<typeof vmAttributes>;
 
@@ -78,7 +78,7 @@ export async function checkVmChanges(vm: Planned<Vm>, context: SiteContext): Pro
   const { provider } = context;
   const found = await findVm(vm, provider);
   if (!found) return;
-  const effects = [...effectsOf(vm.name, vm.id, vm.hardware, found.config)];
+  const effects = [...listEffects(vm.name, vm.id, vm.hardware, found.config)];
   for (const { fails, summary, remedy } of effects) {
     if (!fails) continue;
     if (fails === "always" || (await known(provider.proxmox(vm.proxmox)).isRunning(found)))

@@ -5,14 +5,14 @@ import type { Handover, SurveyProps } from "../../checks/survey";
 import { NOT_DEPLOYED, deploymentAtBoot, deploymentAtStart } from "../../checks/survey/deployment";
 import { counted } from "../../checks/words";
 import { SiteError } from "../../model/errors";
-import { type Finding, describe, errorsIn } from "../../model/findings";
+import { type Finding, describe, onlyErrors } from "../../model/findings";
 import type { LiveRule } from "../../model/rules/live-catalog";
-import { type Topology, machinesOf } from "../../model/topology";
-import { type Stored, installationIn, statesOf } from "../../project/stacks";
+import { type Topology, listMachines } from "../../model/topology";
+import { type Stored, findInstallation, listStates } from "../../project/stacks";
 import type { SiteContext } from "../../provider/session";
 import { bootHost } from "../../systems/boot-host/attributes";
 import { admission, node } from "../../systems/okd/attributes";
-import { surveyOf } from "../diagnosis";
+import { createSurvey } from "../diagnosis";
 import { hasSharedChange } from "../rollout/shared-changes";
 import { storedResources } from "./ownership";
 
@@ -38,7 +38,7 @@ export function requirePassed(
   cluster: string,
   context: SiteContext,
 ): void {
-  const errors = errorsIn(findings);
+  const errors = onlyErrors(findings);
   if (errors.length > 0) {
     throw new SiteError(
       `The checks before ${moment} found ${counted(errors.length, "error")}.`,
@@ -71,8 +71,8 @@ async function checkOnce(
 }
 
 async function examinePlacement(topology: Topology, { provider }: SiteContext): Promise<Finding[]> {
-  const install = installationIn(await storedResources(provider), topology.domain);
-  const survey = surveyOf(provider, topology, { deployment: () => ({ ...deploymentAtStart(topology), install }) });
+  const install = findInstallation(await storedResources(provider), topology.domain);
+  const survey = createSurvey(provider, topology, { deployment: () => ({ ...deploymentAtStart(topology), install }) });
   return (
     await examine(
       survey,
@@ -83,15 +83,15 @@ async function examinePlacement(topology: Topology, { provider }: SiteContext): 
 
 function findHandover(resources: readonly Stored[], topology: Topology): Handover {
   const isOwn = (name = ""): boolean => name.endsWith(`.${topology.domain}`);
-  const hosts = statesOf(resources, bootHost).filter(({ vm }) => isOwn(vm?.name));
-  const vms = [...hosts, ...statesOf(resources, node)].flatMap(({ vm }) => (vm && isOwn(vm.name) ? [vm] : []));
-  const wanted = new Map(machinesOf(topology).flatMap(({ vm }) => (vm ? [[vm.id, vm.proxmoxNode]] : [])));
-  const admitted = statesOf(resources, admission).filter(({ identity }) => identity.domain === topology.domain);
+  const hosts = listStates(resources, bootHost).filter(({ vm }) => isOwn(vm?.name));
+  const vms = [...hosts, ...listStates(resources, node)].flatMap(({ vm }) => (vm && isOwn(vm.name) ? [vm] : []));
+  const wanted = new Map(listMachines(topology).flatMap(({ vm }) => (vm ? [[vm.id, vm.proxmoxNode]] : [])));
+  const admitted = listStates(resources, admission).filter(({ identity }) => identity.domain === topology.domain);
   const held = new Map([
     ...hosts.map(({ vm, host }) => [vm?.name, host] as const),
     ...admitted.map(({ name, ip }) => [name, ip] as const),
   ]);
-  const moving = machinesOf(topology).filter(({ fqdn, ip }) => held.has(fqdn) && held.get(fqdn) !== ip);
+  const moving = listMachines(topology).filter(({ fqdn, ip }) => held.has(fqdn) && held.get(fqdn) !== ip);
   return {
     vmIds: new Set(vms.filter(({ id, proxmox_node }) => wanted.get(id) !== proxmox_node).map(({ id }) => id)),
     addresses: new Set(held.values()),
@@ -109,13 +109,13 @@ export function checkSurroundings(cluster: string, context: SiteContext): Promis
   const { provider } = context;
   return checkOnce("surroundings", cluster, context, async (topology) => {
     const resources = await storedResources(provider);
-    const install = installationIn(resources, topology.domain);
+    const install = findInstallation(resources, topology.domain);
     // Another cluster still holds the addresses and the memory, until this deploy has destroyed it.
     if (!install) return examinePlacement(topology, context);
     // No record or file counts as due, since this deploy may be about to write or repair it.
     const deployment = { ...NOT_DEPLOYED, install, vmIds: deploymentAtStart(topology).vmIds };
     const handover = findHandover(resources, topology);
-    return (await gate(surveyOf(provider, topology, { deployment: () => deployment, handover }), "surroundings"))
+    return (await gate(createSurvey(provider, topology, { deployment: () => deployment, handover }), "surroundings"))
       .findings;
   });
 }
@@ -132,11 +132,11 @@ async function examineBootChain(
   { provider }: SiteContext,
   props: Pick<SurveyProps, "patient" | "deep">,
 ): Promise<Finding[]> {
-  const install = installationIn(await storedResources(provider), topology.domain);
+  const install = findInstallation(await storedResources(provider), topology.domain);
   if (!install) return [];
   // The stored state may be from before the refresh that saw bootstrap complete.
   const deployment = deploymentAtBoot(topology, { ...install, bootstrapping: false, boot_deadline: "" });
-  return (await gate(surveyOf(provider, topology, { ...props, deployment: () => deployment }), "boot")).findings;
+  return (await gate(createSurvey(provider, topology, { ...props, deployment: () => deployment }), "boot")).findings;
 }
 
 /** When planning to replace a node of an installed cluster. The chain can be checked only if the plan leaves it as it is. */
@@ -156,6 +156,6 @@ export async function passBootGate(cluster: string, name: string, context: SiteC
   }));
   const findings = await look.findings;
   if (look.first === name) return requirePassed(findings, `${name} starts`, cluster, context);
-  if (errorsIn(findings).length > 0)
+  if (onlyErrors(findings).length > 0)
     throw new SiteError(`${name} is not started either.`, `Mend what the checks before ${look.first} found.`);
 }

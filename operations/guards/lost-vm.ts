@@ -11,13 +11,13 @@ type Vm = Planned<State<typeof vmAttributes>>;
 type Location = State<typeof vmLocationAttributes>;
 type Found = NonNullable<Awaited<ReturnType<typeof findVm>>>;
 
-function locationOf({ id, name, proxmox, address }: Vm): Location | undefined {
+function findLocation({ id, name, proxmox, address }: Vm): Location | undefined {
   const location: Planned<Location> = { id, name, proxmox, address };
   return isKnown<Location>(location) ? location : undefined;
 }
 
 /** Proxmox's list has no name for a guest of the last few seconds, and a container calls it hostname. */
-const nameOf = ({ config }: Found): string => String(config.name ?? config.hostname ?? "another guest");
+const vmName = ({ config }: Found): string => String(config.name ?? config.hostname ?? "another guest");
 
 const lost = ({ id, name }: Location): string => `Proxmox has the VM ${id} (${name}), but Terraform's state does not`;
 const importing = ({ id, address }: Location, { node }: Found): string =>
@@ -42,7 +42,7 @@ async function findOutsideState(vm: Location, session: Session): Promise<Found |
  * `renewed` names what the plan makes anew, and what a VM from before therefore does not trust.
  */
 export async function requireVmIsNew(planned: Vm, renewed: string | undefined, session: Session): Promise<void> {
-  const vm = locationOf(planned);
+  const vm = findLocation(planned);
   if (!vm) return;
   if (planned.instance !== UNKNOWN) {
     if (!renewed) return;
@@ -53,9 +53,9 @@ export async function requireVmIsNew(planned: Vm, renewed: string | undefined, s
   }
   const found = await findOutsideState(vm, session);
   if (!found) return;
-  if (nameOf(found) !== vm.name) {
+  if (vmName(found) !== vm.name) {
     throw new SiteError(
-      `The VM id ${vm.id} of ${vm.name} is taken by ${nameOf(found)} on ${found.node}. [vm-id-taken]`,
+      `The VM id ${vm.id} of ${vm.name} is taken by ${vmName(found)} on ${found.node}. [vm-id-taken]`,
       "Set another vmId for it in the site.",
     );
   }
@@ -74,7 +74,7 @@ export async function requireVmIsNew(planned: Vm, renewed: string | undefined, s
 /** For a VM that is no longer wanted. Terraform would not notice that it leaves a lost one running. */
 export async function requireVmIsNotLeft(vm: Location, session: Session): Promise<void> {
   const found = await findOutsideState(vm, session);
-  if (!found || nameOf(found) !== vm.name) return;
+  if (!found || vmName(found) !== vm.name) return;
   throw new SiteError(
     `${lost(vm)}, so this plan would leave it behind. [vm-lost]`,
     `Take it back, and the next run removes it:\n  ${importing(vm, found)}\n` +
@@ -87,9 +87,9 @@ export async function requireVmIsNotLeft(vm: Location, session: Session): Promis
  * all the same, and by now hold the cluster's etcd.
  */
 export async function requireVmIsIdle(planned: Vm, session: Session): Promise<void> {
-  const vm = locationOf(planned);
+  const vm = findLocation(planned);
   const found = vm && (await findVm(vm, session));
-  if (!vm || !found || nameOf(found) !== vm.name) return;
+  if (!vm || !found || vmName(found) !== vm.name) return;
   const tainted = await session.once(["tainted"], () => taintedAddresses(process.cwd()));
   if (!tainted.includes(vm.address) || !(await known(session.proxmox(vm.proxmox)).isRunning(found))) return;
   throw new SiteError(

@@ -3,7 +3,7 @@ import { parse } from "yaml";
 import { SiteError } from "../../model/errors";
 import { valueAt } from "../../model/json";
 import { poll } from "../../net/retry";
-import { type Stored, resourcesIn, statesOf } from "../../project/stacks";
+import { type Stored, readResources, listStates } from "../../project/stacks";
 import type { Session } from "../../provider/session";
 import { installation } from "../../systems/okd/attributes";
 
@@ -19,7 +19,7 @@ const REWRITE_MS = 1000;
 /** The state as it was first read in this run. While Terraform rewrites a local state, it reads as empty for a moment. */
 export function storedResources(session: Session): Promise<Stored[]> {
   const read = async (): Promise<Stored[] | undefined> => {
-    const resources = await resourcesIn(process.cwd());
+    const resources = await readResources(process.cwd());
     return resources.length > 0 ? resources : undefined;
   };
   return session.once(["resources"], async () => (await poll(read, REWRITE_MS)) ?? []);
@@ -79,7 +79,7 @@ export function requireSameCluster(stored: string, declared: string, session: Se
  */
 export async function checkNotDisplaced(stored: string, session: Session): Promise<"passed" | "refused"> {
   if (findConsent(stored, session) !== "unspoken") return "passed";
-  const held = statesOf(await storedResources(session), installation).map(({ identity }) => identity.domain);
+  const held = listStates(await storedResources(session), installation).map(({ identity }) => identity.domain);
   if (refused(session).has(stored)) return "refused";
   const newcomer = session.clusters().find(({ domain }) => !held.includes(domain));
   if (newcomer) requireSameCluster(stored, newcomer.domain, session);

@@ -1,7 +1,7 @@
 /** What a plan must pass before it replaces a node's machine with an empty one. */
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
-import { statesOf } from "../../project/stacks";
+import { listStates } from "../../project/stacks";
 import { type Change, type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
 import type { Session, SiteContext } from "../../provider/session";
 import { admission, type node } from "../../systems/okd/attributes";
@@ -101,7 +101,7 @@ export async function requireAddressIsFree(
 ): Promise<void> {
   if (planned.ip === prior.ip && planned.mac === prior.mac) return;
   const staying = declaredCluster(prior, session)?.nodes ?? [];
-  const others = statesOf(await storedResources(session), admission).filter(
+  const others = listStates(await storedResources(session), admission).filter(
     ({ name, role }) => name !== prior.name && role !== "bootstrap" && staying.includes(name),
   );
   for (const key of ["ip", "mac"] as const) {

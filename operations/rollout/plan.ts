@@ -2,7 +2,7 @@
 import { listed } from "../../checks/words";
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
-import { statesOf } from "../../project/stacks";
+import { listStates } from "../../project/stacks";
 import type { Session, SiteContext } from "../../provider/session";
 import { admission, cluster, node } from "../../systems/okd/attributes";
 import type { Member } from "../departure";
@@ -31,8 +31,8 @@ export async function findAbsentees(worker: Member, session: Session): Promise<A
   const resources = await storedResources(session);
   const declared = declaredCluster(worker, session)?.nodes ?? [];
   // The wait for the cluster stores each node's start only once it has seen that node Ready.
-  const seen = statesOf(resources, cluster).find((each) => each.installation === worker.installation)?.nodes ?? {};
-  const starts = new Map(statesOf(resources, node).map(({ name, started_at }) => [name, started_at]));
+  const seen = listStates(resources, cluster).find((each) => each.installation === worker.installation)?.nodes ?? {};
+  const starts = new Map(listStates(resources, node).map(({ name, started_at }) => [name, started_at]));
   const absentees: Absentee[] = [];
   for (const [name, { ip, started_at }] of Object.entries(seen)) {
     const startedAt = starts.get(name);
@@ -44,7 +44,7 @@ export async function findAbsentees(worker: Member, session: Session): Promise<A
 }
 
 async function findAddress(name: string, session: Session): Promise<string | undefined> {
-  return statesOf(await storedResources(session), admission).find((each) => each.name === name)?.ip;
+  return listStates(await storedResources(session), admission).find((each) => each.name === name)?.ip;
 }
 
 /** Why the workers cannot take turns within one deploy, if they cannot. */

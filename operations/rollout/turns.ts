@@ -5,7 +5,7 @@ import { type Session, type SiteContext, known } from "../../provider/session";
 import { joinWindow } from "../../systems/okd/csr";
 import { Approver } from "../../systems/okd/live/client/approver";
 import type { Member } from "../departure";
-import { diagnosisOf } from "../diagnosis";
+import { diagnose } from "../diagnosis";
 import { isServing } from "../drain";
 
 /** A worker that has left the cluster to be rebuilt. */
@@ -77,7 +77,7 @@ async function awaitReturn(name: string, waiting: Member, turns: Turns, context:
       "Mend any other error and deploy again. If there is none, Terraform could not rebuild one worker while another waited: change one worker in each deploy, or leave -parallelism at 10.",
     );
   }
-  const diagnosis = await diagnosisOf({ ...waiting, boot_deadline: "" }, provider, true);
+  const diagnosis = await diagnose({ ...waiting, boot_deadline: "" }, provider, true);
   throw new SiteError(
     `After ${minutes.ready} minutes, the rebuilt ${name} is not Ready, so ${stays}.`,
     [...diagnosis, "Deploy again to carry on waiting, or raise timeouts.readyMinutes."].join("\n"),

@@ -4,7 +4,7 @@ import type { Syntax } from "./types";
 const NESTING = { object: 1, list: 2, map: 4 } as const;
 
 /** The attributes of an object, or of the objects in a list or map, with how they nest. */
-export function nestingOf(type: Type): { attributes: Attributes; nesting: number } | undefined {
+export function describeNesting(type: Type): { attributes: Attributes; nesting: number } | undefined {
   if (type.kind === "object") return { attributes: type.attributes, nesting: NESTING.object };
   if ("of" in type && type.of.kind === "object") return { attributes: type.of.attributes, nesting: NESTING[type.kind] };
   return undefined;
@@ -18,7 +18,7 @@ function typeExpression(type: Type): unknown {
 }
 
 function describeAttribute(name: string, { type, mode, sensitive }: Attribute, syntax?: Syntax): object {
-  const nested = syntax === "value" ? undefined : nestingOf(type);
+  const nested = syntax === "value" ? undefined : describeNesting(type);
   const members = Object.entries(nested?.attributes ?? {}).map((member) => describeAttribute(...member));
   return {
     name,
@@ -36,7 +36,7 @@ function describeAttribute(name: string, { type, mode, sensitive }: Attribute, s
 export function describeBlock(attributes: Attributes, syntaxOf: (name: string) => Syntax | undefined): object {
   const block = { attributes: [] as object[], blockTypes: [] as object[] };
   for (const [name, attribute] of Object.entries(attributes)) {
-    const nested = syntaxOf(name) === "blocks" ? nestingOf(attribute.type) : undefined;
+    const nested = syntaxOf(name) === "blocks" ? describeNesting(attribute.type) : undefined;
     if (nested) {
       const inner = describeBlock(nested.attributes, () => "blocks");
       block.blockTypes.push({ typeName: name, nesting: nested.nesting, block: inner });

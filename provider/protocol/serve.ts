@@ -3,12 +3,12 @@ import { basename } from "node:path";
 import { promisify } from "node:util";
 import { type handleUnaryCall, Server, ServerCredentials } from "@grpc/grpc-js";
 import type { Attributes } from "../../model/attributes";
-import { messageOf } from "../../model/errors";
+import { errorMessage } from "../../model/errors";
 import { trace } from "../../net/trace";
 import { createIdentity } from "./certificate";
 import { Lifetime } from "./lifetime";
 import { message, type MessageName, type Request } from "./messages";
-import { diagnosticOf, Service } from "./service";
+import { toDiagnostic, Service } from "./service";
 import type { Provider } from "./types";
 
 const MAGIC_COOKIE = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -16,7 +16,7 @@ const PROTOCOL = "6";
 
 type Method = [request: MessageName, response: MessageName, answer: (request: Request) => object | Promise<object>];
 
-function methodsOf<A extends Attributes, C>(service: Service<A, C>, lifetime: Lifetime): Record<string, Method> {
+function listMethods<A extends Attributes, C>(service: Service<A, C>, lifetime: Lifetime): Record<string, Method> {
   const stop = (): object => {
     lifetime.stop();
     return {};
@@ -40,7 +40,7 @@ function register(server: Server, path: string, [request, response, answer]: Met
     trace([basename(path), call.request.typeName].filter(Boolean).join(" "));
     void Promise.resolve(call.request)
       .then(answer)
-      .catch((error: unknown) => ({ diagnostics: [diagnosticOf(error)] }))
+      .catch((error: unknown) => ({ diagnostics: [toDiagnostic(error)] }))
       .then((reply) => respond(null, reply));
   };
   const serialize = (reply: object): Buffer => Buffer.from(message(response).encode(reply).finish());
@@ -77,7 +77,7 @@ async function listen<A extends Attributes, C>(provider: Provider<A, C>): Promis
     "grpc.max_send_message_length": -1,
     "grpc.enable_channelz": 0,
   });
-  for (const [name, method] of Object.entries(methodsOf(new Service(provider, lifetime.signal), lifetime))) {
+  for (const [name, method] of Object.entries(listMethods(new Service(provider, lifetime.signal), lifetime))) {
     register(server, `/tfplugin6.Provider/${name}`, method);
   }
   register(server, "/plugin.GRPCController/Shutdown", ["Empty", "Empty", () => lifetime.end()]);
@@ -93,7 +93,7 @@ export function serve<A extends Attributes, C>(provider: Provider<A, C>): void {
   const announce = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
   listen(provider).then(announce, (error: unknown) => {
-    console.error(messageOf(error));
+    console.error(errorMessage(error));
     process.exitCode = 1;
   });
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Attributes, object, type State } from "../../model/attributes";
-import { messageOf, SiteError } from "../../model/errors";
+import { errorMessage, SiteError } from "../../model/errors";
 import { traceFailure } from "../../net/trace";
 import { type Diagnostic, type Path, type Request, Severity, type Value } from "./messages";
 import { describeBlock } from "./schema";
@@ -19,11 +19,11 @@ interface Call<C> {
 const pathTo = (attributeName: string): Path => ({ steps: [{ attributeName }] });
 const parseJson = (bytes: Uint8Array): Values => JSON.parse(Buffer.from(bytes).toString()) as Values;
 
-export function diagnosticOf(error: unknown): Diagnostic {
-  if (error instanceof Unfinished) return diagnosticOf(error.cause);
+export function toDiagnostic(error: unknown): Diagnostic {
+  if (error instanceof Unfinished) return toDiagnostic(error.cause);
   traceFailure(error);
   if (error instanceof SiteError) return { severity: Severity.error, summary: error.summary, detail: error.remedy };
-  const [summary, ...detail] = messageOf(error).split("\n");
+  const [summary, ...detail] = errorMessage(error).split("\n");
   return { severity: Severity.error, summary: summary || "The provider failed.", detail: detail.join("\n") };
 }
 
@@ -169,7 +169,7 @@ export class Service<A extends Attributes, C> {
     try {
       return { ...(await step(call)), diagnostics };
     } catch (error) {
-      return { ...onFailure?.(error, call), diagnostics: [...diagnostics, diagnosticOf(error)] };
+      return { ...onFailure?.(error, call), diagnostics: [...diagnostics, toDiagnostic(error)] };
     }
   }
 }

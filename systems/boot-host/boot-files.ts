@@ -1,5 +1,5 @@
 /** The files that take a machine from its first packet to its role's Ignition config. */
-import { netmaskOf } from "../../model/ipv4";
+import { toNetmask } from "../../model/ipv4";
 import type { Role, StaticNetwork } from "../../model/topology";
 
 export const IMAGE_KINDS = ["kernel", "initramfs", "rootfs"] as const;
@@ -56,7 +56,7 @@ export function renderNodeScript(node: BootNode, bootUrl: string, network?: Stat
 // NetworkManager takes a MAC in place of the device's name, which differs from machine to machine.
 function staticArguments(node: BootNode, { cidr, gateway, dnsServers }: StaticNetwork): string[] {
   return [
-    `ip=${node.ip}::${gateway}:${netmaskOf(cidr)}:${node.fqdn}:${hyphenated(node.mac)}:none`,
+    `ip=${node.ip}::${gateway}:${toNetmask(cidr)}:${node.fqdn}:${hyphenated(node.mac)}:none`,
     ...dnsServers.map((server) => `nameserver=${server}`),
   ];
 }
@@ -72,7 +72,7 @@ export function renderIsoScript(node: BootNode, bootUrl: string, network: Static
     ...ports.map((port) => `iseq \${${port}/mac} ${node.mac} && set port ${port} ||`),
     "isset ${port} || goto stranger",
     `set \${port}/ip ${node.ip}`,
-    `set \${port}/netmask ${netmaskOf(network.cidr)}`,
+    `set \${port}/netmask ${toNetmask(network.cidr)}`,
     `set \${port}/gateway ${network.gateway}`,
     `set dns ${network.dnsServers[0] ?? network.gateway}`,
     "ifopen ${port}",

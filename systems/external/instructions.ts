@@ -1,6 +1,6 @@
 /** What to enter in DNS, DHCP and a load balancer that the site does not manage itself. */
-import { netmaskOf, rangeOf, reverseName, toAddress } from "../../model/ipv4";
-import { DISPATCHER, type DnsEntry, HEALTH_CHECK, type Pool, dnsEntriesOf, poolsOf } from "../../model/services";
+import { toNetmask, toRange, reverseName, toAddress } from "../../model/ipv4";
+import { DISPATCHER, type DnsEntry, HEALTH_CHECK, type Pool, listDnsEntries, listPools } from "../../model/services";
 import type { Topology } from "../../model/topology";
 import { TFTP_FILES } from "../boot-host/layout";
 
@@ -8,11 +8,11 @@ const file = (lines: readonly (string | false | undefined)[]): string =>
   `${lines.filter((line) => typeof line === "string").join("\n")}\n`;
 const isWildcard = (entry: DnsEntry): boolean => entry.name.startsWith("*.");
 const fullName = (entry: DnsEntry, { domain }: Topology): string => `${entry.name}.${domain}`;
-const withPtr = (topology: Topology): DnsEntry[] => dnsEntriesOf(topology).filter((entry) => entry.ptr);
+const withPtr = (topology: Topology): DnsEntry[] => listDnsEntries(topology).filter((entry) => entry.ptr);
 
 /** Records to $INCLUDE in the zone that holds the cluster's domain. */
 export function renderZone(topology: Topology): string {
-  return file(dnsEntriesOf(topology).map((entry) => `${fullName(entry, topology)}. IN A ${entry.ip}`));
+  return file(listDnsEntries(topology).map((entry) => `${fullName(entry, topology)}. IN A ${entry.ip}`));
 }
 
 export function renderReverseZone(topology: Topology): string {
@@ -20,7 +20,7 @@ export function renderReverseZone(topology: Topology): string {
 }
 
 export function renderUnbound(topology: Topology): string {
-  const lines = dnsEntriesOf(topology).flatMap((entry) => {
+  const lines = listDnsEntries(topology).flatMap((entry) => {
     const name = fullName(entry, topology).replace("*.", "");
     return [
       isWildcard(entry) && `  local-zone: "${name}." redirect`,
@@ -37,7 +37,7 @@ export function renderDnsmasqDns(topology: Topology): string {
     const name = fullName(entry, topology).replace("*.", "");
     return entry.ptr ? `host-record=${name},${entry.ip}` : `address=/${name}/${entry.ip}`;
   };
-  return file(dnsEntriesOf(topology).map(line));
+  return file(listDnsEntries(topology).map(line));
 }
 
 export function renderDnsmasqDhcp({ site, domain, nodes, dnsServers, bootUrl, tftpServer }: Topology): string {
@@ -46,7 +46,7 @@ export function renderDnsmasqDhcp({ site, domain, nodes, dnsServers, bootUrl, tf
     `dhcp-boot=tag:${tag},tag:!${tag}-ipxe,tag:${efi}${tag}-efi,${loader},${tftpServer},${tftpServer}`;
   const { cidr, gateway } = site.network;
   return file([
-    `dhcp-range=${toAddress(rangeOf(cidr).first)},static,${netmaskOf(cidr)}`,
+    `dhcp-range=${toAddress(toRange(cidr).first)},static,${toNetmask(cidr)}`,
     ...nodes.map((node) => `dhcp-host=${node.mac},set:${tag},${node.ip},24h`),
     `dhcp-option=tag:${tag},option:router,${gateway}`,
     `dhcp-option=tag:${tag},option:dns-server,${dnsServers.join(",")}`,
@@ -100,7 +100,7 @@ function poolSections(pool: Pool, domain: string): (string | false | undefined)[
 export function renderHaproxy(topology: Topology): string {
   return file([
     `# Load balancer of ${topology.domain}`,
-    ...poolsOf(topology).flatMap((pool) => poolSections(pool, topology.domain)),
+    ...listPools(topology).flatMap((pool) => poolSections(pool, topology.domain)),
   ]);
 }
 
@@ -140,12 +140,12 @@ export function renderRouterTable(topology: Topology): string {
   return file([
     ...table("DNS records", [
       ["Name", "Address", "Reverse record"],
-      ...dnsEntriesOf(topology).map((entry) => [fullName(entry, topology), entry.ip, entry.ptr ? "yes" : "no"]),
+      ...listDnsEntries(topology).map((entry) => [fullName(entry, topology), entry.ip, entry.ptr ? "yes" : "no"]),
     ]),
     ...(topology.backends.dhcp ? dhcp : []),
     ...table("Load balancer (TCP passthrough)", [
       ["Listen on", "Allow", "Health check", "Members"],
-      ...poolsOf(topology).map(({ vip, port, onlyFrom, check, members }) => [
+      ...listPools(topology).map(({ vip, port, onlyFrom, check, members }) => [
         `${vip}:${port}`,
         onlyFrom ?? "any",
         `${check.tls ? "https" : "http"} :${check.port ?? port}${check.path}`,

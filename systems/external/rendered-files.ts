@@ -1,6 +1,6 @@
-import { PLACEHOLDER_PULL_SECRET, installConfigOf, withFiles } from "../../model/install-config/render";
+import { PLACEHOLDER_PULL_SECRET, renderInstallConfig, withFiles } from "../../model/install-config/render";
 import { DISPATCHER } from "../../model/services";
-import { type Topology, staticNetworkOf } from "../../model/topology";
+import { type Topology, deriveStaticNetwork } from "../../model/topology";
 import { toYaml } from "../../model/yaml";
 import { renderDispatcher, renderNodeScript, scriptPath } from "../boot-host/boot-files";
 import * as external from "./instructions";
@@ -13,10 +13,12 @@ export function renderFiles(
   const topology = { ...whole, nodes: whole.nodes.filter((node) => options.bootstrap || node.role !== "bootstrap") };
   const scripts = topology.nodes.map((node): [string, string] => [
     `boot/${scriptPath(node.mac)}`,
-    renderNodeScript(node, topology.bootUrl, staticNetworkOf(topology)),
+    renderNodeScript(node, topology.bootUrl, deriveStaticNetwork(topology)),
   ]);
   return {
-    "install-config.yaml": toYaml(withFiles(installConfigOf(topology), PLACEHOLDER_PULL_SECRET, options.trustBundle)),
+    "install-config.yaml": toYaml(
+      withFiles(renderInstallConfig(topology), PLACEHOLDER_PULL_SECRET, options.trustBundle),
+    ),
     "haproxy.cfg": external.renderHaproxy(topology),
     "dns/forward.zone": external.renderZone(topology),
     "dns/reverse.zone": external.renderReverseZone(topology),

@@ -1,6 +1,6 @@
 import { SiteError } from "../../model/errors";
 import { valueAt } from "../../model/json";
-import { certificatesIn } from "../../model/rules/files";
+import { parseCertificates } from "../../model/rules/files";
 
 const HOUR_MS = 3_600_000;
 /** The first certificates rotate 16 to 22 hours in, and an install that straddles that fails. */
@@ -16,13 +16,13 @@ export interface Validity {
 }
 
 /** The validity of the certificate in bootstrap.ign that expires first. */
-export function validityOf(bootstrapIgnition: string): Validity {
+export function readValidity(bootstrapIgnition: string): Validity {
   const files = valueAt(JSON.parse(bootstrapIgnition), "storage.files");
   const [first] = (Array.isArray(files) ? files : [])
     .filter((file) => String(valueAt(file, "path")).endsWith(".crt"))
     // A trust bundle may carry old authorities; only the installer's own certificates count.
     .filter((file) => !String(valueAt(file, "path")).startsWith("/etc/pki/"))
-    .flatMap((file) => certificatesIn(decodeDataUrl(String(valueAt(file, "contents.source")))))
+    .flatMap((file) => parseCertificates(decodeDataUrl(String(valueAt(file, "contents.source")))))
     .map(({ validFrom, validTo }) => ({ from: new Date(validFrom), until: new Date(validTo) }))
     .sort((a, b) => a.until.getTime() - b.until.getTime());
   if (!first) throw new SiteError("bootstrap.ign holds no certificate.", "Check that openshift-install is OKD's own.");

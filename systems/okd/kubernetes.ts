@@ -52,12 +52,12 @@ export const PATHS = {
   operators: "/apis/config.openshift.io/v1/clusteroperators",
 } as const;
 
-export function conditionOf(object: Pick<KubeObject, "status"> | undefined, type: string): Condition | undefined {
+export function findCondition(object: Pick<KubeObject, "status"> | undefined, type: string): Condition | undefined {
   return object?.status?.conditions?.find((condition) => condition.type === type);
 }
 
 export function holds(object: Pick<KubeObject, "status"> | undefined, type: string): boolean {
-  return conditionOf(object, type)?.status === "True";
+  return findCondition(object, type)?.status === "True";
 }
 
 /** Before a node's name, in the user and the subject of its kubelet. */
@@ -77,7 +77,7 @@ const STABLE_MS = 30_000;
 
 /** What `openshift-install wait-for install-complete` asks of each operator at the very end. */
 export function isStable(operator: KubeObject, now: Date): boolean {
-  const { status, lastTransitionTime = "" } = conditionOf(operator, "Progressing") ?? {};
+  const { status, lastTransitionTime = "" } = findCondition(operator, "Progressing") ?? {};
   return status === "False" && now.getTime() - Date.parse(lastTransitionTime) > STABLE_MS;
 }
 

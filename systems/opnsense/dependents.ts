@@ -1,7 +1,7 @@
 /** Other people's objects that would break, or that OPNsense would not let go of, if one of ours went. */
 import { SiteError } from "../../model/errors";
 import type { Step } from "./reconcile";
-import { type Fields, type Row, TABLES, type Table, listIn } from "./tables";
+import { type Fields, type Row, TABLES, type Table, splitList } from "./tables";
 
 const haproxyList = (label: string, noun: string): Table => ({
   label: `HAProxy ${label}`,
@@ -42,7 +42,7 @@ const NOTES = ["uuid", "name", "description", "descr"];
 const RAW_LINES = ["customOptions", "custom", "custom_acl"];
 
 const listSettings = (row: Row): string[] =>
-  Object.entries(row).flatMap(([field, value]) => (NOTES.includes(field) ? [] : listIn(value)));
+  Object.entries(row).flatMap(([field, value]) => (NOTES.includes(field) ? [] : splitList(value)));
 
 function describe({ table, row }: Saved): string {
   const name = row.name || row.host || row.hostname || row.tag || row.description || row.descr;
@@ -107,7 +107,7 @@ export function findNameUsers(names: readonly string[], others: readonly Saved[]
     name.startsWith("*.") ? host.endsWith(name.slice(1)) : host === name;
   return others.flatMap((other) => {
     const { enabled, address, bind } = other.row;
-    const hosts = listIn(address ?? bind).map((host) => host.toLowerCase().replace(/\.?(:[\d-]+)?$/, ""));
+    const hosts = splitList(address ?? bind).map((host) => host.toLowerCase().replace(/\.?(:[\d-]+)?$/, ""));
     const used = enabled === "0" ? [] : names.filter((name) => hosts.some((host) => covers(name, host)));
     return used.map((name) => `${describe(other)} uses our DNS record ${name}.`);
   });

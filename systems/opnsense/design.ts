@@ -19,7 +19,7 @@ export interface View {
 }
 
 /** Someone else's object that has to do with one of ours. */
-export interface Rival {
+export interface Conflict {
   readonly table: Table;
   readonly row: Row;
   /** Why both cannot exist. Absent when they can. */
@@ -40,7 +40,7 @@ export interface Wanted {
   /** Several resources may want it; it has no single owner. */
   readonly shared?: boolean;
   readonly fields: (uuidOf: UuidOf) => Fields;
-  readonly rivals?: readonly Rival[];
+  readonly rivals?: readonly Conflict[];
   /** Words the drift of a field that can differ although nobody has edited the row. */
   readonly explain?: (row: Row, field: string) => string | undefined;
   /** The uuids of rows of its table that must be stored before it. */
@@ -54,13 +54,13 @@ export interface Design {
   /** Whether a row of ours that is no longer wanted must stay, because others rely on it. */
   readonly keeps?: (table: Table, row: Row) => boolean;
   /** Someone else's object that OPNsense would delete along with a row. */
-  readonly takesAlong?: (table: Table, row: Row) => Rival | undefined;
+  readonly takesAlong?: (table: Table, row: Row) => Conflict | undefined;
   /** What the settings or this release cannot express. Reported when a change is planned, never on destroy. */
   readonly refusal?: { readonly summary: string; readonly remedy: string };
 }
 
 /** The first two items that share a value. */
-export function repeatIn<T>(items: readonly T[], valueOf: (item: T) => string): [T, T] | undefined {
+export function findRepeat<T>(items: readonly T[], valueOf: (item: T) => string): [T, T] | undefined {
   const seen = new Map<string, T>();
   for (const item of items) {
     const first = seen.get(valueOf(item));

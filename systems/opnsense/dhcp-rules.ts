@@ -1,7 +1,7 @@
 /** Whether the packet filter lets DHCP requests reach Dnsmasq. Kea reads them from a raw socket, ahead of the filter. */
 import { contains } from "../../model/ipv4";
 import { isSince } from "./release";
-import { type Row, listIn } from "./tables";
+import { type Row, splitList } from "./tables";
 
 export interface DnsmasqSetup {
   readonly release: string;
@@ -37,12 +37,13 @@ function coversPort(field: string | undefined, port: number, name: string): bool
 }
 
 function coversAddress(field: string | undefined, negated: string | undefined, ip: string): boolean {
-  return negated !== "1" && listIn(field).some((net) => net === "any" || contains(net, ip));
+  return negated !== "1" && splitList(field).some((net) => net === "any" || contains(net, ip));
 }
 
 /** Whether a rule passes the broadcast of a client that has no address yet. */
 export function passesDhcp(rule: Row, onInterface: string): boolean {
-  const isOnInterface = !rule.interface || listIn(rule.interface).includes(onInterface) !== (rule.interfacenot === "1");
+  const isOnInterface =
+    !rule.interface || splitList(rule.interface).includes(onInterface) !== (rule.interfacenot === "1");
   return (
     isOnInterface &&
     rule.enabled === "1" &&

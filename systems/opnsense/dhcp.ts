@@ -1,9 +1,9 @@
 /** What Dnsmasq's and Kea's designs share. */
-import { type State, presentIn } from "../../model/attributes";
+import { type State, listPresent } from "../../model/attributes";
 import { checked } from "../../model/formats";
 import type { dhcpSubnet, ownedAttributes } from "./attributes";
-import { type Design, type Rival, type View, repeatIn } from "./design";
-import { type Table, listIn } from "./tables";
+import { type Design, type Conflict, type View, findRepeat } from "./design";
+import { type Table, splitList } from "./tables";
 
 export type Subnet = Omit<State<typeof dhcpSubnet.attributes>, keyof typeof ownedAttributes>;
 
@@ -14,8 +14,8 @@ export interface Reservation {
   readonly chainload: "bios" | "uefi" | null;
 }
 
-export function reservationsOf({ reservations }: Subnet): Reservation[] {
-  return presentIn(reservations).map(([name, { ip, mac, chainload }]) => ({
+export function listReservations({ reservations }: Subnet): Reservation[] {
+  return listPresent(reservations).map(([name, { ip, mac, chainload }]) => ({
     name: checked("name", name, "A reservation's name"),
     ip: checked("address", ip, `The address of ${name}`),
     mac: checked("mac", mac, `The MAC of ${name}`).toLowerCase(),
@@ -29,10 +29,10 @@ export function reservationRivals(
   view: View,
   table: Table,
   fields: { ip: string; mac: string; name: string },
-): Rival[] {
+): Conflict[] {
   return view.others(table).flatMap((row) => {
-    const macs = listIn(row[fields.mac]).map((each) => each.toLowerCase().replaceAll("-", ":"));
-    const [sameIp, sameMac] = [listIn(row[fields.ip]).includes(ip), macs.includes(mac)];
+    const macs = splitList(row[fields.mac]).map((each) => each.toLowerCase().replaceAll("-", ":"));
+    const [sameIp, sameMac] = [splitList(row[fields.ip]).includes(ip), macs.includes(mac)];
     if (!sameMac && !(sameIp && (macs.length > 0 || row.client_id))) return [];
     const conflict = `${row[fields.name] || "without a name"} reserves ${row[fields.ip] || "no address"} for ${macs.join(", ") || row.client_id}, against ${name}`;
     // Taking over a host with further addresses or MACs would drop them.
@@ -46,7 +46,7 @@ export function subnetRefusal(
   reservations: readonly Reservation[],
 ): Design["refusal"] {
   for (const field of ["ip", "mac"] as const) {
-    const pair = repeatIn(reservations, (reservation) => reservation[field]);
+    const pair = findRepeat(reservations, (reservation) => reservation[field]);
     if (pair)
       return {
         summary: `${pair[0].name} and ${pair[1].name} both reserve ${pair[0][field]}.`,

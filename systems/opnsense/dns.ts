@@ -1,20 +1,20 @@
-import { type State, presentIn } from "../../model/attributes";
+import { type State, listPresent } from "../../model/attributes";
 import { checked } from "../../model/formats";
 import type { dnsZone } from "./attributes";
-import { type Design, type Rival, type View, type Wanted, repeatIn } from "./design";
+import { type Design, type Conflict, type View, type Wanted, findRepeat } from "./design";
 import { isSince } from "./release";
 import { type Row, TABLES } from "./tables";
-import { type Name, type SavedRecord, coverAmong, keepsOnePtr, nameOf, othersRecords, spelt } from "./unbound";
+import { type Name, type SavedRecord, coverAmong, keepsOnePtr, recordName, othersRecords, spelt } from "./unbound";
 
 type Zone = Pick<State<typeof dnsZone.attributes>, "domain" | "records">;
 type Entry = Zone["records"][string] & Name & { readonly key: string };
 type CoverOf = (name: Name) => Name | undefined;
 
 export function designZone({ domain, records }: Zone, view: View): Design {
-  const entries = presentIn(records).map(([key, record]): Entry => ({
+  const entries = listPresent(records).map(([key, record]): Entry => ({
     key,
     ...record,
-    ...nameOf(checked("record", key, "A record's name"), checked("domain", domain, "The zone's domain")),
+    ...recordName(checked("record", key, "A record's name"), checked("domain", domain, "The zone's domain")),
   }));
   const others = othersRecords(view);
   const coverOf = coverAmong<Name>([...entries, ...others], view);
@@ -30,7 +30,7 @@ export function designZone({ domain, records }: Zone, view: View): Design {
       const [hostname = "", ...rest] = spelt(entry).split(".");
       const getsPtr = (row: Row): boolean => {
         const own = stored.findIndex(
-          (each) => each.server === ip && nameOf(each.hostname ?? "", each.domain ?? "").name === name,
+          (each) => each.server === ip && recordName(each.hostname ?? "", each.domain ?? "").name === name,
         );
         return !keepsOnePtr(view) || own < 0 || stored.indexOf(row) < own;
       };
@@ -47,15 +47,15 @@ export function designZone({ domain, records }: Zone, view: View): Design {
           ttl: String(ttl ?? ""),
           addptr: ptr ? "1" : "0",
         }),
-        rivals: others.flatMap((other) => rivalry(entry, other, coverOf, getsPtr) ?? []),
+        rivals: others.flatMap((other) => findConflict(entry, other, coverOf, getsPtr) ?? []),
         follows: (uuidOf) => (orderDecides && holder && !ptr && !isWildcard ? [uuidOf(TABLES.override, holder)] : []),
       };
     });
   return {
     wanted,
-    refusal: refusalOf(entries, coverOf, view),
+    refusal: findRefusal(entries, coverOf, view),
     warnings: unwantedPtrs(entries, view),
-    takesAlong: (_, row) => aliasOf(row, view),
+    takesAlong: (_, row) => findAlias(row, view),
   };
 }
 
@@ -72,7 +72,12 @@ function unwantedPtrs(entries: readonly Entry[], view: View): string[] {
   ];
 }
 
-function rivalry(ours: Entry, other: SavedRecord, coverOf: CoverOf, getsPtr: (row: Row) => boolean): Rival | undefined {
+function findConflict(
+  ours: Entry,
+  other: SavedRecord,
+  coverOf: CoverOf,
+  getsPtr: (row: Row) => boolean,
+): Conflict | undefined {
   const { table, row, parent } = other;
   if (other.isWildcard && coverOf(ours) === other) {
     return {
@@ -102,14 +107,14 @@ function rivalry(ours: Entry, other: SavedRecord, coverOf: CoverOf, getsPtr: (ro
   return undefined;
 }
 
-function refusalOf(entries: readonly Entry[], coverOf: CoverOf, { hostName }: View): Design["refusal"] {
+function findRefusal(entries: readonly Entry[], coverOf: CoverOf, { hostName }: View): Design["refusal"] {
   const long = entries.find(({ name }) => name.length > 253);
   if (long)
     return {
       summary: `${spelt(long)} is longer than 253 characters, and Unbound would not start with it.`,
       remedy: "Shorten the name or its domain.",
     };
-  for (const inside of [...entries, nameOf(hostName, "")]) {
+  for (const inside of [...entries, recordName(hostName, "")]) {
     const cover = coverOf(inside);
     if (cover && entries.some((entry) => entry === cover))
       return {
@@ -117,7 +122,7 @@ function refusalOf(entries: readonly Entry[], coverOf: CoverOf, { hostName }: Vi
         remedy: "Keep every other name out of a wildcard's domain.",
       };
   }
-  const pointers = repeatIn(
+  const pointers = findRepeat(
     entries.filter(({ ptr }) => ptr),
     ({ ip }) => ip,
   );
@@ -126,7 +131,7 @@ function refusalOf(entries: readonly Entry[], coverOf: CoverOf, { hostName }: Vi
       summary: `${pointers[0].name} and ${pointers[1].name} both want the PTR of ${pointers[0].ip}.`,
       remedy: "Give one of them ptr: false.",
     };
-  const top = repeatIn(entries, ({ name }) => name);
+  const top = findRepeat(entries, ({ name }) => name);
   if (!top || top[0].ip === top[1].ip) return undefined;
   return {
     summary: `${spelt(top[0])} and ${spelt(top[1])} are one name to Unbound, which would answer with both addresses.`,
@@ -134,7 +139,7 @@ function refusalOf(entries: readonly Entry[], coverOf: CoverOf, { hostName }: Vi
   };
 }
 
-function aliasOf(parent: Row, view: View): Rival | undefined {
+function findAlias(parent: Row, view: View): Conflict | undefined {
   const row = view.rows(TABLES.alias).find(({ host }) => host === parent.uuid);
   if (!row) return undefined;
   const name = `${row.hostname || parent.hostname}.${row.domain || parent.domain}`;

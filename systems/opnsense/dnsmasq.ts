@@ -1,18 +1,18 @@
 import { checked } from "../../model/formats";
 import { sha256 } from "../../model/hash";
-import { contains, rangeOf, toAddress } from "../../model/ipv4";
+import { contains, toRange, toAddress } from "../../model/ipv4";
 import { TFTP_FILES } from "../boot-host/layout";
 import type { Design, UuidOf, View, Wanted } from "./design";
-import { type Subnet, WITHOUT_API, reservationRivals, reservationsOf, subnetRefusal } from "./dhcp";
+import { type Subnet, WITHOUT_API, reservationRivals, listReservations, subnetRefusal } from "./dhcp";
 import { markOn, uuidFor } from "./ownership";
-import { type Fields, type Row, TABLES, type Table, listIn } from "./tables";
+import { type Fields, type Row, TABLES, type Table, splitList } from "./tables";
 
 /** A control-plane node may wait long for its config, and must not lose its lease meanwhile. */
 const LEASE_SECONDS = "86400";
 
 /** Every option and boot row hangs on a tag that only our reservations set, so other clients see no change. */
 export function designDnsmasq(subnet: Subnet, view: View): Design {
-  const reservations = reservationsOf(subnet);
+  const reservations = listReservations(subnet);
   const { gateway, dns_servers, boot_url, tftp_server } = subnet;
   const chainloads = tftp_server !== null && boot_url !== null;
   const tags = (uuidOf: UuidOf, ...keys: string[]): string => keys.map((key) => uuidOf(TABLES.tag, key)).join(",");
@@ -22,8 +22,8 @@ export function designDnsmasq(subnet: Subnet, view: View): Design {
     view
       .others(table)
       .filter((row) => !markOn(table, row) && isAlike(row))
-      .filter((row) => (row.interface ? listIn(row.interface).includes(subnet.interface) : row.tag))
-      .filter((row) => !listIn(row.tag).includes(uuidFor(view.owner, TABLES.tag, "nodes")))
+      .filter((row) => (row.interface ? splitList(row.interface).includes(subnet.interface) : row.tag))
+      .filter((row) => !splitList(row.tag).includes(uuidFor(view.owner, TABLES.tag, "nodes")))
       .map(({ uuid }) => uuid);
 
   // Older releases take only letters and digits.
@@ -109,7 +109,7 @@ function staticRange({ cidr, interface: onInterface }: Subnet, view: View): Want
     .some((row) => row.uuid !== own && !markOn(TABLES.range, row) && contains(cidr, row.start_addr ?? ""));
   const fields = {
     interface: onInterface,
-    start_addr: toAddress(rangeOf(checked("cidr", cidr, "The subnet")).first),
+    start_addr: toAddress(toRange(checked("cidr", cidr, "The subnet")).first),
     end_addr: "",
     mode: "static",
   };

@@ -1,9 +1,9 @@
-import { type State, presentIn } from "../../model/attributes";
+import { type State, listPresent } from "../../model/attributes";
 import { checked } from "../../model/formats";
 import { HEALTH_CHECK } from "../../model/services";
 import type { haproxy } from "./attributes";
-import { type Design, type Rival, type View, type Wanted, repeatIn } from "./design";
-import { type Row, TABLES, type Table, listIn } from "./tables";
+import { type Design, type Conflict, type View, type Wanted, findRepeat } from "./design";
+import { type Row, TABLES, type Table, splitList } from "./tables";
 
 type Balancer = Pick<State<typeof haproxy.attributes>, "name_prefix" | "backends" | "frontends">;
 type Frontend = Balancer["frontends"][string];
@@ -14,11 +14,11 @@ export function designHaproxy(balancer: Balancer, view: View): Design {
       ...Object.keys(balancer.backends).flatMap((key) => designBackend(key, balancer, view)),
       ...Object.entries(balancer.frontends).map(([key, frontend]) => designFrontend(key, frontend, balancer, view)),
     ],
-    refusal: refusalOf(balancer),
+    refusal: findRefusal(balancer),
   };
 }
 
-function refusalOf({ frontends, backends }: Balancer): Design["refusal"] {
+function findRefusal({ frontends, backends }: Balancer): Design["refusal"] {
   const orphan = Object.entries(frontends).find(([, { backend }]) => !(backend in backends));
   if (orphan)
     return {
@@ -26,10 +26,10 @@ function refusalOf({ frontends, backends }: Balancer): Design["refusal"] {
       remedy: "Declare that backend in the same resource.",
     };
   // HAProxy would start, and give each connection to either.
-  const pair = repeatIn(Object.entries(frontends), ([, frontend]) => bindOf(frontend));
+  const pair = findRepeat(Object.entries(frontends), ([, frontend]) => formatBind(frontend));
   return (
     pair && {
-      summary: `The frontends ${pair[0][0]} and ${pair[1][0]} both listen on ${bindOf(pair[0][1])}.`,
+      summary: `The frontends ${pair[0][0]} and ${pair[1][0]} both listen on ${formatBind(pair[0][1])}.`,
       remedy: "Give each its own address or port.",
     }
   );
@@ -39,14 +39,15 @@ export function haproxyName({ name_prefix }: Pick<Balancer, "name_prefix">, key:
   return checked("name", (name_prefix ?? "") + key, "A name in HAProxy");
 }
 
-const bindOf = ({ ip, port }: Frontend): string =>
+const formatBind = ({ ip, port }: Frontend): string =>
   `${checked("address", ip, "A frontend's address")}:${checked("port", port, "A frontend's port")}`;
 
 /** A listener with rules or further addresses also serves something else, and is not ours to take. */
-const isSameFrontend = (row: Row, frontend: Frontend): boolean => row.bind === bindOf(frontend) && !row.linkedActions;
+const isSameFrontend = (row: Row, frontend: Frontend): boolean =>
+  row.bind === formatBind(frontend) && !row.linkedActions;
 
 /** OPNsense saves a name twice, and HAProxy then refuses the whole file. */
-function namesakes(table: Table, name: string, view: View): Rival[] {
+function namesakes(table: Table, name: string, view: View): Conflict[] {
   return view
     .others(table)
     .filter((row) => row.name === name && row.enabled === "1")
@@ -55,11 +56,11 @@ function namesakes(table: Table, name: string, view: View): Rival[] {
 
 function designFrontend(key: string, frontend: Frontend, balancer: Balancer, view: View): Wanted {
   // HAProxy 3.3 refuses a frontend that has a backend's name.
-  const [name, bind] = [haproxyName(balancer, key in balancer.backends ? `${key}-in` : key), bindOf(frontend)];
+  const [name, bind] = [haproxyName(balancer, key in balancer.backends ? `${key}-in` : key), formatBind(frontend)];
   const sources = frontend.allow_from?.map((cidr) => checked("cidr", cidr, `allowFrom of ${key}`));
   const listeners = view
     .others(TABLES.frontend)
-    .filter((row) => row.enabled === "1" && listIn(row.bind).includes(bind));
+    .filter((row) => row.enabled === "1" && splitList(row.bind).includes(bind));
   return {
     table: TABLES.frontend,
     key,
@@ -106,10 +107,10 @@ function designBackend(key: string, balancer: Balancer, view: View): Wanted[] {
   const pool = view
     .others(TABLES.backend)
     .find((row) => listeners.some(({ defaultBackend }) => defaultBackend === row.uuid) && isExclusive(row));
-  const partsOfPool = (table: Table, field: string): Rival[] =>
+  const partsOfPool = (table: Table, field: string): Conflict[] =>
     (pool ? view.others(table) : [])
       .filter((row) =>
-        view.rows(TABLES.backend).every((each) => listIn(each[field]).includes(row.uuid) === (each === pool)),
+        view.rows(TABLES.backend).every((each) => splitList(each[field]).includes(row.uuid) === (each === pool)),
       )
       .map((row) => ({ table, row, matches: true }));
   const poolServers = partsOfPool(TABLES.server, "linkedServers");
@@ -132,7 +133,7 @@ function designBackend(key: string, balancer: Balancer, view: View): Wanted[] {
     }),
     rivals: partsOfPool(TABLES.healthCheck, "healthCheck"),
   };
-  const servers = presentIn(backend.servers).map(([server, { ip, port, backup }]): Wanted => ({
+  const servers = listPresent(backend.servers).map(([server, { ip, port, backup }]): Wanted => ({
     table: TABLES.server,
     key: `${key}/${server}`,
     entry: `server ${key}/${server}`,

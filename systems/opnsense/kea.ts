@@ -1,8 +1,8 @@
 import { checked } from "../../model/formats";
-import { networkOf } from "../../model/ipv4";
+import { toNetwork } from "../../model/ipv4";
 import { TFTP_FILES } from "../boot-host/layout";
 import type { Design, View, Wanted } from "./design";
-import { type Subnet, reservationRivals, reservationsOf, subnetRefusal } from "./dhcp";
+import { type Subnet, reservationRivals, listReservations, subnetRefusal } from "./dhcp";
 import { markOn } from "./ownership";
 import { type Row, TABLES } from "./tables";
 
@@ -10,12 +10,12 @@ const IPXE_IN_HEX = Buffer.from("iPXE").toString("hex");
 
 /** Every setting hangs on a reservation, so other clients see no change. */
 export function designKea(subnet: Subnet, view: View): Design {
-  const reservations = reservationsOf(subnet);
+  const reservations = listReservations(subnet);
   const cidr = checked("cidr", subnet.cidr, "The subnet");
   const url = subnet.boot_url ? checked("url", subnet.boot_url, "The boot URL") : "";
   const theirs = view
     .rows(TABLES.keaSubnet)
-    .find((row) => networkOf(row.subnet ?? "") === cidr && !markOn(TABLES.keaSubnet, row));
+    .find((row) => toNetwork(row.subnet ?? "") === cidr && !markOn(TABLES.keaSubnet, row));
   const chainloader = reservations.find(({ chainload }) => chainload);
 
   // iPXE and the installed system send different client ids, and must get the same lease.

@@ -1,6 +1,6 @@
 /** Compares a design with the firewall: what differs, what is in the way, and which writes would close the gap. */
 import { SiteError } from "../../model/errors";
-import type { Design, Rival, UuidOf, View, Wanted } from "./design";
+import type { Design, Conflict, UuidOf, View, Wanted } from "./design";
 import { type Writer, markFor, markOn, uuidFor } from "./ownership";
 import type { Fields, Row, Table } from "./tables";
 
@@ -28,7 +28,7 @@ export interface Reconciled {
   /** The uuids of the rows that are ours, or are about to be adopted. */
   readonly ours: ReadonlySet<string>;
   /** The objects of others that are in the way. */
-  readonly conflicts: readonly Rival[];
+  readonly conflicts: readonly Conflict[];
   /** Set when someone else's object is in the way. */
   readonly clash?: SiteError;
 }
@@ -58,7 +58,7 @@ export function reconcile(
   for (const { table, entry } of removals) note(entry, `${table.label} is left over`);
   const writes = writesFor(claims, view, removals, note);
 
-  const isOurs = ({ row }: Rival): boolean => ours.has(row.uuid) || claimed.has(row.uuid);
+  const isOurs = ({ row }: Conflict): boolean => ours.has(row.uuid) || claimed.has(row.uuid);
   const conflicts = [
     ...[...claims.keys()].flatMap(({ rivals = [] }) => rivals.filter((rival) => rival.conflict && !isOurs(rival))),
     ...removals.flatMap(({ table, before }) => (before && intents[0]?.design.takesAlong?.(table, before)) ?? []),
@@ -72,7 +72,7 @@ export function reconcile(
     drift,
     ours: new Set([...ours.keys(), ...claimed]),
     conflicts,
-    clash: clashOf(conflicts),
+    clash: describeClash(conflicts),
   };
 }
 
@@ -88,7 +88,7 @@ function ownRows(tables: readonly Table[], view: View, intents: readonly Intent[
   const derived = new Map<string, { owner: string; key: string }>();
   for (const intent of intents) {
     for (const wanted of intent.design.wanted) {
-      const owner = ownerOf(wanted, intent);
+      const owner = readOwner(wanted, intent);
       derived.set(uuidFor(owner, wanted.table, wanted.key), { owner, key: wanted.key });
     }
   }
@@ -102,7 +102,7 @@ function ownRows(tables: readonly Table[], view: View, intents: readonly Intent[
   return new Map(own);
 }
 
-const ownerOf = (wanted: Wanted, { owner }: Intent): string => (wanted.shared ? SHARED : owner);
+const readOwner = (wanted: Wanted, { owner }: Intent): string => (wanted.shared ? SHARED : owner);
 const slot = (table: Table, key: string): string => `${table.label}\n${key}`;
 
 interface Claim {
@@ -118,8 +118,8 @@ function claim(intent: Intent, ours: ReadonlyMap<string, Own>, adopt: boolean): 
   const taken = new Set(ours.keys());
   const claims = new Map<Wanted, Claim>();
   for (const wanted of intent.design.wanted) {
-    const owner = ownerOf(wanted, intent);
-    const isFree = ({ table, row, matches }: Rival): boolean =>
+    const owner = readOwner(wanted, intent);
+    const isFree = ({ table, row, matches }: Conflict): boolean =>
       matches === true && table === wanted.table && !taken.has(row.uuid) && !markOn(table, row);
     const row =
       existing.get(`${owner}\n${slot(wanted.table, wanted.key)}`) ??
@@ -185,7 +185,7 @@ function describeDrift({ explain }: Wanted, row: Row, fields: Fields, changed: r
 const valueKey = (table: Table, field: string, fields: Fields): string =>
   `${slot(table, field)}\n${fields[field]?.toLowerCase()}`;
 
-function clashOf(conflicts: readonly Rival[]): SiteError | undefined {
+function describeClash(conflicts: readonly Conflict[]): SiteError | undefined {
   const distinct = [...new Map(conflicts.map((rival) => [rival.row.uuid, rival])).values()];
   if (distinct.length === 0) return undefined;
   const lines = distinct.slice(0, 20).map(({ table, row, conflict, matches, remedy }) => {

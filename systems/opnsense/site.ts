@@ -1,6 +1,6 @@
 /** What a site puts on OPNsense, and under which names. The constructs and the live checks both start from here. */
 import { findOpnsenseServices } from "../../model/backends";
-import { poolsOf } from "../../model/services";
+import { listPools } from "../../model/services";
 import type { Topology } from "../../model/topology";
 
 export interface PassRule {
@@ -27,7 +27,7 @@ export function listPassRules(topology: Topology): PassRule[] {
   const { dns, loadBalancer } = findOpnsenseServices(topology.site);
   if (!opnsense) return [];
   const machines = { interface: opnsense.interface, source: network.cidr };
-  const toPools = (loadBalancer ? poolsOf(topology) : []).flatMap((pool) => {
+  const toPools = (loadBalancer ? listPools(topology) : []).flatMap((pool) => {
     const target = { protocol: "TCP", destination: pool.vip, port: pool.port } as const;
     const clients = pool.onlyFrom ? [] : opnsense.clients;
     return [

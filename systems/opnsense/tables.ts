@@ -63,6 +63,6 @@ export const TABLES = {
   keaReservation: table("Kea reservation", "kea/dhcpv4", "reservation", { unique: ["ip_address", "hw_address"] }),
 } as const;
 
-export function listIn(field: string | undefined): string[] {
+export function splitList(field: string | undefined): string[] {
   return (field ?? "").split(",").filter(Boolean);
 }

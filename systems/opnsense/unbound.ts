@@ -19,7 +19,7 @@ export interface SavedRecord extends Name {
   readonly wantsPtr: boolean;
 }
 
-export function nameOf(record: string, domain: string): Name {
+export function recordName(record: string, domain: string): Name {
   const full = [record, domain].filter(Boolean).join(".").toLowerCase();
   return { name: full.replace(/^\*\./, ""), isWildcard: full.startsWith("*.") };
 }
@@ -34,7 +34,7 @@ export function othersRecords(view: View): SavedRecord[] {
       const parent = table === TABLES.alias ? overrides.get(row.host ?? "") : row;
       if (row.enabled !== "1" || parent?.enabled !== "1") return [];
       // An alias inherits the half of its name that it leaves empty.
-      const given = nameOf(row.hostname || (parent.hostname ?? ""), row.domain || (parent.domain ?? ""));
+      const given = recordName(row.hostname || (parent.hostname ?? ""), row.domain || (parent.domain ?? ""));
       // In an MX or TXT record the star is a label like any other.
       const name = parent.rr === "A" || parent.rr === "AAAA" ? given : { name: spelt(given), isWildcard: false };
       const wantsPtr = row === parent ? row.addptr !== "0" : parent.hostname === "*" && !("addptr" in parent);

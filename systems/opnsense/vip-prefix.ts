@@ -2,7 +2,7 @@
  * Which prefix length a virtual IP needs. FreeBSD makes a /32 alias its own broadcast address, and Dnsmasq tells every
  * client the broadcast address of the interface's last address. So an alias must have the mask of the network around it.
  */
-import { contains, rangeOf } from "../../model/ipv4";
+import { contains, toRange } from "../../model/ipv4";
 import { markOn } from "./ownership";
 import { type Row, TABLES } from "./tables";
 
@@ -12,7 +12,7 @@ const WRONG_PREFIX = "has the prefix length";
 export function listNetworks(addresses: readonly string[], vips: readonly Row[]): string[] {
   const marked = vips.filter((row) => markOn(TABLES.vip, row));
   return addresses.filter((address) => {
-    const { first, last } = rangeOf(address);
+    const { first, last } = toRange(address);
     return first !== last && !marked.some(({ subnet }) => address.startsWith(`${subnet}/`));
   });
 }
@@ -21,7 +21,7 @@ export function listNetworks(addresses: readonly string[], vips: readonly Row[])
 export function findPrefix(ip: string, addresses: readonly string[], vips: readonly Row[]): number | undefined {
   const others = addresses.filter((address) => !address.startsWith(`${ip}/`));
   const network = listNetworks(others, vips).find((address) => contains(address, ip));
-  return network === undefined ? undefined : rangeOf(network).prefix;
+  return network === undefined ? undefined : toRange(network).prefix;
 }
 
 export function describeWrongPrefix(actual: string, needed: string, onInterface: string): string {

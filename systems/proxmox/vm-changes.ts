@@ -31,7 +31,7 @@ function member(option: VmConfig[string], key: string, isDefault = false): strin
   return named ?? (isDefault ? parts.find((part) => !part.includes("=")) : undefined);
 }
 
-const datastoreOf = (drive: VmConfig[string]): string => member(drive, "file", true)?.split(":")[0] ?? "";
+const volumeDatastore = (drive: VmConfig[string]): string => member(drive, "file", true)?.split(":")[0] ?? "";
 
 /** What the configuration asks of the drive in a slot. Undefined when it declares none there. */
 function findWantedDrive(wanted: Hardware, slot: string): { datastore: string; size_gib: number | null } | undefined {
@@ -42,7 +42,7 @@ function findWantedDrive(wanted: Hardware, slot: string): { datastore: string; s
   return size === undefined ? undefined : { datastore, size_gib: size };
 }
 
-function disksOf(config: VmConfig, wanted: Hardware): Disk[] {
+function listDisks(config: VmConfig, wanted: Hardware): Disk[] {
   return Object.keys(config)
     .filter((slot) => /^(scsi|virtio|sata|ide)\d+$/.test(slot) && member(config[slot], "media") !== "cdrom")
     .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
@@ -50,7 +50,7 @@ function disksOf(config: VmConfig, wanted: Hardware): Disk[] {
       const size = member(config[slot], "size") ?? "0";
       return {
         slot,
-        datastore: datastoreOf(config[slot]),
+        datastore: volumeDatastore(config[slot]),
         // The provider rounds down too.
         sizeGiB: Math.floor(parseFloat(size) * (GIB_PER[size.slice(-1)] ?? 2 ** -30)),
         wantedGiB: findWantedDrive(wanted, slot)?.size_gib ?? undefined,
@@ -80,15 +80,16 @@ function coldChanges(config: VmConfig, wanted: Hardware): string[] {
     .map(([key, [now, next]]) => `${key} ${now} -> ${next}`);
 }
 
-const portOf = (bridge?: string, vlan?: string | number | null): string => `${bridge}${vlan ? `, VLAN ${vlan}` : ""}`;
+const describePort = (bridge?: string, vlan?: string | number | null): string =>
+  `${bridge}${vlan ? `, VLAN ${vlan}` : ""}`;
 
 /** Whether the VM's id has gone to another guest. A changed name or MAC alone is an edit, which a deploy repairs. */
 export function isAnotherGuest(name: string, { mac }: Hardware, config: VmConfig): boolean {
   return mac !== null && config.name !== name && !String(config.net0).toLowerCase().includes(mac.toLowerCase());
 }
 
-export function* effectsOf(name: string, id: number, wanted: Hardware, config: VmConfig): Generator<Effect> {
-  const disks = disksOf(config, wanted);
+export function* listEffects(name: string, id: number, wanted: Hardware, config: VmConfig): Generator<Effect> {
+  const disks = listDisks(config, wanted);
   const declared = disks.filter((disk): disk is Required<Disk> => disk.wantedGiB !== undefined);
   const grown = declared.filter(({ sizeGiB, wantedGiB }) => wantedGiB > sizeGiB);
   const cold = coldChanges(config, wanted);
@@ -103,7 +104,7 @@ export function* effectsOf(name: string, id: number, wanted: Hardware, config: V
     };
   }
 
-  const efi = config.efidisk0 === undefined ? [] : [{ slot: "efidisk0", datastore: datastoreOf(config.efidisk0) }];
+  const efi = config.efidisk0 === undefined ? [] : [{ slot: "efidisk0", datastore: volumeDatastore(config.efidisk0) }];
   const moved = [...declared, ...efi].flatMap(({ slot, datastore }) => {
     const target = findWantedDrive(wanted, slot)?.datastore ?? datastore;
     return target === datastore ? [] : [{ slot, datastore, target }];
@@ -152,8 +153,8 @@ export function* effectsOf(name: string, id: number, wanted: Hardware, config: V
   }
 
   const [now, next] = [
-    portOf(member(config.net0, "bridge"), member(config.net0, "tag")),
-    portOf(wanted.bridge, wanted.vlan),
+    describePort(member(config.net0, "bridge"), member(config.net0, "tag")),
+    describePort(wanted.bridge, wanted.vlan),
   ];
   if (config.net0 !== undefined && now !== next) {
     yield {

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { startAgent } from "../../../lab/boot-host";
 import {
-  fingerprintOf,
+  keyFingerprint,
   expectedHostKey,
   generateKeyPair,
   HostKeyMismatch,
@@ -35,7 +35,7 @@ afterEach(() => {
 
 test("every generated key can be read back", () => {
   for (const pair of Array.from({ length: 1000 }, generateKeyPair)) {
-    expect(fingerprintOf(pair.privateKey)).toBe(fingerprintOf(pair.publicKey));
+    expect(keyFingerprint(pair.privateKey)).toBe(keyFingerprint(pair.publicKey));
   }
 });
 
@@ -51,7 +51,7 @@ test("the first host key is reported, and can be pinned as a fingerprint or a li
 test("another host key is refused before the login, and is not waited out", async () => {
   const { host, target } = await cloudImage({ authorizedKeys: [] });
   const pinned = { ...target, hostKey: key.publicKey };
-  await expect(logIn(pinned)).rejects.toThrow(`${host.hostKeyFingerprint}, but ${fingerprintOf(key.publicKey)}`);
+  await expect(logIn(pinned)).rejects.toThrow(`${host.hostKeyFingerprint}, but ${keyFingerprint(key.publicKey)}`);
   await expect(waitFor(pinned, { timeoutMs: 600_000 })).rejects.toBeInstanceOf(HostKeyMismatch);
 });
 

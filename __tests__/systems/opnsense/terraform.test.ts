@@ -1,5 +1,5 @@
 /** What Terraform decides: how often an error is shown, what a plan says, and what state a failure leaves. */
-import { dnsEntriesOf, poolsOf } from "../../../model/services";
+import { listDnsEntries, listPools } from "../../../model/services";
 import { listPassRules } from "../../../systems/opnsense/site";
 import { byHand, contentOf } from "../../support/firewall";
 import { type Ran, Rig, errorCount } from "../../support/rig";
@@ -48,14 +48,14 @@ describe("a site that was first made by hand", () => {
     const { topology } = rig;
     const { domain, nodes, apiVip, ingressVip } = topology;
     const hand = byHand(rig.lab.opnsense);
-    for (const { name, ip } of dnsEntriesOf(topology)) {
+    for (const { name, ip } of listDnsEntries(topology)) {
       const [hostname, ...rest] = `${name}.${domain}`.split(".");
       await hand.add("unbound.host", { hostname, domain: rest.join("."), server: ip });
     }
     for (const [index, { name, ip }] of nodes.entries())
       await hand.add("dnsmasq.host", { host: name, ip, hwaddr: `52:54:00:00:00:0${index}` });
     for (const ip of [apiVip, ingressVip]) await hand.add("vip", { interface: "lan", network: `${ip}/24` });
-    for (const { name, vip, port, roles } of poolsOf(topology)) {
+    for (const { name, vip, port, roles } of listPools(topology)) {
       const servers = [];
       for (const node of nodes.filter(({ role }) => roles.includes(role)))
         servers.push(await hand.add("haproxy.server", { name: `${node.name}-${port}`, address: node.ip, port }));

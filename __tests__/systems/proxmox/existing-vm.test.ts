@@ -1,5 +1,5 @@
 import { Lab } from "../../../lab";
-import { topologyOf } from "../../../model/site/check";
+import { resolveSite } from "../../../model/site/check";
 import { UNKNOWN } from "../../../provider/protocol/types";
 import { Session } from "../../../provider/session";
 import { bootHostResource } from "../../../systems/boot-host/live/resources/boot-host";
@@ -57,7 +57,7 @@ const plan = (next: object = {}, from = prior) => nodeResource.plan!(change(next
 const planHardware = (next: object) => plan({ hardware: { ...hardware, ...next } });
 
 beforeAll(async () => {
-  lab = await Lab.start({ sites: [topologyOf(site)] });
+  lab = await Lab.start({ sites: [resolveSite(site)] });
   process.env = lab.env;
 });
 afterAll(async () => {

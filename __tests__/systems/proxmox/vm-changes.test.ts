@@ -1,4 +1,4 @@
-import { type Hardware, effectsOf, isAnotherGuest } from "../../../systems/proxmox/vm-changes";
+import { type Hardware, listEffects, isAnotherGuest } from "../../../systems/proxmox/vm-changes";
 
 const wanted: Hardware = {
   cores: 4,
@@ -29,7 +29,7 @@ const config = {
 };
 
 const effects = (change: Partial<Hardware>, edit = {}) =>
-  [...effectsOf("node", 100, { ...wanted, ...change }, { ...config, ...edit })].map(
+  [...listEffects("node", 100, { ...wanted, ...change }, { ...config, ...edit })].map(
     ({ fails = "warns", summary, remedy }) => `${fails}: ${summary} ${remedy}`,
   );
 

@@ -5,7 +5,7 @@ import { bootImage, buildOf, imageUrl } from "../../../lab/installer/release";
 import { isCloudImage } from "../../../lab/machines";
 import type { Vm } from "../../../lab/proxmox";
 import { sha256 } from "../../../model/hash";
-import { topologyOf } from "../../../model/site/check";
+import { resolveSite } from "../../../model/site/check";
 import { IPXE_ISO_URL } from "../../../model/sources";
 import type { Node } from "../../../model/topology";
 import { Rig } from "../../support/rig";
@@ -50,7 +50,7 @@ export class Wire {
       kea: daemon("kea"),
     };
     const rig = await Rig.start(site, { engine: conda("tofu"), daemons: site.opnsense && daemons });
-    const wire = new Wire(rig, new Network(topologyOf(site), router), daemons, tools);
+    const wire = new Wire(rig, new Network(resolveSite(site), router), daemons, tools);
     await wire.publishRealFiles();
     await wire.network.connect(rig.lab);
     wire.followProxmox();

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { messageOf } from "../../../model/errors";
+import { errorMessage } from "../../../model/errors";
 import { ApiError, badParameter } from "../errors";
 import { anything, boolean, integer, matching, oneOf } from "../formats";
 import { type Storage, storageOf, usedBytesOf, type Volume } from "../host";
@@ -152,7 +152,7 @@ function requireNetwork({ caller, host }: Call): void {
 
 function fetchUrl({ world, parameters }: Call, failure: string): Promise<Buffer> {
   return world.download(parameters.url ?? "").catch((error: unknown) => {
-    throw new ApiError(`${failure}: ${messageOf(error)}`);
+    throw new ApiError(`${failure}: ${errorMessage(error)}`);
   });
 }
 

@@ -1,5 +1,5 @@
 import { bool, computed, either, number, optional, required, type State, string } from "../../../model/attributes";
-import { messageOf } from "../../../model/errors";
+import { errorMessage } from "../../../model/errors";
 import { type Resource, UNKNOWN } from "../../../provider/protocol/types";
 import type { Api } from "./api";
 
@@ -53,7 +53,7 @@ export const downloadFile: Resource<typeof attributes, Api> = {
         file.upload_timeout ?? 600,
       );
     await download().catch(async (error: unknown) => {
-      if (!file.overwrite_unmanaged || !messageOf(error).includes("refusing to override existing file")) throw error;
+      if (!file.overwrite_unmanaged || !errorMessage(error).includes("refusing to override existing file")) throw error;
       await remove(api, file);
       await download();
     });

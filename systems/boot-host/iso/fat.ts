@@ -13,7 +13,7 @@ const ATTRIBUTE = { label: 0x08, folder: 0x10, file: 0x20, longName: 0x0f };
 const LONG_NAME_OFFSETS = [1, 3, 5, 7, 9, 14, 16, 18, 20, 22, 24, 28, 30];
 const FIRST_OF_JANUARY_1980 = 0x21;
 
-function checksumOf(shortName: Buffer): number {
+function nameChecksum(shortName: Buffer): number {
   return shortName.reduce((sum, byte) => (((sum & 1) << 7) + (sum >> 1) + byte) & 0xff, 0);
 }
 
@@ -60,7 +60,7 @@ function findEntry(folder: Buffer, name: string): Buffer | undefined {
     }
     const shortName = [entry.toString("latin1", 0, 8).trim(), entry.toString("latin1", 8, 11).trim()];
     const longName = long
-      .filter((part) => part[13] === checksumOf(entry.subarray(0, 11)))
+      .filter((part) => part[13] === nameChecksum(entry.subarray(0, 11)))
       .flatMap((part) => LONG_NAME_OFFSETS.map((offset) => String.fromCharCode(part.readUInt16LE(offset))));
     const names = [shortName.filter(Boolean).join("."), longName.join("").split("\0")[0]];
     const live = entry[0] !== DELETED && !(entry.readUInt8(11) & ATTRIBUTE.label);
@@ -149,7 +149,7 @@ function namedEntries(name: string, index: number, cluster: number, size?: numbe
     const part = Buffer.alloc(ENTRY);
     part.writeUInt8((number + 1) | (number + 1 === count ? 0x40 : 0), 0);
     part.writeUInt8(ATTRIBUTE.longName, 11);
-    part.writeUInt8(checksumOf(entry.subarray(0, 11)), 13);
+    part.writeUInt8(nameChecksum(entry.subarray(0, 11)), 13);
     LONG_NAME_OFFSETS.forEach((offset, place) => part.writeUInt16LE(padded.charCodeAt(number * 13 + place), offset));
     return part;
   });

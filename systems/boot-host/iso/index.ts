@@ -1,4 +1,4 @@
-import { messageOf, SiteError } from "../../../model/errors";
+import { errorMessage, SiteError } from "../../../model/errors";
 import { readFatFile, writeFat } from "./fat";
 import { BLOCK, bootBlock, readIsoFiles, writeIso } from "./iso9660";
 import { defaultEntry } from "./isolinux";
@@ -20,7 +20,7 @@ export function bootIso(base: Buffer, script: string): Buffer {
   if (!/^#!ipxe\s/.test(script)) {
     throw new SiteError("iPXE would not recognise the boot ISO's script.", "Start it with the line #!ipxe.");
   }
-  const { bios, efi } = programsOf(base);
+  const { bios, efi } = findPrograms(base);
   const content = Buffer.from(script);
   return writeIso(
     {
@@ -33,7 +33,7 @@ export function bootIso(base: Buffer, script: string): Buffer {
   );
 }
 
-function programsOf(base: Buffer): { bios: Record<string, Buffer>; efi: Buffer } {
+function findPrograms(base: Buffer): { bios: Record<string, Buffer>; efi: Buffer } {
   const need = <T>(found: T | undefined, what: string): T => {
     if (found === undefined) throw new Error(`it has no ${what}`);
     return found;
@@ -52,7 +52,7 @@ function programsOf(base: Buffer): { bios: Record<string, Buffer>; efi: Buffer }
   } catch (error) {
     const outOfBounds = (error as Error).name === "RangeError";
     throw new SiteError(
-      `The base image is not iPXE's stock ipxe.iso: ${outOfBounds ? "it is damaged" : messageOf(error)}.`,
+      `The base image is not iPXE's stock ipxe.iso: ${outOfBounds ? "it is damaged" : errorMessage(error)}.`,
       "Use the unchanged ipxe.iso of an iPXE release, or of Debian's ipxe package. If it was downloaded, " +
         "check that no proxy replaced or truncated it.",
     );

@@ -32,7 +32,8 @@ export function readIsoFiles(iso: Buffer): Map<string, Buffer> {
   const files = new Map<string, Buffer>();
   for (let at = 0; at < folder.length;) {
     const record = folder.subarray(at, at + folder.readUInt8(at));
-    if (record.length > 0 && !(record.readUInt8(25) & 2)) files.set(nameOf(record).toLowerCase(), extent(iso, record));
+    if (record.length > 0 && !(record.readUInt8(25) & 2))
+      files.set(decodeName(record).toLowerCase(), extent(iso, record));
     // A record never crosses a block, so the rest of a block can be padding.
     at += record.length || BLOCK - (at % BLOCK);
   }
@@ -40,7 +41,7 @@ export function readIsoFiles(iso: Buffer): Map<string, Buffer> {
 }
 
 /** The Rock Ridge name if there is one: the plain name may be cut to 8.3. */
-function nameOf(record: Buffer): string {
+function decodeName(record: Buffer): string {
   const nameEnd = 33 + record.readUInt8(32);
   for (let at = nameEnd + (nameEnd % 2); at + 4 < record.length; at += record.readUInt8(at + 2) || record.length) {
     const field = record.toString("latin1", at, at + record.readUInt8(at + 2));

@@ -14,7 +14,7 @@ async function unfinished(survey: Survey): Promise<Install> {
 
 export const expiredIgnition: Check = {
   gates: ["boot"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { boot_deadline } = await unfinished(survey);
     if (!hasExpired(boot_deadline, new Date(survey.now()))) return;
     const deadline = Date.parse(boot_deadline);
@@ -28,7 +28,7 @@ export const expiredIgnition: Check = {
 
 export const earlyIgnition: Check = {
   gates: ["boot"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const from = Date.parse((await unfinished(survey)).created_at ?? "");
     for (const { host, path, answer } of await survey.ask(hostClocks)) {
       // No node gets as far as a certificate within its first minute.
@@ -44,7 +44,7 @@ export const earlyIgnition: Check = {
 
 export const ageingIgnition: Check = {
   gates: ["boot"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { created_at = "", boot_deadline } = await unfinished(survey);
     const now = new Date(survey.now());
     const hours = ageInHours(created_at, now);

@@ -39,7 +39,7 @@ async function altered(
 export const bootScript: Check = {
   gates: ["boot"],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const scripts = (await needed(survey, survey.topology.nodes)).map(({ mac, path }) => ({
       file: boot.scriptPath(mac),
       path,
@@ -63,7 +63,7 @@ async function heads(survey: Survey): Promise<Map<string, Reply>> {
 export const missingBootImage: Check = {
   gates: ["boot"],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const server = await survey.ask(bootServer);
     for (const [file, reply] of await survey.ask(heads))
       if (reply.status !== 200)
@@ -74,7 +74,7 @@ export const missingBootImage: Check = {
 export function imageCheck(kind: boot.ImageKind): Check {
   return {
     gates: ["boot"],
-    async *judge(survey) {
+    async *findProblems(survey) {
       const file = boot.imagePath(kind);
       const [server, { install }] = await Promise.all([survey.ask(bootServer), survey.deployment()]);
       const [head, wanted] = [(await survey.ask(heads)).get(file), install?.images?.[kind]?.sha256];
@@ -104,7 +104,7 @@ export function imageCheck(kind: boot.ImageKind): Check {
 export const wrongIgnition: Check = {
   gates: ["boot"],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [server, { install }] = await Promise.all([survey.ask(bootServer), survey.deployment()]);
     const nodes = await needed(survey, survey.topology.nodes);
     const hashes = install?.ignition_sha512 ?? {};
@@ -136,7 +136,7 @@ export const wrongIgnition: Check = {
 
 export const bootstrapIgnExposed: Check = {
   gates: [],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const file = boot.rolePath("bootstrap");
     const server = await survey.ask(bootServer);
     if (server.files.has(file)) throw new NotYet();

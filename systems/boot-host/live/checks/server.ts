@@ -6,7 +6,7 @@ import { type Knock, briefSsh, knock } from "../../../../checks/survey/probes";
 import { locate } from "../../../../model/locate";
 import { DISPATCHER } from "../../../../model/services";
 import { parseSshTarget } from "../../../../model/ssh-target";
-import { HttpClient, type Reply, portOf } from "../../../../net/http";
+import { HttpClient, type Reply, urlPort } from "../../../../net/http";
 import { HostKeyMismatch, LoginRefused, expectedHostKey } from "../../../../net/ssh";
 import { renderDispatcher } from "../../boot-files";
 
@@ -19,7 +19,7 @@ export interface BootServer {
 
 function bootKnock({ topology, probeMs }: Survey): Promise<Knock> {
   const url = new URL(topology.bootUrl);
-  return knock(url.hostname, portOf(url), probeMs);
+  return knock(url.hostname, urlPort(url), probeMs);
 }
 
 /** Files that were deployed to another URL say nothing about this one. */
@@ -46,7 +46,7 @@ export async function bootServer(survey: Survey): Promise<BootServer> {
 export const bootServerDown: Check = {
   gates: BOTH_GATES,
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { bootVm, bootUrl } = survey.topology;
     if (bootVm && !(await isPublished(survey))) throw new NotYet();
     const { outcome } = await survey.ask(bootKnock);
@@ -64,7 +64,7 @@ export const bootServerDown: Check = {
 export const bootServerLogin: Check = {
   gates: ["resource"],
   applies: ({ bootVm }) => !bootVm,
-  async *judge({ topology, props, probeMs }) {
+  async *findProblems({ topology, props, probeMs }) {
     const { ssh = "", sshKeyFile, hostKey } = topology.site.bootHost;
     const address = parseSshTarget(ssh);
     const target = {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { type State, presentIn } from "../../../../model/attributes";
-import { SiteError, causeOf } from "../../../../model/errors";
+import { type State, listPresent } from "../../../../model/attributes";
+import { SiteError, describeCause } from "../../../../model/errors";
 import { checked } from "../../../../model/formats";
 import { sha256 } from "../../../../model/hash";
 import { download, hashOfFile } from "../../../../net/download";
@@ -18,7 +18,7 @@ import {
 import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { bootFiles } from "../../attributes";
-import { sshTargetOf } from "./ssh-target";
+import { toSshTarget } from "./ssh-target";
 import { buildIso } from "./stock-iso";
 
 type Files = State<typeof bootFiles.attributes>;
@@ -31,7 +31,7 @@ function statedHash({ content, secret_content, download: source, iso_script }: F
 }
 
 function connect<T>(state: Files, session: Session, use: (ssh: SshSession) => Promise<T>): Promise<T> {
-  return withSshRetries(sshTargetOf(state, session, state.host_key), use);
+  return withSshRetries(toSshTarget(state, session, state.host_key), use);
 }
 
 async function produce(path: string, file: File, state: Files, { provider, signal }: SiteContext): Promise<FileToPut> {
@@ -43,7 +43,7 @@ async function produce(path: string, file: File, state: Files, { provider, signa
 }
 
 async function publish(planned: Files, prior: Files | undefined, context: SiteContext): Promise<Files> {
-  const wanted = presentIn(planned.files).map(([path, file]) => ({
+  const wanted = listPresent(planned.files).map(([path, file]) => ({
     path: checked("file", path, "A hosted file's path"),
     file,
   }));
@@ -103,7 +103,7 @@ export const bootFilesResource: Resource<typeof bootFiles.attributes, Session> =
   async read(state, context) {
     const paths = Object.keys(state.files);
     try {
-      const target = sshTargetOf(state, context.provider, state.host_key);
+      const target = toSshTarget(state, context.provider, state.host_key);
       const found = await withSsh(target, (ssh) => hashFiles(ssh, state.root, paths));
       const faults = Object.entries(state.files).flatMap(([path, file]): [string, string][] => {
         if (file.present === false) return found.has(path) ? [[path, "is left over"]] : [];
@@ -117,7 +117,7 @@ export const bootFilesResource: Resource<typeof bootFiles.attributes, Session> =
       const remedy = error instanceof HostKeyMismatch ? ` ${error.remedy}` : "";
       context.warn(
         "The boot files could not be checked",
-        `${causeOf(error)} They are assumed to be unchanged.${remedy}`,
+        `${describeCause(error)} They are assumed to be unchanged.${remedy}`,
       );
       return state;
     }

@@ -10,7 +10,7 @@ import type { Session, SiteContext } from "../../../../provider/session";
 import { NGINX_SITE, nginxSite, renderAccessFiles } from "../..";
 import { bootHost } from "../../attributes";
 import { setUp, setUpAccess } from "../set-up";
-import { sshTargetOf } from "./ssh-target";
+import { toSshTarget } from "./ssh-target";
 
 type Host = State<typeof bootHost.attributes>;
 
@@ -35,7 +35,7 @@ function configure(
   { provider, signal }: SiteContext,
   work = (ssh: SshSession): Promise<void> => setUpHost(ssh, host, provider),
 ): Promise<string> {
-  const target = sshTargetOf(host, provider, hostKey);
+  const target = toSshTarget(host, provider, hostKey);
   const use = (ssh: SshSession): Promise<string> => work(ssh).then(() => ssh.hostKey);
   if (!host.set_up) return withSshRetries(target, use, signal);
   return waitForSsh(target, use, { timeoutMs: (host.wait_minutes ?? 10) * 60_000, intervalMs: 1000, signal });
@@ -53,7 +53,7 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
     });
     const paths = wanted.map(([path]) => path.slice(1));
     // The files' own refresh reports a host that does not answer.
-    const hashes = await withSsh(sshTargetOf(state, provider, state.host_key), (ssh) =>
+    const hashes = await withSsh(toSshTarget(state, provider, state.host_key), (ssh) =>
       hashFiles(ssh, "/", paths),
     ).catch(() => undefined);
     const faults = wanted.flatMap(([path, content]): [string, string][] => {

@@ -5,7 +5,7 @@ import type { Session } from "../../../../provider/session";
 import { REBUILD } from "../..";
 import type { sshAttributes } from "../../attributes";
 
-export function sshTargetOf(
+export function toSshTarget(
   { host, port, user, key_file, private_key }: State<typeof sshAttributes>,
   session: Session,
   hostKey?: string,

@@ -1,6 +1,6 @@
 import { CannotTell, type Check, fault, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
-import { type Address, addressesOf } from "../../../../checks/survey/addresses";
+import { type Address, listAddresses } from "../../../../checks/survey/addresses";
 import { knock, sideBySide } from "../../../../checks/survey/probes";
 import { interfaces, neighbours } from "../../../opnsense/live/checks/questions";
 import { ownGuests } from "../../../proxmox/live/checks/guests";
@@ -25,8 +25,8 @@ async function vacant(survey: Survey, addresses: readonly Address[]): Promise<Ad
 export const addressInUse: Check = {
   gates: ["surroundings"],
   twice: true,
-  async *judge(survey) {
-    const addresses = (await survey.ask(addressesOf)).filter(({ ip }) => !survey.props.handover?.addresses.has(ip));
+  async *findProblems(survey) {
+    const addresses = (await survey.ask(listAddresses)).filter(({ ip }) => !survey.props.handover?.addresses.has(ip));
     const [probed, arp] = await Promise.all([
       vacant(survey, addresses),
       survey.ask(neighbours).catch(() => new Map<string, string>()),

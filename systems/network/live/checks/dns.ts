@@ -5,10 +5,10 @@ import { type Survey, needed } from "../../../../checks/survey";
 import { isRefusal } from "../../../../checks/survey/probes";
 import { isBuiltIn, isManual } from "../../../../model/backends";
 import { reverseName } from "../../../../model/ipv4";
-import { type DnsEntry, dnsEntriesOf } from "../../../../model/services";
+import { type DnsEntry, listDnsEntries } from "../../../../model/services";
 import { searchDomains } from "../../../opnsense/live/checks/dhcp";
 import { firewall, leases, resolves } from "../../../opnsense/live/checks/questions";
-import { hostNameOf } from "../../../opnsense/live/client/system";
+import { readHostName } from "../../../opnsense/live/client/system";
 import { looksStripped, rebindFix } from "./rebind";
 import { lookUp, resolvers, said } from "./resolvers";
 
@@ -19,7 +19,7 @@ const madeUp = (): string => `okd-site-${randomBytes(4).toString("hex")}`;
 async function dueEntries(survey: Survey): Promise<DnsEntry[]> {
   const { topology } = survey;
   const [nodes, { records }] = await Promise.all([needed(survey, topology.nodes), survey.deployment()]);
-  const due = dnsEntriesOf({ ...topology, nodes }).filter(
+  const due = listDnsEntries({ ...topology, nodes }).filter(
     ({ name, ip }) => isManual(topology.backends.dns) || records.get(name) === ip,
   );
   if (due.length === 0) throw new NotYet();
@@ -39,7 +39,7 @@ function recordFix({ topology }: Survey, server: string): string {
 export const dnsDown: Check = {
   gates: BOTH_GATES,
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [all, { passing }] = await Promise.all([survey.ask(resolvers), survey.deployment()]);
     const { topology } = survey;
     for (const { server, failure } of all) {
@@ -64,7 +64,7 @@ function addressCheck(isWildcard: boolean): Check {
   return {
     gates: BOTH_GATES,
     twice: true,
-    async *judge(survey) {
+    async *findProblems(survey) {
       const entries = (await survey.ask(dueEntries)).filter(({ name }) => name.startsWith("*") === isWildcard);
       const questions = entries.map(({ name, ip, node }) => ({
         name: `${name.replace("*", madeUp)}.${survey.topology.domain}`,
@@ -96,7 +96,7 @@ export const dnsWildcard = addressCheck(true);
 export const dnsPtr: Check = {
   gates: BOTH_GATES,
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const nodes = (await survey.ask(dueEntries)).flatMap(({ node }) => node ?? []);
     const questions = nodes.map((node) => ({ name: reverseName(node.ip), type: "PTR" as const, node }));
     for (const answer of await lookUp(survey, questions)) {
@@ -114,12 +114,12 @@ export const dnsPtr: Check = {
 };
 
 async function handedOut(survey: Survey): Promise<string[]> {
-  return leases(survey.topology) ? searchDomains(survey, await hostNameOf(await survey.ask(firewall))) : [];
+  return leases(survey.topology) ? searchDomains(survey, await readHostName(await survey.ask(firewall))) : [];
 }
 
 export const searchDomainWildcard: Check = {
   gates: BOTH_GATES,
-  async *judge(survey) {
+  async *findProblems(survey) {
     // NetworkManager also searches the domain of the node's own name.
     const domains = new Set([survey.topology.domain, ...(await handedOut(survey).catch(() => []))]);
     const questions = [...domains].map((domain) => ({ name: `${madeUp()}.${domain}`, type: "A" as const, domain }));

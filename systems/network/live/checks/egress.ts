@@ -5,25 +5,25 @@ import type { Survey } from "../../../../checks/survey";
 import { isRefusal, knock } from "../../../../checks/survey/probes";
 import { listed } from "../../../../checks/words";
 import { isMirrored, layerHosts, mirrorEntries, releaseRepositories } from "../../../../model/images";
-import { noProxyOf } from "../../../../model/install-config/render";
+import { deriveNoProxy } from "../../../../model/install-config/render";
 import { isIpv4 } from "../../../../model/ipv4";
 import { proxyFor, shellProxy } from "../../../../model/proxy";
-import { type Topology, urlsOf } from "../../../../model/topology";
+import { type Topology, clusterUrls } from "../../../../model/topology";
 import { Unreachable } from "../../../../net/connect";
 import type { Egress } from "../../../../net/egress";
-import { HttpClient, type Route, Untrusted, open, portOf } from "../../../../net/http";
+import { HttpClient, type Route, Untrusted, open, urlPort } from "../../../../net/http";
 import { loadEgress } from "../../../../project/egress";
 import { lookUp } from "./resolvers";
 
 const hasProxy = ({ site }: Topology): boolean => site.proxy !== undefined;
 const hasMirrors = (topology: Topology): boolean => mirrorEntries(topology).length > 0;
-export const originOf = (repository: string): URL => new URL(`https://${repository.split("/")[0]}`);
+export const toOrigin = (repository: string): URL => new URL(`https://${repository.split("/")[0]}`);
 const TRUST_FIX =
   "Put the authority that signed it into trustBundleFile, and see that it is current and has that name.";
 
 function egress({ topology, props }: Survey): Egress {
   const { proxy, trustBundleFile } = topology.site;
-  return loadEgress({ ...proxy, noProxy: noProxyOf(topology), trustBundleFile }, props.projectDir);
+  return loadEgress({ ...proxy, noProxy: deriveNoProxy(topology), trustBundleFile }, props.projectDir);
 }
 
 /** Neither this shell's proxy nor this machine's own authorities mean anything to a node. */
@@ -34,7 +34,7 @@ export function nodeRoute(survey: Survey, url: URL): Route {
   return { proxy: via ? new URL(via) : undefined, trust: { ca } };
 }
 
-export function proxiesOf({ site }: Topology): { path: string; url: URL }[] {
+export function listProxies({ site }: Topology): { path: string; url: URL }[] {
   const given = (["httpProxy", "httpsProxy"] as const).flatMap((key) => {
     const url = site.proxy?.[key];
     return url ? [{ path: `proxy.${key}`, url: new URL(url) }] : [];
@@ -58,16 +58,16 @@ export async function unmirroredHosts(survey: Survey): Promise<PullHost[]> {
   const installed = (await survey.deployment()).install?.release_image?.replace(/(@.*|:[^/]*)$/, "");
   const entries = mirrorEntries(topology);
   const unmirrored = [installed || release, content].filter((repository) => !isMirrored(repository, entries));
-  return [...new Set(unmirrored.map((repository) => originOf(repository).host))].flatMap((registry) => {
-    const repositories = unmirrored.filter((repository) => originOf(repository).host === registry);
-    return [registry, ...layerHosts(registry)].map((host) => ({ url: originOf(host), registry, repositories }));
+  return [...new Set(unmirrored.map((repository) => toOrigin(repository).host))].flatMap((registry) => {
+    const repositories = unmirrored.filter((repository) => toOrigin(repository).host === registry);
+    return [registry, ...layerHosts(registry)].map((host) => ({ url: toOrigin(host), registry, repositories }));
   });
 }
 
 function proxyKnocks(survey: Survey): Promise<{ path: string; url: URL; cause: string }[]> {
   return Promise.all(
-    proxiesOf(survey.topology).map(async ({ path, url }) => {
-      return { path, url, cause: (await knock(url.hostname, portOf(url), survey.probeMs)).cause };
+    listProxies(survey.topology).map(async ({ path, url }) => {
+      return { path, url, cause: (await knock(url.hostname, urlPort(url), survey.probeMs)).cause };
     }),
   );
 }
@@ -76,7 +76,7 @@ export const proxyDown: Check = {
   gates: BOTH_GATES,
   applies: hasProxy,
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     for (const { path, url, cause } of await survey.ask(proxyKnocks)) {
       if (!cause) continue;
       yield fault(
@@ -125,7 +125,7 @@ export const proxyRefuses: Check = {
   gates: BOTH_GATES,
   applies: hasProxy,
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const tried = await survey.ask(throughProxy);
     const lost = tried.filter(({ failure }) => failure instanceof Unreachable);
     const cause = lost[0]?.failure?.message;
@@ -147,7 +147,7 @@ export const proxyRefuses: Check = {
 export const proxyUntrusted: Check = {
   gates: BOTH_GATES,
   applies: hasProxy,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const tried = await survey.ask(throughProxy);
     if (tried.every(({ failure }) => failure instanceof Unreachable))
       throw new CannotTell("The proxy lets no connection through.");
@@ -185,8 +185,8 @@ async function tryMirror(survey: Survey, url: URL): Promise<Mirror> {
 
 /** The mirrors that fail, each with whether some source is left with none that works. */
 async function failingMirrors(survey: Survey): Promise<(Mirror & { isVital: boolean })[]> {
-  const sources = mirrorEntries(survey.topology).map(({ mirrors }) => mirrors.map((each) => originOf(each).host));
-  const tried = await Promise.all([...new Set(sources.flat())].map((host) => tryMirror(survey, originOf(host))));
+  const sources = mirrorEntries(survey.topology).map(({ mirrors }) => mirrors.map((each) => toOrigin(each).host));
+  const tried = await Promise.all([...new Set(sources.flat())].map((host) => tryMirror(survey, toOrigin(host))));
   const failing = tried.filter(({ failure, status }) => failure ?? status);
   const lost = sources.filter((hosts) => hosts.every((host) => failing.some((mirror) => mirror.host === host))).flat();
   return failing.map((mirror) => ({ ...mirror, isVital: lost.includes(mirror.host) }));
@@ -196,7 +196,7 @@ export const mirrorDown: Check = {
   gates: BOTH_GATES,
   applies: hasMirrors,
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     for (const { host, failure, status, isVital } of await survey.ask(failingMirrors)) {
       if (failure instanceof Untrusted) continue;
       yield faultIf(
@@ -214,7 +214,7 @@ export const mirrorDown: Check = {
 export const mirrorUntrusted: Check = {
   gates: BOTH_GATES,
   applies: hasMirrors,
-  async *judge(survey) {
+  async *findProblems(survey) {
     for (const { host, failure, isVital } of await survey.ask(failingMirrors)) {
       if (failure instanceof Untrusted)
         yield faultIf(
@@ -230,8 +230,8 @@ export const mirrorUntrusted: Check = {
 export const shellProxyCheck: Check = {
   // A deploy's own calls to the cluster use no proxy.
   gates: [],
-  *judge({ topology: { domain } }) {
-    if (!proxyFor(new URL(urlsOf(domain).apiUrl), shellProxy(process.env))) return;
+  *findProblems({ topology: { domain } }) {
+    if (!proxyFor(new URL(clusterUrls(domain).apiUrl), shellProxy(process.env))) return;
     yield risk(
       "",
       `HTTPS_PROXY is set here, and NO_PROXY does not cover api.${domain}, so \`oc\` would ask the proxy for the cluster.`,

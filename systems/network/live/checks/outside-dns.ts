@@ -4,7 +4,7 @@ import type { Survey } from "../../../../checks/survey";
 import { mirrorEntries } from "../../../../model/images";
 import { isIpv4 } from "../../../../model/ipv4";
 import { BOOT_HOST_IMAGE_URL } from "../../../../model/sources";
-import { nodeRoute, originOf, proxiesOf, unmirroredHosts } from "./egress";
+import { nodeRoute, toOrigin, listProxies, unmirroredHosts } from "./egress";
 import { looksStripped, rebindFix } from "./rebind";
 import { lookUp, said } from "./resolvers";
 
@@ -55,11 +55,11 @@ async function packageNames(survey: Survey): Promise<OutsideName[]> {
 
 async function outsideNames(survey: Survey): Promise<OutsideName[]> {
   const { topology } = survey;
-  const mirrors = mirrorEntries(topology).flatMap((entry) => entry.mirrors.map(originOf));
+  const mirrors = mirrorEntries(topology).flatMap((entry) => entry.mirrors.map(toOrigin));
   const names: OutsideName[] = [
     ...(await registryNames(survey)),
     ...(await packageNames(survey)),
-    ...proxiesOf(topology).map(({ url, path }) => ({ name: url.hostname, path, purpose: "the proxy" })),
+    ...listProxies(topology).map(({ url, path }) => ({ name: url.hostname, path, purpose: "the proxy" })),
     ...mirrors
       .filter((url) => !nodeRoute(survey, url).proxy)
       .map((url) => ({ name: url.hostname, path: "imageDigestSources", purpose: "a mirror" })),
@@ -71,7 +71,7 @@ async function outsideNames(survey: Survey): Promise<OutsideName[]> {
 export const noOutsideDns: Check = {
   gates: BOTH_GATES,
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const questions = (await outsideNames(survey)).map((each) => ({ ...each, type: "A" as const }));
     if (questions.length === 0) throw new NotYet();
     for (const answer of await lookUp(survey, questions)) {

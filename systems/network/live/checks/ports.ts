@@ -6,7 +6,7 @@ import type { Survey } from "../../../../checks/survey";
 import { knock } from "../../../../checks/survey/probes";
 import { excerpt } from "../../../../checks/words";
 import { isBuiltIn, isManual } from "../../../../model/backends";
-import { type Topology, urlsOf } from "../../../../model/topology";
+import { type Topology, clusterUrls } from "../../../../model/topology";
 import { Unreachable } from "../../../../net/connect";
 import { open } from "../../../../net/http";
 import { balances } from "../../../opnsense/live/checks/questions";
@@ -41,7 +41,7 @@ function portCheck(
   return {
     gates: BOTH_GATES,
     twice: true,
-    async *judge(survey) {
+    async *findProblems(survey) {
       const ip = await dueAddress(survey, vip);
       const knocks = await Promise.all(
         ports.map(async (port) => ({ port, ...(await knock(ip, port, survey.probeMs)) })),
@@ -72,7 +72,7 @@ async function handshake(
   survey: Survey,
 ): Promise<{ ip: string; host: string; isPlain?: boolean; peer?: X509Certificate }> {
   const ip = await dueAddress(survey, "ingressVip");
-  const url = new URL(urlsOf(survey.topology.domain).consoleUrl);
+  const url = new URL(clusterUrls(survey.topology.domain).consoleUrl);
   try {
     const socket = (await open(url, { address: ip, trust: { insecure: true } }, survey.probeMs)) as TLSSocket;
     const peer = socket.getPeerX509Certificate();
@@ -86,7 +86,7 @@ async function handshake(
 
 export const httpModeOn443: Check = {
   gates: BOTH_GATES,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { ip, isPlain } = await survey.ask(handshake);
     if (isPlain)
       yield fault(
@@ -99,7 +99,7 @@ export const httpModeOn443: Check = {
 
 export const tlsTerminated: Check = {
   gates: BOTH_GATES,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { ip, host, peer } = await survey.ask(handshake);
     if (!peer || peer.checkHost(host)) return;
     yield fault(

@@ -52,7 +52,7 @@ export const timeServerSilent: Check = {
   // By then the firewall has the site's pass rule for NTP.
   gates: ["boot"],
   applies: ({ site }) => site.network.ntpServers.length > 0,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const servers = [...new Set(survey.topology.site.network.ntpServers)];
     const results = await Promise.allSettled(servers.map((server) => checkServer(survey, server)));
     for (const result of results) if (result.status === "fulfilled" && result.value) yield result.value;

@@ -52,7 +52,7 @@ async function healthy(survey: Survey): Promise<Started[]> {
 export const foreignCluster: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const failure = await survey.ask(distrust);
     if (!failure) return;
     yield fault(
@@ -68,7 +68,7 @@ export const foreignCluster: Check = {
 export const poolMissesMember: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const wait = await survey.ask(silence);
     const nodes = wait ? await survey.ask(healthy) : [];
     if (!wait || nodes.length === 0) return;
@@ -84,7 +84,7 @@ export const poolMissesMember: Check = {
 export const apiDown: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const wait = await survey.ask(silence);
     if (!wait || (await survey.ask(distrust)) || (await survey.ask(healthy)).length > 0) return;
     const [state, [first]] = await Promise.all([survey.ask(bootstrap), servers(survey)]);

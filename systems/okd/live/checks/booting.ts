@@ -25,7 +25,7 @@ export async function powered<M extends Machine>(survey: Survey, machines: reado
 export const vmStopped: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [started, { vmIds }] = await Promise.all([survey.ask(startedNodes), survey.deployment()]);
     const deployed = [survey.topology.bootVm ?? [], started].flat().filter(({ vm }) => vm && vmIds.has(vm.id));
     if (deployed.length === 0) throw new NotYet();
@@ -46,15 +46,15 @@ export const vmStopped: Check = {
   },
 };
 
-const refusedIn = ({ asked }: Booting): Booting["asked"][number] | undefined =>
+const findRefusedRequest = ({ asked }: Booting): Booting["asked"][number] | undefined =>
   asked.slice(-1).find(({ status }) => status >= 400);
 
 export const bootFileRefused: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     for (const node of await survey.ask(bootingNodes)) {
-      const last = refusedIn(node);
+      const last = findRefusedRequest(node);
       if (!last) continue;
       yield fault(
         node.path,
@@ -68,7 +68,7 @@ export const bootFileRefused: Check = {
 export const nodeNotBooting: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [nodes, judgeWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
     const { proxmox } = survey.topology.site;
     const { dhcp } = survey.topology.backends;
@@ -85,7 +85,7 @@ export const nodeNotBooting: Check = {
     for (const node of await powered(survey, nodes)) {
       // Nobody knows when a physical machine is powered on.
       const wait = judgeWait(node.startedAt, [3, node.vm ? 10 : Infinity]);
-      if (!wait || hasScript(node) || hasIgnition(node) || refusedIn(node)) continue;
+      if (!wait || hasScript(node) || hasIgnition(node) || findRefusedRequest(node)) continue;
       yield faultIf(
         wait.isError,
         node.path,
@@ -108,12 +108,12 @@ function nextStep(node: Booting): string {
 export const nodeBootStuck: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [nodes, judgeWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
     for (const node of await powered(survey, nodes)) {
       const last = node.asked.at(-1);
       const wait = last && judgeWait(last.at, [10, 20]);
-      if (!wait || !hasScript(node) || hasIgnition(node) || refusedIn(node)) continue;
+      if (!wait || !hasScript(node) || hasIgnition(node) || findRefusedRequest(node)) continue;
       yield faultIf(
         wait.isError,
         node.path,
@@ -126,7 +126,7 @@ export const nodeBootStuck: Check = {
 
 export const bootstrapLeftOver: Check = {
   gates: [],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const vm = survey.topology.nodes.find(({ role }) => role === "bootstrap")?.vm;
     if (!vm || (await survey.ask(progress)).phase !== "installed") throw new NotYet();
     if (!(await survey.ask(ownGuests)).has(vm.id)) return;

@@ -2,10 +2,10 @@
 import { type Check, fault, faultIf } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { counted, duration, excerpt, listed } from "../../../../checks/words";
-import { conditionOf, holds } from "../../kubernetes";
+import { findCondition, holds } from "../../kubernetes";
 import { journalHint } from "./api";
 import { hasIgnition, powered } from "./booting";
-import { patience, sinceOf } from "./patience";
+import { patience, changedAt } from "./patience";
 import {
   type Request,
   bootingNodes,
@@ -14,7 +14,7 @@ import {
   kubeNodes,
   requests,
   startedNodes,
-  unheardOf,
+  listSilentNodes,
 } from "./questions";
 
 const createdAt = ({ csr }: Request): number => Date.parse(csr.metadata.creationTimestamp);
@@ -29,12 +29,12 @@ export async function latestRequests(survey: Survey): Promise<Request[]> {
 
 export const csrLocalhost: Check = {
   gates: [],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const nameless = (await survey.ask(requests)).filter(
       ({ node, state }) => /^localhost(\.|$)/.test(node) && state !== "denied",
     );
     if (nameless.length === 0) return;
-    const absent = (await survey.ask(unheardOf)).map(({ name }) => name);
+    const absent = (await survey.ask(listSilentNodes)).map(({ name }) => name);
     yield fault(
       "",
       `A node calls itself localhost in ${listed(nameless.map(({ csr }) => csr.metadata.name))}${absent.length > 0 ? `, and nothing has come from ${listed(absent)}` : ""}.`,
@@ -46,7 +46,7 @@ export const csrLocalhost: Check = {
 export const csrUnissued: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [all, { phase }, judgeWait] = await Promise.all([
       survey.ask(latestRequests),
       survey.ask(cluster),
@@ -56,7 +56,7 @@ export const csrUnissued: Check = {
     if (unissued.length === 0) return;
     const isEarly = phase === "bootstrapping";
     const since = Math.min(
-      ...unissued.map((request) => sinceOf(conditionOf(request.csr, "Approved")) || createdAt(request)),
+      ...unissued.map((request) => changedAt(findCondition(request.csr, "Approved")) || createdAt(request)),
     );
     // A signer takes a second. Later on it moves between the control-plane nodes, and pauses for each election.
     const wait = judgeWait(since, isEarly ? [0.05, 0.15] : [0.5, 5]);
@@ -76,7 +76,7 @@ export const csrUnissued: Check = {
 export const csrPending: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [all, nodes, started, judgeWait] = await Promise.all([
       survey.ask(requests),
       survey.ask(kubeNodes),
@@ -107,10 +107,10 @@ export const csrPending: Check = {
 export const nodeNotJoined: Check = {
   gates: [],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     await survey.ask(cluster);
     const [absent, end, judgeWait] = await Promise.all([
-      survey.ask(unheardOf),
+      survey.ask(listSilentNodes),
       survey.ask(bootstrapEnd),
       survey.ask(patience),
     ]);
@@ -136,7 +136,7 @@ function readinessCheck(isCni: boolean): Check {
   return {
     gates: [],
     twice: true,
-    async *judge(survey) {
+    async *findProblems(survey) {
       await survey.ask(cluster);
       const [nodes, started, judgeWait] = await Promise.all([
         survey.ask(kubeNodes),
@@ -147,10 +147,10 @@ function readinessCheck(isCni: boolean): Check {
         survey,
         started.filter((node) => nodes.has(node.fqdn)),
       )) {
-        const ready = conditionOf(nodes.get(fqdn), "Ready");
+        const ready = findCondition(nodes.get(fqdn), "Ready");
         if (ready?.status === "True" || NO_CNI.test(ready?.message ?? "") !== isCni) continue;
         // Every node starts without a network, and reboots for a new configuration.
-        const wait = judgeWait(sinceOf(ready), isCni ? [10, 20] : [0, 15]);
+        const wait = judgeWait(changedAt(ready), isCni ? [10, 20] : [0, 15]);
         if (!wait) continue;
         yield faultIf(
           wait.isError,

@@ -3,8 +3,8 @@ import { type Check, faultIf } from "../../../../checks/check";
 import { isSkipped } from "../../../../checks/examine";
 import { MINUTE_MS, duration, excerpt, listed } from "../../../../checks/words";
 import { redact } from "../../../../model/redact";
-import { type KubeObject, conditionOf, holds } from "../../kubernetes";
-import { patience, sinceOf } from "./patience";
+import { type KubeObject, findCondition, holds } from "../../kubernetes";
+import { patience, changedAt } from "./patience";
 import { cluster } from "./questions";
 
 /** What each operator cannot work without. One that is not listed needs the API server and the network. */
@@ -23,23 +23,23 @@ const NEEDS: Readonly<Record<string, readonly string[]>> = {
   console: ["authentication"],
 };
 
-function upstreamOf(name: string): string[] {
+function listDependencies(name: string): string[] {
   const direct = Object.hasOwn(NEEDS, name) ? NEEDS[name] : ["network"];
-  return [...new Set(direct?.flatMap((each) => [each, ...upstreamOf(each)]))];
+  return [...new Set(direct?.flatMap((each) => [each, ...listDependencies(each)]))];
 }
 
 /** Each operator after those that it needs. */
 export function causesFirst(names: readonly string[]): string[] {
-  return names.toSorted((a, b) => upstreamOf(a).length - upstreamOf(b).length || (a < b ? -1 : 1));
+  return names.toSorted((a, b) => listDependencies(a).length - listDependencies(b).length || (a < b ? -1 : 1));
 }
 
-const nameOf = ({ metadata }: KubeObject): string => metadata.name;
-const degradedIn = (operators: readonly KubeObject[]): KubeObject[] =>
+const operatorName = ({ metadata }: KubeObject): string => metadata.name;
+const listDegraded = (operators: readonly KubeObject[]): KubeObject[] =>
   operators.filter((each) => holds(each, "Degraded"));
 
 /** An operator's own words for what is wrong with it. */
-function complaintOf(operator: KubeObject | undefined, most?: number): string {
-  const { message, reason } = conditionOf(operator, holds(operator, "Degraded") ? "Degraded" : "Available") ?? {};
+function describeComplaint(operator: KubeObject | undefined, most?: number): string {
+  const { message, reason } = findCondition(operator, holds(operator, "Degraded") ? "Degraded" : "Available") ?? {};
   return excerpt(redact(message ?? reason ?? "no status yet", []), most).replace(/(?<!\.)\.$/, "");
 }
 
@@ -52,26 +52,26 @@ const REPORTING_LAG_MS = 20 * MINUTE_MS;
 function degradedCheck(isEtcd: boolean): Check {
   return {
     gates: [],
-    async *judge(survey) {
+    async *findProblems(survey) {
       const [{ operators }, judgeWait] = await Promise.all([survey.ask(cluster), survey.ask(patience)]);
-      const degraded = new Map(degradedIn(operators).map((operator) => [nameOf(operator), operator]));
+      const degraded = new Map(listDegraded(operators).map((operator) => [operatorName(operator), operator]));
       if (isSkipped(survey, "etcd-degraded")) degraded.delete("etcd");
       const names = causesFirst([...degraded.keys()]);
-      const since = (name: string): number => sinceOf(conditionOf(degraded.get(name), "Degraded")) || 0;
+      const since = (name: string): number => changedAt(findCondition(degraded.get(name), "Degraded")) || 0;
       const explains = (cause: string, name: string): boolean =>
-        upstreamOf(name).includes(cause) && since(cause) <= since(name) + REPORTING_LAG_MS;
+        listDependencies(name).includes(cause) && since(cause) <= since(name) + REPORTING_LAG_MS;
       for (const name of names.filter((each) => (each === "etcd") === isEtcd)) {
         if (names.some((cause) => explains(cause, name))) continue;
         const operator = degraded.get(name);
-        const condition = conditionOf(operator, "Degraded");
+        const condition = findCondition(operator, "Degraded");
         // Most operators are degraded for a while during an install. Members that time out are no part of that.
         const isGrave = isEtcd && /timed out|took too long|leader changed/.test(condition?.message ?? "");
-        const wait = judgeWait(sinceOf(condition), [0, isGrave ? 0 : 20]);
+        const wait = judgeWait(changedAt(condition), [0, isGrave ? 0 : 20]);
         const following = names.filter((each) => explains(name, each));
         yield faultIf(
           wait?.isError === true,
           "",
-          `${name} has been degraded for ${duration(wait?.ms ?? 0)}: ${complaintOf(operator)}.` +
+          `${name} has been degraded for ${duration(wait?.ms ?? 0)}: ${describeComplaint(operator)}.` +
             (following.length > 0
               ? ` ${listed(following)} ${following.length > 1 ? "need it, and are" : "needs it, and is"} degraded too.`
               : ""),
@@ -89,13 +89,13 @@ export const operatorDegraded = degradedCheck(false);
 
 /** `MultipleErrors` only bundles others, so this says which operators its message names, and what each reports. */
 function unfold(message: string, operators: readonly KubeObject[]): string {
-  const byName = new Map(operators.map((operator) => [nameOf(operator), operator]));
+  const byName = new Map(operators.map((operator) => [operatorName(operator), operator]));
   const lines = message.split("\n").flatMap((line) => /^\* (.+)/.exec(line)?.[1] ?? []);
   const namedIn = (line: string): string[] =>
     /^Cluster operators? (.+?) (is|are|has|have) /.exec(line)?.[1]?.split(", ") ?? [];
   const parts = [
     ...causesFirst([...new Set(lines.flatMap(namedIn))]).map(
-      (name) => `${name} (${complaintOf(byName.get(name), 70)})`,
+      (name) => `${name} (${describeComplaint(byName.get(name), 70)})`,
     ),
     ...lines.filter((line) => namedIn(line).length === 0).map((line) => excerpt(line, 100)),
   ];
@@ -104,12 +104,12 @@ function unfold(message: string, operators: readonly KubeObject[]): string {
 
 export const versionFailing: Check = {
   gates: [],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [{ version, operators }, judgeWait] = await Promise.all([survey.ask(cluster), survey.ask(patience)]);
-    const failing = conditionOf(version, "Failing");
+    const failing = findCondition(version, "Failing");
     if (failing?.status !== "True") return;
     // It must not outrank the degraded operator behind it, which turns into an error in its own time.
-    const wait = judgeWait(sinceOf(failing), [0, degradedIn(operators).length > 0 ? Infinity : 30]);
+    const wait = judgeWait(changedAt(failing), [0, listDegraded(operators).length > 0 ? Infinity : 30]);
     yield faultIf(
       wait?.isError === true,
       "",

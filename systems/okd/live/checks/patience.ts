@@ -20,5 +20,5 @@ export async function patience(survey: Survey): Promise<(since: number, limits: 
   };
 }
 
-export const sinceOf = (condition: Condition | undefined): number =>
+export const changedAt = (condition: Condition | undefined): number =>
   Date.parse(condition?.lastTransitionTime ?? condition?.lastUpdateTime ?? "");

@@ -1,6 +1,6 @@
 import { type KubeNode, type KubeObject, PATHS, holds, isInstalled } from "../../kubernetes";
 import type { KubernetesClient } from "../client/client";
-import { type Bootstrap, bootstrapOf } from "../client/progress";
+import { type Bootstrap, readBootstrap } from "../client/progress";
 
 export type Phase = "waiting for the API" | "bootstrapping" | "installing" | "installed";
 
@@ -12,9 +12,9 @@ export interface Progress {
 }
 
 /** Where an install stands, as its API tells it. */
-export async function progressOf(client: KubernetesClient, bootstrap?: Bootstrap): Promise<Progress> {
+export async function readProgress(client: KubernetesClient, bootstrap?: Bootstrap): Promise<Progress> {
   const silent = { phase: "waiting for the API", nodes: [], operators: [] } as const;
-  const { state } = bootstrap ?? (await bootstrapOf(client));
+  const { state } = bootstrap ?? (await readBootstrap(client));
   if (state === "unknown") return silent;
   try {
     const [nodes, operators, version] = await Promise.all([

@@ -14,17 +14,17 @@ import {
   NODE_PREFIX,
   PATHS,
   SERVING_SIGNER,
-  conditionOf,
+  findCondition,
   holds,
   isKubeletRequest,
   isPending,
 } from "../../kubernetes";
-import { type Progress, progressOf } from "./progress";
+import { type Progress, readProgress } from "./progress";
 
 export async function progress(survey: Survey): Promise<Progress> {
   const client = await survey.ask(kubernetes);
   if (!client) throw new NotYet();
-  return progressOf(client, await survey.ask(bootstrap));
+  return readProgress(client, await survey.ask(bootstrap));
 }
 
 /** The progress of a cluster whose API answers. A silent API is a rule of its own. */
@@ -38,7 +38,7 @@ export async function cluster(survey: Survey): Promise<Progress> {
 export async function bootstrapEnd(survey: Survey): Promise<number | undefined> {
   if ((await survey.ask(bootstrap)).state !== "complete") return undefined;
   const etcd = await (await survey.ask(kubernetes))?.find<KubeObject>(PATHS.etcd);
-  return Date.parse(conditionOf(etcd, "EtcdBootstrapMemberRemoved")?.lastTransitionTime ?? "") || 0;
+  return Date.parse(findCondition(etcd, "EtcdBootstrapMemberRemoved")?.lastTransitionTime ?? "") || 0;
 }
 
 export interface Started extends Node {
@@ -149,7 +149,7 @@ export async function requests(survey: Survey): Promise<Request[]> {
 }
 
 /** The started nodes of which the cluster has not heard. The bootstrap node is heard of when the API answers. */
-export async function unheardOf(survey: Survey): Promise<Started[]> {
+export async function listSilentNodes(survey: Survey): Promise<Started[]> {
   const [{ phase }, nodes, started] = await Promise.all([
     survey.ask(progress),
     survey.ask(kubeNodes),
@@ -171,7 +171,7 @@ const EARLY_MS = 10 * MINUTE_MS;
 
 /** The nodes of which only the boot host's log tells. */
 export async function bootingNodes(survey: Survey): Promise<Booting[]> {
-  const [nodes, { bootHost }] = await Promise.all([survey.ask(unheardOf), survey.deployment()]);
+  const [nodes, { bootHost }] = await Promise.all([survey.ask(listSilentNodes), survey.deployment()]);
   if (nodes.length === 0) return [];
   if (!survey.topology.bootVm) throw new NotYet();
   if (!bootHost) throw new CannotTell("The key to the boot host is not at hand.");

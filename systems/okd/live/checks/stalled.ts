@@ -3,7 +3,7 @@ import { fault, named } from "../../../../checks/check";
 import { type Examination, isSkipped } from "../../../../checks/examine";
 import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
-import { type Finding, errorsIn } from "../../../../model/findings";
+import { type Finding, onlyErrors } from "../../../../model/findings";
 import type { LiveRule } from "../../../../model/rules/live-catalog";
 import { holds } from "../../kubernetes";
 import { journalHint } from "./api";
@@ -27,7 +27,7 @@ const SUSPECTS: Readonly<Record<string, readonly LiveRule[]>> = {
 };
 
 export async function stalled(survey: Survey, { findings, passed }: Examination): Promise<Finding[]> {
-  if (errorsIn(findings).length > 0 || isSkipped(survey, "stalled")) return [];
+  if (onlyErrors(findings).length > 0 || isSkipped(survey, "stalled")) return [];
   if ((await survey.ask(startedNodes)).length === 0 || !(await survey.ask(isOverdue).catch(() => false))) return [];
   const { phase, operators } = await survey.ask(progress);
   const awaited = causesFirst(

@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { parse } from "yaml";
 import { SiteError } from "../../../../model/errors";
 import { valueAt } from "../../../../model/json";
-import { HttpClient, type Reply, jsonOf, requestTimeoutMs } from "../../../../net/http";
+import { HttpClient, type Reply, parseJsonBody, requestTimeoutMs } from "../../../../net/http";
 import { retrying } from "../../../../net/retry";
 
 export class KubernetesError extends Error {
@@ -57,7 +57,7 @@ export class KubernetesClient {
       this.http.send(path, { method, headers, body: body && JSON.stringify(body), timeoutMs });
     // A repeated eviction could hit a pod's successor, which a StatefulSet gives the same name.
     const reply = await (this.impatientMs || method === "POST" ? send() : retrying(send));
-    const answer = jsonOf(reply);
+    const answer = parseJsonBody(reply);
     if (reply.status < 300 && answer !== undefined) return answer as T;
     const said = [valueAt(answer, "message"), valueAt(answer, "details.causes.0.message")]
       .filter((part) => typeof part === "string")

@@ -1,4 +1,4 @@
-import { causeOf } from "../../../../model/errors";
+import { describeCause } from "../../../../model/errors";
 import { type KubeObject, PATHS, holds } from "../../kubernetes";
 import type { KubernetesClient } from "./client";
 
@@ -7,7 +7,7 @@ export type Bootstrap =
   { readonly state: "running" | "leaving" | "complete" } | { readonly state: "unknown"; readonly cause: string };
 
 /** Complete only once bootstrap has left etcd too: removing it earlier can cost the quorum. */
-export async function bootstrapOf(client: KubernetesClient): Promise<Bootstrap> {
+export async function readBootstrap(client: KubernetesClient): Promise<Bootstrap> {
   try {
     const marker = await client.find<{ data?: { status?: string } }>(PATHS.bootstrap);
     // Anyone can delete that ConfigMap, and a cluster that has been available is no less installed for it.
@@ -18,6 +18,6 @@ export async function bootstrapOf(client: KubernetesClient): Promise<Bootstrap> 
       state: holds(await client.find<KubeObject>(PATHS.etcd), "EtcdBootstrapMemberRemoved") ? "complete" : "leaving",
     };
   } catch (error) {
-    return { state: "unknown", cause: causeOf(error) };
+    return { state: "unknown", cause: describeCause(error) };
   }
 }

@@ -1,13 +1,13 @@
 import { readFile, rm } from "node:fs/promises";
 import { SiteError } from "../../../../model/errors";
-import { installerUrls, publishersOf } from "../../../../model/release";
+import { installerUrls, listPublishers } from "../../../../model/release";
 import { NotFound, type Source, download } from "../../../../net/download";
 import type { Egress } from "../../../../net/egress";
 
 /** The archive of a release's installer for this machine, in whichever repository lists it with a checksum. */
 export async function findInstaller(release: string, egress: Egress, signal?: AbortSignal): Promise<Source> {
   const misses: string[] = [];
-  for (const publisher of publishersOf(release)) {
+  for (const publisher of listPublishers(release)) {
     const { name, archive, checksums } = installerUrls(release, process.platform, process.arch, publisher);
     const list = await readChecksums(checksums, egress, signal);
     const sha256 = list?.get(name);

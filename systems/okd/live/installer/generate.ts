@@ -2,9 +2,9 @@ import { mkdir, mkdtemp, readFile, readdir, rm, stat, writeFile } from "node:fs/
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseDocument } from "yaml";
-import { SiteError, messageOf } from "../../../../model/errors";
+import { SiteError, errorMessage } from "../../../../model/errors";
 import { type Json, valueAt } from "../../../../model/json";
-import { redact, secretsOf } from "../../../../model/redact";
+import { redact, listSecrets } from "../../../../model/redact";
 import type { Role } from "../../../../model/topology";
 import { toYaml } from "../../../../model/yaml";
 import { IMAGE_KINDS } from "../../../boot-host/boot-files";
@@ -82,12 +82,12 @@ async function createAsset(
   { installConfig }: Inputs,
   signal?: AbortSignal,
 ): Promise<string> {
-  const secrets = secretsOf(installConfig);
+  const secrets = listSecrets(installConfig);
   try {
     return redact((await installer.run(["create", what, "--dir", dir], signal)).stderr, secrets);
   } catch (error) {
     const stderr = valueAt(error, "stderr");
-    const log = redact(typeof stderr === "string" && stderr ? stderr : messageOf(error), secrets);
+    const log = redact(typeof stderr === "string" && stderr ? stderr : errorMessage(error), secrets);
     throw new InstallerRefusal(
       `openshift-install could not create ${what}.`,
       `Correct what it reports, and deploy again:\n${log.trim().split("\n").slice(-6).join("\n")}`,

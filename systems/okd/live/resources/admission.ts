@@ -23,7 +23,7 @@ const IDENTITY_KEYS = {
   attempt: "installAttempt",
 } as const;
 
-function harmOf(prior: Admission, planned: Planned<Admission>): string {
+function describeHarm(prior: Admission, planned: Planned<Admission>): string {
   const identity = typeof planned.identity === "object" ? planned.identity : prior.identity;
   for (const [key, name] of Object.entries(IDENTITY_KEYS) as [keyof typeof IDENTITY_KEYS, string][]) {
     if (identity[key] !== prior.identity[key])
@@ -47,7 +47,7 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
     noteReplacement(change, context);
     // A node under a new address or MAC must go alone, also where this library does not keep its records.
     if (replace.has("ip") || replace.has("mac") || replace.has("name")) noteSharedChange(provider);
-    if (prior.role === "master") await guard(prior, harmOf(prior, planned), provider);
+    if (prior.role === "master") await guard(prior, describeHarm(prior, planned), provider);
     if (context.memo.clusterStays) await requireAddressIsFree(prior, planned, provider);
   },
   async planDelete(state, { provider }) {

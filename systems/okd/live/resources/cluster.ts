@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../../../model/attributes";
-import { SiteError, causeOf } from "../../../../model/errors";
+import { SiteError, describeCause } from "../../../../model/errors";
 import { poll } from "../../../../net/retry";
 import { failedWait } from "../../../../operations/diagnosis";
 import { guard, requireUnexpired } from "../../../../operations/guards/control-plane";
@@ -8,10 +8,10 @@ import type { Resource } from "../../../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../../../provider/session";
 import { cluster } from "../../attributes";
 import { type ExpectedNode, joinWindow } from "../../csr";
-import { type KubeNode, type KubeObject, PATHS, conditionOf, holds, isInstalled, isStable } from "../../kubernetes";
+import { type KubeNode, type KubeObject, PATHS, findCondition, holds, isInstalled, isStable } from "../../kubernetes";
 import { Approver } from "../client/approver";
 import type { KubernetesClient } from "../client/client";
-import { bootstrapOf } from "../client/progress";
+import { readBootstrap } from "../client/progress";
 import { routerAuthority, withAuthority } from "../client/router-authority";
 
 type Cluster = State<typeof cluster.attributes>;
@@ -36,7 +36,7 @@ function expectedNodes(
 async function missingFromInstall(client: KubernetesClient): Promise<string | undefined> {
   const version = await client.find<KubeObject>(PATHS.version);
   if (!isInstalled(version))
-    return `the cluster version is not available (${conditionOf(version, "Progressing")?.message ?? "no status yet"})`;
+    return `the cluster version is not available (${findCondition(version, "Progressing")?.message ?? "no status yet"})`;
   const operators = await client.list<KubeObject>(PATHS.operators);
   const unstable = operators.filter((each) => !isStable(each, new Date())).map(({ metadata }) => metadata.name);
   return unstable.length > 0 ? `these operators are not stable yet: ${unstable.join(", ")}` : undefined;
@@ -69,7 +69,7 @@ async function missingFrom(
     return isInstall ? await missingFromInstall(client) : undefined;
   } catch (error) {
     if (error instanceof SiteError) throw error;
-    return `the API fails (${causeOf(error)})`;
+    return `the API fails (${describeCause(error)})`;
   }
 }
 
@@ -101,7 +101,7 @@ async function waitFor(
   try {
     if (isInstall) {
       await phase("bootstrap", async () => {
-        const bootstrap = await bootstrapOf(client);
+        const bootstrap = await readBootstrap(client);
         if (bootstrap.state === "complete") return undefined;
         if (bootstrap.state === "leaving") return "bootstrap is still a member of etcd";
         requireUnexpired(state.boot_deadline, "waiting cannot help");

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../../../model/attributes";
-import { causeOf } from "../../../../model/errors";
+import { describeCause } from "../../../../model/errors";
 import { checked } from "../../../../model/formats";
 import { sha512 } from "../../../../model/hash";
 import { PLACEHOLDER_PULL_SECRET, withFiles } from "../../../../model/install-config/render";
@@ -15,7 +15,7 @@ import { readManifests, readPullSecret } from "../../../../project/local-files";
 import { type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { installation } from "../../attributes";
-import { FRESH_HOURS, START_OVER, ageInHours, hasExpired, validityOf } from "../../certificates";
+import { FRESH_HOURS, START_OVER, ageInHours, hasExpired, readValidity } from "../../certificates";
 import { chronyManifests } from "../../chrony";
 import { lateChanges } from "../../late-changes";
 import { type Installer, installerFor } from "../installer/binary";
@@ -66,7 +66,7 @@ async function tryInstaller(planned: Installation, context: SiteContext): Promis
     if (error instanceof InstallerRefusal) throw error;
     // A machine that only plans may lack the pull secret, or a way to download the installer.
     context.warn(
-      `openshift-install could not be tried on the new installation: ${causeOf(error)}`,
+      `openshift-install could not be tried on the new installation: ${describeCause(error)}`,
       "Correct that on the machine that applies this plan. The old nodes are destroyed before the installer runs.",
     );
   }
@@ -116,7 +116,7 @@ export const installationResource: Resource<typeof installation.attributes, Sess
     const { installer, inputs } = await prepareInstaller(planned, context);
     const [assets, images] = await Promise.all([generate(installer, inputs, context.signal), bootImages(installer)]);
     for (const warning of assets.warnings) context.warn(`openshift-install: ${warning}`, WARNING_REMEDY);
-    const validity = validityOf(assets.ignition.bootstrap);
+    const validity = readValidity(assets.ignition.bootstrap);
     return {
       ...planned,
       id: randomUUID(),

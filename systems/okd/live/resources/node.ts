@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../../../model/attributes";
 import { SiteError } from "../../../../model/errors";
 import { depart, lastRouterNode, noteReplacement, strandsRouters } from "../../../../operations/departure";
-import { diagnosisOf } from "../../../../operations/diagnosis";
+import { diagnose } from "../../../../operations/diagnosis";
 import { deleteDrainedNode, drain } from "../../../../operations/drain";
 import { guard, isUnfinished, probeBootstrap, requireUnexpired } from "../../../../operations/guards/control-plane";
 import { checkVmChanges, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
@@ -67,7 +67,7 @@ async function drainNode(client: KubernetesClient, state: Node, { provider, sign
   await drain(client, state.name, minutes * 60_000, signal).catch(async (error: unknown) => {
     if (!(error instanceof SiteError) || signal.aborted) throw error;
     // Pods often cannot leave because the nodes that should take them are unwell.
-    const diagnosis = await diagnosisOf({ ...state, boot_deadline: "" }, provider, false);
+    const diagnosis = await diagnose({ ...state, boot_deadline: "" }, provider, false);
     throw new SiteError(error.summary, [...diagnosis, error.remedy].join("\n"));
   });
 }

@@ -1,7 +1,7 @@
 import { gate } from "../../../../checks";
 import { deploymentAtBoot, deploymentAtStart } from "../../../../checks/survey/deployment";
 import type { State } from "../../../../model/attributes";
-import { surveyOf } from "../../../../operations/diagnosis";
+import { createSurvey } from "../../../../operations/diagnosis";
 import { requirePassed } from "../../../../operations/guards/gates";
 import { requireSameCluster } from "../../../../operations/guards/ownership";
 import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
@@ -18,7 +18,7 @@ async function pass(planned: Preflight, context: SiteContext): Promise<Preflight
   const deployment = expect
     ? deploymentAtBoot(topology, { ...expect, bootstrapping: true, boot_deadline: deadlineAfter(expect.created_at) })
     : deploymentAtStart(topology);
-  const survey = surveyOf(context.provider, topology, { deployment: () => deployment, patient: true, deep: true });
+  const survey = createSurvey(context.provider, topology, { deployment: () => deployment, patient: true, deep: true });
   const { findings } = await gate(survey, expect ? "boot" : "surroundings");
   requirePassed(findings, expect ? "the first node starts" : "anything is written", planned.cluster, context);
   return planned;

@@ -1,14 +1,14 @@
 /** Objects of others on the firewall that are in the site's way. */
 import { type Check, type Problem, fault, refusal } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
-import type { Rival } from "../../design";
+import type { Conflict } from "../../design";
 import { markOn } from "../../ownership";
 import { TABLES } from "../../tables";
-import { rowsOf } from "../client/tables";
+import { readRows } from "../client/tables";
 import { balancer, subnet, vip, zone } from "./designs";
 import { balances, firewall, interfaces, leases, resolves } from "./questions";
 
-function clash(path: string, { table, row, conflict, matches, remedy }: Rival): Problem {
+function clash(path: string, { table, row, conflict, matches, remedy }: Conflict): Problem {
   const owner = markOn(table, row)?.owner;
   const adopt = matches ? ", or set opnsense.adopt: true to take it over" : "";
   return fault(
@@ -20,13 +20,13 @@ function clash(path: string, { table, row, conflict, matches, remedy }: Rival): 
   );
 }
 
-const isParentWildcard = ({ topology }: Survey, { row }: Rival): boolean =>
+const isParentWildcard = ({ topology }: Survey, { row }: Conflict): boolean =>
   row.hostname === "*" && `.${topology.domain}`.endsWith(`.${row.domain?.toLowerCase()}`);
 
 export const parentWildcard: Check = {
   gates: ["resource"],
   applies: resolves,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { conflicts } = await survey.ask(zone);
     yield* conflicts.filter((rival) => isParentWildcard(survey, rival)).map((rival) => clash("baseDomain", rival));
   },
@@ -35,7 +35,7 @@ export const parentWildcard: Check = {
 export const clashingRecord: Check = {
   gates: ["resource"],
   applies: resolves,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const compared = await survey.ask(zone);
     if (compared.refusal) yield refusal("dns", compared.refusal);
     yield* compared.conflicts.filter((rival) => !isParentWildcard(survey, rival)).map((rival) => clash("dns", rival));
@@ -45,7 +45,7 @@ export const clashingRecord: Check = {
 export const clashingReservation: Check = {
   gates: ["resource"],
   applies: leases,
-  async *judge(survey) {
+  async *findProblems(survey) {
     yield* (await survey.ask(subnet)).conflicts.map((rival) => clash("dhcp", rival));
   },
 };
@@ -53,14 +53,14 @@ export const clashingReservation: Check = {
 export const clashingVip: Check = {
   gates: ["resource"],
   applies: balances,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { apiVip, ingressVip } = survey.topology;
     for (const ip of new Set([apiVip, ingressVip])) {
       const path = ip === apiVip ? "network.apiVip" : "network.ingressVip";
       const [{ conflicts }, all, saved] = await Promise.all([
         vip(survey, ip),
         survey.ask(interfaces),
-        survey.ask(firewall).then((client) => rowsOf(client, TABLES.vip)),
+        survey.ask(firewall).then((client) => readRows(client, TABLES.vip)),
       ]);
       yield* conflicts.map((rival) => clash(path, rival));
       // On an interface without an address of its own, the first alias is listed in its place.
@@ -74,7 +74,7 @@ export const clashingVip: Check = {
 export const clashingPool: Check = {
   gates: ["resource"],
   applies: balances,
-  async *judge(survey) {
+  async *findProblems(survey) {
     yield* (await survey.ask(balancer)).conflicts.map((rival) => clash("loadBalancer", rival));
   },
 };

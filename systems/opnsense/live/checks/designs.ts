@@ -1,7 +1,7 @@
 /** The objects that a deploy would want on the firewall, judged by the same code as in a plan. */
 import { type Survey, needed } from "../../../../checks/survey";
-import { deriveDhcpNetwork, deriveReservation, dnsEntriesOf, poolsOf } from "../../../../model/services";
-import type { Design, Rival, View } from "../../design";
+import { deriveDhcpNetwork, deriveReservation, listDnsEntries, listPools } from "../../../../model/services";
+import type { Design, Conflict, View } from "../../design";
 import { designZone } from "../../dns";
 import { designDnsmasq } from "../../dnsmasq";
 import { designHaproxy } from "../../haproxy";
@@ -11,10 +11,10 @@ import { reconcile } from "../../reconcile";
 import { haproxyPrefix, listVips, ownerMark } from "../../site";
 import { TABLES, type Table } from "../../tables";
 import { loadView } from "../client/view";
-import { firewall, settingsOf } from "./questions";
+import { firewall, opnsenseSettings } from "./questions";
 
 export interface Compared {
-  readonly conflicts: readonly Rival[];
+  readonly conflicts: readonly Conflict[];
   readonly refusal?: Design["refusal"];
 }
 
@@ -27,7 +27,7 @@ async function compare(
   const owner = ownerMark(survey.topology.domain, part);
   const viewFor = await loadView(await survey.ask(firewall), tables);
   const design = designOn(viewFor(owner));
-  const { conflicts } = reconcile(tables, viewFor(""), { owner, design }, undefined, settingsOf(survey).adopt);
+  const { conflicts } = reconcile(tables, viewFor(""), { owner, design }, undefined, opnsenseSettings(survey).adopt);
   return {
     conflicts: [...new Map(conflicts.map((rival) => [rival.row.uuid, rival])).values()],
     refusal: design.refusal,
@@ -36,7 +36,7 @@ async function compare(
 
 export async function zone(survey: Survey): Promise<Compared> {
   const { topology } = survey;
-  const entries = dnsEntriesOf({ ...topology, nodes: await needed(survey, topology.nodes) });
+  const entries = listDnsEntries({ ...topology, nodes: await needed(survey, topology.nodes) });
   const records = Object.fromEntries(entries.map(({ name, ip, ptr }) => [name, { ip, ptr, ttl: null, present: true }]));
   return compare(survey, "dns", [TABLES.override, TABLES.alias], (view) =>
     designZone({ domain: topology.domain, records }, view),
@@ -52,7 +52,7 @@ export async function subnet(survey: Survey): Promise<Compared> {
   });
   const wanted = {
     server: site.dhcp,
-    interface: settingsOf(survey).interface,
+    interface: opnsenseSettings(survey).interface,
     cidr,
     gateway,
     dns_servers: [...dnsServers],
@@ -68,13 +68,13 @@ export async function subnet(survey: Survey): Promise<Compared> {
 export function vip(survey: Survey, ip: string): Promise<Compared> {
   const part = listVips(survey.topology).find((each) => each.ip === ip)?.part ?? "";
   return compare(survey, part, [TABLES.vip], (view) =>
-    designVip({ interface: settingsOf(survey).interface, ip }, view),
+    designVip({ interface: opnsenseSettings(survey).interface, ip }, view),
   );
 }
 
 /** Without members, which are never in anyone's way. */
 export function balancer(survey: Survey): Promise<Compared> {
-  const pools = poolsOf(survey.topology);
+  const pools = listPools(survey.topology);
   const backends = pools.map(({ name, balance, idleTimeout, check }) => {
     return [name, { balance, idle_timeout: idleTimeout, check: { port: null, ...check }, servers: {} }] as const;
   });

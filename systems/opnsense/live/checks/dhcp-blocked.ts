@@ -4,22 +4,22 @@ import { contains } from "../../../../model/ipv4";
 import { valueAt } from "../../../../model/json";
 import { findMissingRules, passesDhcp } from "../../dhcp-rules";
 import { TABLES } from "../../tables";
-import { releaseOf, selected } from "../client/system";
-import { rowsOf } from "../client/tables";
-import { firewall, rowsIfPermitted, settingsOf } from "./questions";
+import { readRelease, selected } from "../client/system";
+import { readRows } from "../client/tables";
+import { firewall, rowsIfPermitted, opnsenseSettings } from "./questions";
 
 export const dhcpBlocked: Check = {
   gates: ["surroundings"],
   applies: ({ site }) => site.dhcp === "dnsmasq",
-  async *judge(survey) {
+  async *findProblems(survey) {
     const client = await survey.ask(firewall);
-    const [onInterface, { cidr }] = [settingsOf(survey).interface, survey.topology.site.network];
+    const [onInterface, { cidr }] = [opnsenseSettings(survey).interface, survey.topology.site.network];
     const settings = await client.read("dnsmasq/settings/get");
     const setup = {
-      release: await releaseOf(client),
+      release: await readRelease(client),
       registersRules: valueAt(settings, "dnsmasq.dhcp.default_fw_rules") !== "0",
       interfaces: selected(valueAt(settings, "dnsmasq.interface")),
-      ranges: await rowsOf(client, TABLES.range),
+      ranges: await readRows(client, TABLES.range),
     };
     // A Dnsmasq that is switched off is dhcp-without-api's finding.
     const missing = valueAt(settings, "dnsmasq.enable") === "1" && findMissingRules(setup, onInterface, cidr);

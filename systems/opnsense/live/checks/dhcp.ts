@@ -1,19 +1,19 @@
 /** The DHCP server that is to boot the nodes. */
 import { CannotTell, type Check, fault, refusal, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
-import { addressesOf } from "../../../../checks/survey/addresses";
+import { listAddresses } from "../../../../checks/survey/addresses";
 import { duration, listed } from "../../../../checks/words";
-import { contains, isCidr, isIpv4, rangeOf, toAddress, toNumber } from "../../../../model/ipv4";
+import { contains, isCidr, isIpv4, toRange, toAddress, toNumber } from "../../../../model/ipv4";
 import { valueAt } from "../../../../model/json";
-import { type Row, TABLES, listIn } from "../../tables";
+import { type Row, TABLES, splitList } from "../../tables";
 import { dhcpFault } from "../client/system";
-import { rowsOf } from "../client/tables";
-import { dhcpServerOf, firewall, interfaces, leases, settingsOf } from "./questions";
+import { readRows } from "../client/tables";
+import { siteDhcpServer, firewall, interfaces, leases, opnsenseSettings } from "./questions";
 
 /** Kea's subnets, or Dnsmasq's ranges, on the machine network. */
 async function scopes(survey: Survey): Promise<Row[]> {
   const { dhcp, network } = survey.topology.site;
-  const rows = await rowsOf(await survey.ask(firewall), dhcp === "kea" ? TABLES.keaSubnet : TABLES.range);
+  const rows = await readRows(await survey.ask(firewall), dhcp === "kea" ? TABLES.keaSubnet : TABLES.range);
   return rows.filter((row) =>
     dhcp === "kea"
       ? isCidr(row.subnet ?? "") && contains(row.subnet ?? "", network.gateway)
@@ -22,11 +22,11 @@ async function scopes(survey: Survey): Promise<Row[]> {
 }
 
 /** A pool of Kea's is FIRST-LAST or a CIDR. */
-function dynamicRangesOf({ pools, start_addr, end_addr }: Row): { first: number; last: number }[] {
+function readDynamicRanges({ pools, start_addr, end_addr }: Row): { first: number; last: number }[] {
   const texts = pools === undefined ? [`${start_addr}-${end_addr}`] : pools.split(/[\n,]/);
   return texts.flatMap((text) => {
     const [from = "", to = ""] = text.split("-").map((part) => part.trim());
-    if (isCidr(from)) return [rangeOf(from)];
+    if (isCidr(from)) return [toRange(from)];
     return isIpv4(from) && isIpv4(to) ? [{ first: toNumber(from), last: toNumber(to) }] : [];
   });
 }
@@ -35,7 +35,7 @@ function dynamicRangesOf({ pools, start_addr, end_addr }: Row): { first: number;
 export async function searchDomains(survey: Survey, hostName: string): Promise<string[]> {
   const rows = await survey.ask(scopes);
   if (survey.topology.site.dhcp === "kea")
-    return rows.flatMap((row) => listIn(row["option_data.domain_search"] || row["option_data.domain_name"]));
+    return rows.flatMap((row) => splitList(row["option_data.domain_search"] || row["option_data.domain_name"]));
   const general = valueAt(await (await survey.ask(firewall)).read("dnsmasq/settings/get"), "dnsmasq.dhcp.domain");
   const fallback = typeof general === "string" && general !== "" ? general : hostName.replace(/^[^.]*\.?/, "");
   return [rows.find(({ domain }) => domain)?.domain ?? fallback].filter(Boolean);
@@ -44,9 +44,9 @@ export async function searchDomains(survey: Survey, hostName: string): Promise<s
 export const dhcpWithoutApi: Check = {
   gates: ["resource"],
   applies: leases,
-  async *judge(survey) {
-    const onInterface = settingsOf(survey).interface;
-    const found = await dhcpFault(await survey.ask(firewall), dhcpServerOf(survey.topology), onInterface);
+  async *findProblems(survey) {
+    const onInterface = opnsenseSettings(survey).interface;
+    const found = await dhcpFault(await survey.ask(firewall), siteDhcpServer(survey.topology), onInterface);
     if (!found) return;
     if (!(await survey.ask(interfaces)).some(({ identifier }) => identifier === onInterface))
       throw new CannotTell(`OPNsense has no interface ${onInterface}.`);
@@ -57,9 +57,9 @@ export const dhcpWithoutApi: Check = {
 export const dhcpRangeOverlap: Check = {
   gates: ["surroundings"],
   applies: leases,
-  async *judge(survey) {
-    const [rows, addresses] = await Promise.all([survey.ask(scopes), survey.ask(addressesOf)]);
-    for (const { first, last } of rows.flatMap(dynamicRangesOf)) {
+  async *findProblems(survey) {
+    const [rows, addresses] = await Promise.all([survey.ask(scopes), survey.ask(listAddresses)]);
+    for (const { first, last } of rows.flatMap(readDynamicRanges)) {
       const covered = addresses.filter(({ ip }) => toNumber(ip) >= first && toNumber(ip) <= last);
       if (!covered[0]) continue;
       yield fault(
@@ -75,7 +75,7 @@ export const shortLease: Check = {
   gates: ["surroundings"],
   // Dnsmasq's reservations have a lease time of their own.
   applies: ({ site }) => site.dhcp === "kea",
-  async *judge(survey) {
+  async *findProblems(survey) {
     const settings = await (await survey.ask(firewall)).read("kea/dhcpv4/get");
     const own = (await survey.ask(scopes))[0]?.valid_lifetime;
     const seconds = Number(own || valueAt(settings, "dhcpv4.general.valid_lifetime"));

@@ -2,25 +2,40 @@ import { accessCheck } from "../../../../checks/access";
 import { type Check, type Checks, NotYet, fault, faultIf, refusal } from "../../../../checks/check";
 import { listed } from "../../../../checks/words";
 import { SiteError } from "../../../../model/errors";
-import { contains, rangeOf } from "../../../../model/ipv4";
+import { contains, toRange } from "../../../../model/ipv4";
 import type { OPNSENSE_RULES } from "../../../../model/rules/live-catalog";
 import { AccessError } from "../../../../net/credentials";
 import { listPassRules } from "../../site";
 import { TABLES } from "../../tables";
 import { listNetworks } from "../../vip-prefix";
 import { requireAccess } from "../client/access";
-import { DAEMON_NAMES, type Daemon, type Interface, requireSupportedRelease, statusOf } from "../client/system";
+import {
+  DAEMON_NAMES,
+  type Daemon,
+  type Interface,
+  requireSupportedRelease,
+  readServiceStatus,
+} from "../client/system";
 import * as clashes from "./clashes";
 import { subnet } from "./designs";
 import { dhcpRangeOverlap, dhcpWithoutApi, shortLease } from "./dhcp";
 import { dhcpBlocked } from "./dhcp-blocked";
 import { carpPair } from "./pair";
-import { balances, daemonsOf, firewall, interfaces, isDenied, leases, rowsIfPermitted, settingsOf } from "./questions";
+import {
+  balances,
+  listDaemons,
+  firewall,
+  interfaces,
+  isDenied,
+  leases,
+  rowsIfPermitted,
+  opnsenseSettings,
+} from "./questions";
 import { guiOn443, portTaken } from "./sockets";
 
 const oldOpnsense: Check = {
   gates: ["resource"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     try {
       await requireSupportedRelease(await survey.ask(firewall));
     } catch (error) {
@@ -35,12 +50,12 @@ const oldOpnsense: Check = {
 
 const opnsensePrivilege: Check = {
   gates: ["resource"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { topology } = survey;
     const client = await survey.ask(firewall);
     // OPNsense tells no user its privileges, so each part of the API that a deploy uses is read once.
     const services = [
-      ...daemonsOf(topology),
+      ...listDaemons(topology),
       balances(topology) && "vip",
       listPassRules(topology).length > 0 && "filter",
     ];
@@ -56,10 +71,10 @@ const opnsensePrivilege: Check = {
 const noHaproxyPlugin: Check = {
   gates: ["resource"],
   applies: balances,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const client = await survey.ask(firewall);
     try {
-      await statusOf(client, "haproxy");
+      await readServiceStatus(client, "haproxy");
     } catch (error) {
       if (!(error instanceof AccessError && error.kind === "missing")) throw error;
       yield refusal("loadBalancer", error);
@@ -69,8 +84,8 @@ const noHaproxyPlugin: Check = {
 
 const missingInterface: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
-    const settings = settingsOf(survey);
+  async *findProblems(survey) {
+    const settings = opnsenseSettings(survey);
     const all = await survey.ask(interfaces);
     const choices = listed(
       all.map(({ identifier, description }) => `${identifier} (${description})`),
@@ -87,16 +102,16 @@ const missingInterface: Check = {
 const interfaceNetwork: Check = {
   gates: ["surroundings"],
   applies: (topology) => balances(topology) || leases(topology),
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { cidr } = survey.topology.site.network;
     const all = await survey.ask(interfaces);
-    const found = all.find(({ identifier }) => identifier === settingsOf(survey).interface);
+    const found = all.find(({ identifier }) => identifier === opnsenseSettings(survey).interface);
     if (!found) throw new NotYet();
     const vips = await rowsIfPermitted(survey, TABLES.vip);
     const listInside = ({ addresses }: Interface): string[] =>
       listNetworks(addresses, vips).filter((address) => contains(cidr, address.split("/")[0] ?? ""));
     const inside = listInside(found);
-    if (inside.some((address) => rangeOf(address).prefix === rangeOf(cidr).prefix)) return;
+    if (inside.some((address) => toRange(address).prefix === toRange(cidr).prefix)) return;
     const right = all.find((other) => other !== found && listInside(other).length > 0);
     yield faultIf(
       inside.length === 0,
@@ -119,11 +134,11 @@ const KEYS: Readonly<Record<Daemon, string>> = {
 const serviceDown: Check = {
   gates: ["boot"],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [client, { balanced, reserved }] = await Promise.all([survey.ask(firewall), survey.deployment()]);
     const isDue = { unbound: true, dnsmasq: reserved, kea: reserved, haproxy: balanced.size > 0 };
-    for (const daemon of daemonsOf(survey.topology).filter((each) => isDue[each])) {
-      const status = await statusOf(client, daemon);
+    for (const daemon of listDaemons(survey.topology).filter((each) => isDue[each])) {
+      const status = await readServiceStatus(client, daemon);
       const [name, key] = [DAEMON_NAMES[daemon], KEYS[daemon]];
       if (status !== "stopped" && status !== "disabled") continue;
       yield fault(

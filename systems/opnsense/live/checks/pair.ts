@@ -6,7 +6,7 @@ import { interfaces, rowsIfPermitted } from "./questions";
 
 export const carpPair: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [all, vips] = await Promise.all([survey.ask(interfaces), rowsIfPermitted(survey, TABLES.vip)]);
     const live = all.flatMap(({ identifier, carpAddresses }) =>
       carpAddresses.map((each) => `${each} on ${identifier}`),

@@ -8,8 +8,8 @@ import { AccessError } from "../../../../net/credentials";
 import { haproxyPrefix } from "../../site";
 import type { Row, Table } from "../../tables";
 import { OpnsenseClient } from "../client/client";
-import { type Daemon, type Interface, interfacesOf, releaseOf } from "../client/system";
-import { rowsOf } from "../client/tables";
+import { type Daemon, type Interface, readInterfaces, readRelease } from "../client/system";
+import { readRows } from "../client/tables";
 
 export const isDenied = (error: unknown): error is AccessError =>
   error instanceof AccessError && error.kind === "privilege";
@@ -18,37 +18,40 @@ export const balances = ({ site }: Topology): boolean => findOpnsenseServices(si
 export const resolves = ({ site }: Topology): boolean => findOpnsenseServices(site).dns;
 export const leases = ({ site }: Topology): boolean => findOpnsenseServices(site).dhcp !== undefined;
 
-export const dhcpServerOf = ({ site }: Topology): "dnsmasq" | "kea" => findOpnsenseServices(site).dhcp ?? "dnsmasq";
+export const siteDhcpServer = ({ site }: Topology): "dnsmasq" | "kea" => findOpnsenseServices(site).dhcp ?? "dnsmasq";
 
-export function daemonsOf(topology: Topology): Daemon[] {
+export function listDaemons(topology: Topology): Daemon[] {
   return [
     ...(resolves(topology) ? ["unbound" as const] : []),
-    ...(leases(topology) ? [dhcpServerOf(topology)] : []),
+    ...(leases(topology) ? [siteDhcpServer(topology)] : []),
     ...(balances(topology) ? ["haproxy" as const] : []),
   ];
 }
 
-export function settingsOf({ topology: { site } }: Survey): NonNullable<Site["opnsense"]> {
+export function opnsenseSettings({ topology: { site } }: Survey): NonNullable<Site["opnsense"]> {
   if (!site.opnsense || !findOpnsenseServices(site).any) throw new NotYet();
   return site.opnsense;
 }
 
 /** Every other call waits for this one, so that a wrong key is tried once. */
 export async function firewall(survey: Survey): Promise<OpnsenseClient> {
-  const client = new OpnsenseClient({ ...settingsOf(survey), impatientMs: survey.callMs }, survey.props.projectDir);
-  await releaseOf(client).catch((error: unknown) => {
+  const client = new OpnsenseClient(
+    { ...opnsenseSettings(survey), impatientMs: survey.callMs },
+    survey.props.projectDir,
+  );
+  await readRelease(client).catch((error: unknown) => {
     if (!isDenied(error)) throw error;
   });
   return client;
 }
 
 export async function interfaces(survey: Survey): Promise<Interface[]> {
-  return interfacesOf(await survey.ask(firewall));
+  return readInterfaces(await survey.ask(firewall));
 }
 
 /** Empty when the API user may not list the table, as on a site that writes nothing to it. */
 export async function rowsIfPermitted(survey: Survey, table: Table): Promise<Row[]> {
-  return rowsOf(await survey.ask(firewall), table).catch((error: unknown) => {
+  return readRows(await survey.ask(firewall), table).catch((error: unknown) => {
     if (!isDenied(error)) throw error;
     return [];
   });

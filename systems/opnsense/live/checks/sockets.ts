@@ -3,8 +3,8 @@ import { type Check, fault } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
 import { GUI_PORT_FIX } from "../../../../model/rules/services";
-import { type Pool, poolsOf } from "../../../../model/services";
-import { portOf } from "../../../../net/http";
+import { type Pool, listPools } from "../../../../model/services";
+import { urlPort } from "../../../../net/http";
 import { listListeners } from "../client/sockets";
 import { balances, firewall, isDenied } from "./questions";
 
@@ -15,7 +15,7 @@ async function holders(survey: Survey): Promise<Map<string, Pool[]>> {
   const sockets = await listListeners(await survey.ask(firewall));
   const listening = sockets.filter(({ protocol = "" }) => protocol.startsWith("tcp4"));
   const held = new Map<string, Pool[]>();
-  for (const pool of poolsOf(survey.topology)) {
+  for (const pool of listPools(survey.topology)) {
     const rivals = listening.filter(
       ({ local }) => local?.port === `${pool.port}` && ["*", pool.vip].includes(local.address ?? ""),
     );
@@ -25,20 +25,24 @@ async function holders(survey: Survey): Promise<Map<string, Pool[]>> {
   return held;
 }
 
-const placesOf = (pools: readonly Pool[]): string => listed(pools.map(({ vip, port }) => `${vip}:${port}`));
+const listPlaces = (pools: readonly Pool[]): string => listed(pools.map(({ vip, port }) => `${vip}:${port}`));
 
 export const guiOn443: Check = {
   gates: ["surroundings"],
   applies: balances,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { endpoint } = await survey.ask(firewall);
     try {
       const pools = (await survey.ask(holders)).get(GUI);
       if (pools)
-        yield fault("opnsense", `OPNsense's web GUI listens on ${placesOf(pools)}, which ingress needs.`, GUI_PORT_FIX);
+        yield fault(
+          "opnsense",
+          `OPNsense's web GUI listens on ${listPlaces(pools)}, which ingress needs.`,
+          GUI_PORT_FIX,
+        );
     } catch (error) {
       // Without the privilege to list sockets, the API's own port is the only evidence.
-      if (!isDenied(error) || portOf(endpoint) !== 443) throw error;
+      if (!isDenied(error) || urlPort(endpoint) !== 443) throw error;
       yield fault(
         "opnsense.endpoint",
         `${endpoint.origin} puts the web GUI on port 443, which ingress needs.`,
@@ -51,12 +55,12 @@ export const guiOn443: Check = {
 export const portTaken: Check = {
   gates: ["surroundings"],
   applies: balances,
-  async *judge(survey) {
+  async *findProblems(survey) {
     for (const [command, pools] of await survey.ask(holders)) {
       if (command === GUI) continue;
       yield fault(
         "loadBalancer",
-        `On OPNsense, ${command} listens on ${placesOf(pools)}, which the load balancer needs.`,
+        `On OPNsense, ${command} listens on ${listPlaces(pools)}, which the load balancer needs.`,
         `Bind ${command} to addresses of its own, or set loadBalancer: external.`,
       );
     }

@@ -1,16 +1,16 @@
 import { TABLES } from "../../tables";
 import type { OpnsenseClient } from "./client";
-import { interfacesOf, requireSupportedRelease, statusOf } from "./system";
-import { rowsOf } from "./tables";
+import { readInterfaces, requireSupportedRelease, readServiceStatus } from "./system";
+import { readRows } from "./tables";
 
 /** Reads that a plan makes anyway, one for each privilege that a service needs. */
 const PROBES: Readonly<Record<string, (client: OpnsenseClient) => Promise<unknown>>> = {
-  unbound: (client) => statusOf(client, "unbound"),
-  dnsmasq: (client) => statusOf(client, "dnsmasq"),
-  kea: (client) => statusOf(client, "kea"),
-  haproxy: (client) => statusOf(client, "haproxy").then(() => interfacesOf(client)),
-  vip: (client) => rowsOf(client, TABLES.vip).then(() => interfacesOf(client)),
-  filter: (client) => rowsOf(client, TABLES.rule),
+  unbound: (client) => readServiceStatus(client, "unbound"),
+  dnsmasq: (client) => readServiceStatus(client, "dnsmasq"),
+  kea: (client) => readServiceStatus(client, "kea"),
+  haproxy: (client) => readServiceStatus(client, "haproxy").then(() => readInterfaces(client)),
+  vip: (client) => readRows(client, TABLES.vip).then(() => readInterfaces(client)),
+  filter: (client) => readRows(client, TABLES.rule),
 };
 
 /** Throws when the firewall is out of reach or too old, or lacks a plugin or privilege that the services need. */

@@ -1,7 +1,7 @@
 import { SiteError } from "../../../../model/errors";
 import { valueAt } from "../../../../model/json";
-import { AccessError, endpointOf, explainFailure, fromEnvironment } from "../../../../net/credentials";
-import { HttpClient, type Reply, jsonOf } from "../../../../net/http";
+import { AccessError, resolveEndpoint, explainFailure, fromEnvironment } from "../../../../net/credentials";
+import { HttpClient, type Reply, parseJsonBody } from "../../../../net/http";
 import { retrying } from "../../../../net/retry";
 import { readNamedFile } from "../../../../project/local-files";
 
@@ -41,7 +41,7 @@ export class OpnsenseClient {
     projectDir: string,
   ) {
     const { endpoint, caFile, fingerprint, insecure } = settings;
-    this.endpoint = endpointOf(endpoint, "OPNSENSE_URI", "opnsense.endpoint");
+    this.endpoint = resolveEndpoint(endpoint, "OPNSENSE_URI", "opnsense.endpoint");
     const ca = caFile ? readNamedFile("opnsense.caFile", caFile, projectDir) : undefined;
     this.http = new HttpClient(this.endpoint, {
       trust: { ca, fingerprint: fingerprint ?? undefined, insecure: insecure ?? false },
@@ -83,13 +83,13 @@ export class OpnsenseClient {
         timeoutMs: this.settings.impatientMs,
       });
     // A 500 with a title is a deliberate refusal.
-    const mayPass = (reply: Reply): boolean => reply.status >= 500 && !valueAt(jsonOf(reply), "errorTitle");
+    const mayPass = (reply: Reply): boolean => reply.status >= 500 && !valueAt(parseJsonBody(reply), "errorTitle");
     const reply = await (this.settings.impatientMs ? send() : retrying(send, mayPass)).catch((error: unknown) => {
       const remedy = (seen: string): string =>
         `Set opnsense.caFile, or compare this with System: Trust: Certificates and set opnsense.fingerprint to it: ${seen}`;
       throw explainFailure(error, "OPNsense", this.endpoint, remedy);
     });
-    const answer = jsonOf(reply);
+    const answer = parseJsonBody(reply);
     if (reply.status === 200 && (answer !== undefined || reply.body.length === 0)) return answer as T;
     throw this.refusal(path, reply, answer);
   }

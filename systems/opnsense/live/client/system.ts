@@ -31,7 +31,7 @@ interface Information {
   readonly versions?: string[];
 }
 
-function informationOf(client: OpnsenseClient): Promise<Information> {
+function readInformation(client: OpnsenseClient): Promise<Information> {
   const read = (action: string): Promise<Information> => client.read(`diagnostics/system/${action}`);
   // Before 25.7 a restricted user may only use the other spelling.
   return read("system_information").catch((error: unknown) => {
@@ -40,16 +40,16 @@ function informationOf(client: OpnsenseClient): Promise<Information> {
   });
 }
 
-export async function hostNameOf(client: OpnsenseClient): Promise<string> {
-  return (await informationOf(client)).name ?? "";
+export async function readHostName(client: OpnsenseClient): Promise<string> {
+  return (await readInformation(client)).name ?? "";
 }
 
-export async function releaseOf(client: OpnsenseClient): Promise<string> {
-  return /\d+\.\d+(\.\d+)?/.exec((await informationOf(client)).versions?.[0] ?? "")?.[0] ?? "of an unknown release";
+export async function readRelease(client: OpnsenseClient): Promise<string> {
+  return /\d+\.\d+(\.\d+)?/.exec((await readInformation(client)).versions?.[0] ?? "")?.[0] ?? "of an unknown release";
 }
 
 export async function requireSupportedRelease(client: OpnsenseClient): Promise<void> {
-  const release = await releaseOf(client);
+  const release = await readRelease(client);
   if (isAtLeast(release, 25, 7)) return;
   throw new SiteError(
     `OPNsense ${release} is too old: 25.7 or later is needed.`,
@@ -58,7 +58,7 @@ export async function requireSupportedRelease(client: OpnsenseClient): Promise<v
 }
 
 /** running, stopped, disabled or unknown */
-export async function statusOf(client: OpnsenseClient, daemon: Daemon): Promise<string> {
+export async function readServiceStatus(client: OpnsenseClient, daemon: Daemon): Promise<string> {
   return (await client.read<{ status: string }>(`${daemon}/service/status`)).status;
 }
 
@@ -68,7 +68,7 @@ export async function isSwitchedOn(client: OpnsenseClient, daemon: Exclude<Daemo
   return valueAt(await client.read(`${daemon}/settings/get`), path) === "1";
 }
 
-export async function interfacesOf(client: OpnsenseClient): Promise<Interface[]> {
+export async function readInterfaces(client: OpnsenseClient): Promise<Interface[]> {
   type Address = { ipaddr: string; vhid?: string };
   type Found = { identifier?: string; description?: string; addr4?: string; ipv4?: Address[]; ipv6?: Address[] };
   const { rows } = await client.read<{ rows: Found[] }>("interfaces/overview/interfaces_info");

@@ -5,11 +5,11 @@ import { AccessError } from "../../../../net/credentials";
 import { isSince } from "../../release";
 import { type Fields, type Row, TABLES, type Table } from "../../tables";
 import type { OpnsenseClient } from "./client";
-import { releaseOf, selected } from "./system";
+import { readRelease, selected } from "./system";
 
 /** In stored order, but for filter rules. */
-export async function rowsOf(client: OpnsenseClient, table: Table): Promise<Row[]> {
-  const found = await (table === TABLES.rule && !isSince(await releaseOf(client), "26.7")
+export async function readRows(client: OpnsenseClient, table: Table): Promise<Row[]> {
+  const found = await (table === TABLES.rule && !isSince(await readRelease(client), "26.7")
     ? rulesInModel(client)
     : search(client, table));
   // Taking a strange answer for an empty list would plan to recreate everything.
@@ -88,7 +88,7 @@ export async function remove(client: OpnsenseClient, table: Table, uuid: string,
   const answer = await client.write(`${table.path}/del_${table.noun}/${uuid}`).catch(async (error: unknown) => {
     // Before 26.1.9 it is an internal error to delete a virtual IP that is gone, as a repeated call does.
     const mayBeGone = table === TABLES.vip && error instanceof AccessError && error.kind === "failed";
-    if (!mayBeGone || (await rowsOf(client, table)).some((row) => row.uuid === uuid)) throw error;
+    if (!mayBeGone || (await readRows(client, table)).some((row) => row.uuid === uuid)) throw error;
     return { result: "not found" };
   });
   const result = valueAt(answer, "result");

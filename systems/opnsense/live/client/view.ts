@@ -2,21 +2,21 @@ import type { View } from "../../design";
 import { markOn } from "../../ownership";
 import { type Row, TABLES, type Table } from "../../tables";
 import type { OpnsenseClient } from "./client";
-import { hostNameOf, interfacesOf, releaseOf } from "./system";
-import { knownFields, rowsOf } from "./tables";
+import { readHostName, readInterfaces, readRelease } from "./system";
+import { knownFields, readRows } from "./tables";
 
 /** Reads some tables, one request each, and returns how a given owner sees them. */
 export async function loadView(client: OpnsenseClient, tables: readonly Table[]): Promise<(owner: string) => View> {
   const usesKea = tables.includes(TABLES.keaReservation);
   const [hostName, release, keaFields, interfaces] = await Promise.all([
-    hostNameOf(client),
-    releaseOf(client),
+    readHostName(client),
+    readRelease(client),
     usesKea ? knownFields(client, TABLES.keaReservation) : ([] as string[]),
-    tables.includes(TABLES.vip) ? interfacesOf(client) : [],
+    tables.includes(TABLES.vip) ? readInterfaces(client) : [],
   ]);
   const exists = (table: Table): boolean => table !== TABLES.keaOption || keaFields.includes("option");
   const loaded = new Map(
-    await Promise.all(tables.filter(exists).map(async (table) => [table, await rowsOf(client, table)] as const)),
+    await Promise.all(tables.filter(exists).map(async (table) => [table, await readRows(client, table)] as const)),
   );
   const rows = (table: Table): Row[] => loaded.get(table) ?? [];
   return (owner) => {

@@ -3,7 +3,7 @@ import { SiteError } from "../../../../model/errors";
 import { requestTimeoutMs } from "../../../../net/http";
 import { poll } from "../../../../net/retry";
 import type { OpnsenseClient } from "../client/client";
-import { DAEMON_NAMES, type Daemon, isSwitchedOn, loggedErrors, statusOf } from "../client/system";
+import { DAEMON_NAMES, type Daemon, isSwitchedOn, loggedErrors, readServiceStatus } from "../client/system";
 
 /** The entry of `drift` that stands for the daemon itself. */
 export const SERVICE = "(service)";
@@ -18,12 +18,12 @@ export async function settles(client: OpnsenseClient, ask: () => Promise<boolean
 }
 
 export async function notRunning(client: OpnsenseClient, daemon: Daemon): Promise<Record<string, string>> {
-  const status = await statusOf(client, daemon);
+  const status = await readServiceStatus(client, daemon);
   return status === "running" ? {} : { [SERVICE]: `${DAEMON_NAMES[daemon]} is ${status}` };
 }
 
 export async function requireNoPendingStop(client: OpnsenseClient, daemon: Exclude<Daemon, "kea">): Promise<void> {
-  if ((await statusOf(client, daemon)) !== "running" || (await isSwitchedOn(client, daemon))) return;
+  if ((await readServiceStatus(client, daemon)) !== "running" || (await isSwitchedOn(client, daemon))) return;
   const name = DAEMON_NAMES[daemon];
   throw new SiteError(
     `${name} is running, but someone has saved it as switched off, so this change would stop it. Nothing was changed.`,
@@ -42,7 +42,7 @@ export async function restart(
 ): Promise<void> {
   await client.write(`${daemon}/service/reconfigure`);
   const isUp = async (): Promise<boolean> => {
-    const status = await statusOf(client, daemon);
+    const status = await readServiceStatus(client, daemon);
     return status === "disabled" || (status === "running" && (await isServing()));
   };
   if (await settles(client, isUp)) return;

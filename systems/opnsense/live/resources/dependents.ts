@@ -18,7 +18,7 @@ import type { Step } from "../../reconcile";
 import { TABLES, type Table } from "../../tables";
 import type { OpnsenseClient } from "../client/client";
 import { type Socket, listListeners } from "../client/sockets";
-import { rowsOf } from "../client/tables";
+import { readRows } from "../client/tables";
 
 export interface Removal {
   readonly client: OpnsenseClient;
@@ -41,7 +41,7 @@ export async function findDependents(removal: Removal): Promise<Dependents> {
     });
   const load = async (more: readonly Table[]): Promise<Saved[]> => {
     const lists = more.map(async (table) =>
-      (await optional(`${table.label}s`, rowsOf(client, table))).map((row) => ({ table, row })),
+      (await optional(`${table.label}s`, readRows(client, table))).map((row) => ({ table, row })),
     );
     return (await Promise.all(lists)).flat();
   };

@@ -6,7 +6,7 @@ import { dhcpFault } from "../client/system";
 import { notRunning, requireNoPendingStop, restart } from "./daemons";
 import { ownedObjects } from "./owned-objects";
 
-const daemonOf = (state?: { server: string }): "dnsmasq" | "kea" => (state?.server === "kea" ? "kea" : "dnsmasq");
+const chooseDaemon = (state?: { server: string }): "dnsmasq" | "kea" => (state?.server === "kea" ? "kea" : "dnsmasq");
 
 const SERVERS = {
   dnsmasq: { tables: [TABLES.tag, TABLES.host, TABLES.option, TABLES.boot, TABLES.range], design: designDnsmasq },
@@ -14,18 +14,18 @@ const SERVERS = {
 };
 
 export const dhcpSubnetResource = ownedObjects(dhcpSubnet, {
-  service: daemonOf,
-  tables: (state) => SERVERS[daemonOf(state)].tables,
-  design: (state, view) => SERVERS[daemonOf(state)].design(state, view),
+  service: chooseDaemon,
+  tables: (state) => SERVERS[chooseDaemon(state)].tables,
+  design: (state, view) => SERVERS[chooseDaemon(state)].design(state, view),
   async require(client, state) {
-    const fault = await dhcpFault(client, daemonOf(state), state.interface);
+    const fault = await dhcpFault(client, chooseDaemon(state), state.interface);
     if (fault) throw fault;
   },
   async unapplied(client, _, { state }) {
-    if (daemonOf(state) === "dnsmasq") await requireNoPendingStop(client, "dnsmasq");
+    if (chooseDaemon(state) === "dnsmasq") await requireNoPendingStop(client, "dnsmasq");
     // Neither server shows what it is running.
     return [];
   },
-  notLive: (client, state) => notRunning(client, daemonOf(state)),
-  activation: (client, next, former) => ({ activate: () => restart(client, daemonOf(next ?? former)) }),
+  notLive: (client, state) => notRunning(client, chooseDaemon(state)),
+  activation: (client, next, former) => ({ activate: () => restart(client, chooseDaemon(next ?? former)) }),
 });

@@ -1,11 +1,11 @@
-import { presentIn } from "../../../../model/attributes";
+import { listPresent } from "../../../../model/attributes";
 import { SiteError } from "../../../../model/errors";
 import { dnsZone } from "../../attributes";
 import { designZone } from "../../dns";
 import { TABLES } from "../../tables";
-import { isServed, nameOf, unappliedRecords } from "../../unbound";
+import { isServed, recordName, unappliedRecords } from "../../unbound";
 import type { OpnsenseClient } from "../client/client";
-import { statusOf } from "../client/system";
+import { readServiceStatus } from "../client/system";
 import { SERVICE, notRunning, requireNoPendingStop, restart } from "./daemons";
 import { ownedObjects } from "./owned-objects";
 
@@ -23,7 +23,7 @@ export const dnsZoneResource = ownedObjects(dnsZone, {
   consults: [TABLES.alias],
   design: designZone,
   async require(client) {
-    if ((await statusOf(client, "unbound")) !== "disabled") return;
+    if ((await readServiceStatus(client, "unbound")) !== "disabled") return;
     throw new SiteError(
       "Unbound is switched off on OPNsense.",
       "Enable it under Services: Unbound DNS: General, or set dns: external.",
@@ -31,7 +31,7 @@ export const dnsZoneResource = ownedObjects(dnsZone, {
   },
   async unapplied(client, view) {
     await requireNoPendingStop(client, "unbound");
-    const status = await statusOf(client, "unbound");
+    const status = await readServiceStatus(client, "unbound");
     if (status === "disabled") return [];
     const { names, fatal } = unappliedRecords(view, await servedBy(client));
     if (!fatal) return status === "running" ? names.map((name) => `the host override ${name}`) : [];
@@ -44,7 +44,7 @@ export const dnsZoneResource = ownedObjects(dnsZone, {
     const stopped = await notRunning(client, "unbound");
     if (SERVICE in stopped) return stopped;
     const served = await servedBy(client);
-    const missing = presentIn(records).filter(([key, { ip }]) => !isServed(served, nameOf(key, domain), ip));
+    const missing = listPresent(records).filter(([key, { ip }]) => !isServed(served, recordName(key, domain), ip));
     return Object.fromEntries(missing.map(([key, { ip }]) => [key, `Unbound does not answer with ${ip}`]));
   },
   activation: (client) => ({

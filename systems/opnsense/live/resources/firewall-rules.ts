@@ -8,7 +8,7 @@ import { type RuleSet, allRules, keepRules } from "../../kept-rules";
 import { markOn, uuidFor } from "../../ownership";
 import { TABLES } from "../../tables";
 import type { OpnsenseClient } from "../client/client";
-import { rowsOf } from "../client/tables";
+import { readRows } from "../client/tables";
 import { ownedObjects } from "./owned-objects";
 
 type Rules = State<typeof firewallRules.attributes>;
@@ -56,7 +56,7 @@ export const firewallRulesResource: typeof objects = {
     const client = context.provider.opnsense(state.opnsense);
     if (!client || Object.keys(state.kept).length === 0) return objects.read(state, context);
     // Deleting a kept rule on the firewall is how an operator says that no node needs it any more.
-    const rows = await rowsOf(client, TABLES.rule);
+    const rows = await readRows(client, TABLES.rule);
     const isSaved = (key: string): boolean =>
       rows.some((row) => {
         const mark = markOn(TABLES.rule, row);

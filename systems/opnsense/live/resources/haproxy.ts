@@ -5,15 +5,15 @@ import { designHaproxy, haproxyName } from "../../haproxy";
 import { markOn } from "../../ownership";
 import { type Row, TABLES } from "../../tables";
 import type { OpnsenseClient } from "../client/client";
-import { interfacesOf, statusOf } from "../client/system";
-import { requireSaved, rowsOf } from "../client/tables";
+import { readInterfaces, readServiceStatus } from "../client/system";
+import { requireSaved, readRows } from "../client/tables";
 import { SERVICE, notRunning, requireNoPendingStop, restart } from "./daemons";
 import { ownedObjects } from "./owned-objects";
 
 type Frontends = State<typeof haproxy.attributes>["frontends"];
 
 const listeners = async (client: OpnsenseClient): Promise<Row[]> =>
-  (await rowsOf(client, TABLES.frontend)).filter(({ enabled }) => enabled === "1");
+  (await readRows(client, TABLES.frontend)).filter(({ enabled }) => enabled === "1");
 
 async function switchTo(client: OpnsenseClient, enabled: boolean): Promise<void> {
   requireSaved(
@@ -37,7 +37,7 @@ async function requireValid(client: OpnsenseClient, mayMend: (alert: string) => 
 async function requireBindable(client: OpnsenseClient, frontends: Frontends): Promise<void> {
   const binds = Object.entries(frontends).filter(([, { ip }]) => ip !== "0.0.0.0" && !ip.startsWith("127."));
   if (binds.length === 0) return;
-  const own = (await interfacesOf(client)).flatMap(({ addresses }) => addresses);
+  const own = (await readInterfaces(client)).flatMap(({ addresses }) => addresses);
   const absent = binds.find(([, { ip }]) => !own.some((address) => address.startsWith(`${ip}/`)));
   if (!absent) return;
   throw new SiteError(
@@ -58,7 +58,7 @@ export const haproxyResource = ownedObjects(haproxy, {
   design: designHaproxy,
 
   async require(client, { frontends, adopt }) {
-    if (Object.keys(frontends).length === 0 || (await statusOf(client, "haproxy")) !== "disabled") return;
+    if (Object.keys(frontends).length === 0 || (await readServiceStatus(client, "haproxy")) !== "disabled") return;
     const binds = Object.values(frontends).map(({ ip, port }) => `${ip}:${port}`);
     const dormant = (await listeners(client)).find(
       (row) => !markOn(TABLES.frontend, row) && !(binds.includes(row.bind ?? "") && adopt !== false),
@@ -72,7 +72,7 @@ export const haproxyResource = ownedObjects(haproxy, {
 
   async unapplied(client, view, { state, hasDrifted }) {
     await requireNoPendingStop(client, "haproxy");
-    if ((await statusOf(client, "haproxy")) !== "running") return [];
+    if ((await readServiceStatus(client, "haproxy")) !== "running") return [];
     const names = Object.keys(state.backends).map((key) => haproxyName(state, key));
     // Only the syntax check stages what is saved. A fault in our own objects is one that this change may mend.
     await requireValid(client, (alert) => hasDrifted || names.some((name) => alert.includes(name)));
@@ -107,7 +107,7 @@ export const haproxyResource = ownedObjects(haproxy, {
     let wasEnabled: boolean | undefined;
     return {
       async prepare() {
-        const isEnabled = (await statusOf(client, "haproxy")) !== "disabled";
+        const isEnabled = (await readServiceStatus(client, "haproxy")) !== "disabled";
         const services = await listeners(client);
         const isIdle = services.length === 0;
         const shouldBe = next

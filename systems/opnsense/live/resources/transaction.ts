@@ -1,9 +1,9 @@
 /** OPNsense has no transactions. This makes one change of many writes. */
-import { SiteError, causeOf } from "../../../../model/errors";
+import { SiteError, describeCause } from "../../../../model/errors";
 import { AccessError } from "../../../../net/credentials";
 import type { Step } from "../../reconcile";
 import type { OpnsenseClient } from "../client/client";
-import { remove, rowsOf, save } from "../client/tables";
+import { remove, readRows, save } from "../client/tables";
 import { settles } from "./daemons";
 
 /** How saved objects come into force. */
@@ -36,7 +36,10 @@ export async function commit(
     await requireLive(client, notLive);
   } catch (error) {
     const outcome = await rollBack(client, begun, activation, isActivated);
-    throw new SiteError(causeOf(error), [outcome, ...(error instanceof SiteError ? [error.remedy] : [])].join("\n"));
+    throw new SiteError(
+      describeCause(error),
+      [outcome, ...(error instanceof SiteError ? [error.remedy] : [])].join("\n"),
+    );
   }
 }
 
@@ -66,9 +69,9 @@ async function rollBack(
     const last = failures.at(-1);
     if (last instanceof AccessError && last.kind === "unreachable") break;
   }
-  const restartFault = isActivated ? await activation.activate().then(() => undefined, causeOf) : undefined;
+  const restartFault = isActivated ? await activation.activate().then(() => undefined, describeCause) : undefined;
   if (failures.length > 0)
-    return `Restoring the previous objects failed too, so look at the firewall now, then deploy again: ${causeOf(failures[0])}`;
+    return `Restoring the previous objects failed too, so look at the firewall now, then deploy again: ${describeCause(failures[0])}`;
   return restartFault
     ? `The previous objects were restored, but do not run either, so look at the firewall now: ${restartFault}`
     : "The previous objects were restored.";
@@ -82,7 +85,7 @@ async function undoStep(client: OpnsenseClient, { table, uuid, entry, fields, be
       : remove(client, table, uuid, entry));
   } catch (error) {
     // A write that was refused needs no undoing, and its undoing may be refused likewise.
-    const row = (await rowsOf(client, table)).find((each) => each.uuid === uuid);
+    const row = (await readRows(client, table)).find((each) => each.uuid === uuid);
     if (before ? !row || restored.some(([field, value]) => row[field] !== value) : row) throw error;
   }
 }

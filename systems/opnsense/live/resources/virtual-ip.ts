@@ -1,12 +1,12 @@
 import { SiteError } from "../../../../model/errors";
-import { isIpv4, rangeOf } from "../../../../model/ipv4";
+import { isIpv4, toRange } from "../../../../model/ipv4";
 import { virtualIp } from "../../attributes";
 import { designVip } from "../../interfaces";
 import { TABLES } from "../../tables";
 import { describeWrongPrefix } from "../../vip-prefix";
 import type { OpnsenseClient } from "../client/client";
-import { interfacesOf } from "../client/system";
-import { rowsOf } from "../client/tables";
+import { readInterfaces } from "../client/system";
+import { readRows } from "../client/tables";
 import { ownedObjects } from "./owned-objects";
 
 interface Alias {
@@ -16,16 +16,16 @@ interface Alias {
 
 /** The alias as the interface has it now, with its prefix length. */
 async function findLive(client: OpnsenseClient, alias: Alias): Promise<string | undefined> {
-  const found = (await interfacesOf(client)).find(({ identifier }) => identifier === alias.interface);
+  const found = (await readInterfaces(client)).find(({ identifier }) => identifier === alias.interface);
   return found?.addresses.find((address) => address.startsWith(`${alias.ip}/`));
 }
 
 async function notLive(client: OpnsenseClient, alias: Alias): Promise<Record<string, string>> {
-  const [live, rows] = await Promise.all([findLive(client, alias), rowsOf(client, TABLES.vip)]);
+  const [live, rows] = await Promise.all([findLive(client, alias), readRows(client, TABLES.vip)]);
   if (!live) return { [alias.ip]: `the address is not on ${alias.interface}` };
   const saved = rows.find(({ subnet }) => subnet === alias.ip);
   if (!saved || saved.network === live) return {};
-  const wrong = describeWrongPrefix(String(rangeOf(live).prefix), saved.subnet_bits ?? "", alias.interface);
+  const wrong = describeWrongPrefix(String(toRange(live).prefix), saved.subnet_bits ?? "", alias.interface);
   return { [alias.ip]: `the running address ${wrong}` };
 }
 
@@ -34,14 +34,14 @@ export const virtualIpResource = ownedObjects(virtualIp, {
   tables: () => [TABLES.vip],
   design: designVip,
   async require(client, alias) {
-    const interfaces = await interfacesOf(client);
+    const interfaces = await readInterfaces(client);
     if (!interfaces.some(({ identifier }) => identifier === alias.interface)) {
       const choices = interfaces.map(({ identifier, description }) => `${identifier} (${description})`).join(", ");
       throw new SiteError(`OPNsense has no interface ${alias.interface}.`, `Use one of its identifiers: ${choices}.`);
     }
     // OPNsense would save this, and take the address away from the interface when the alias is deleted.
     const primary = interfaces.find(({ primary }) => primary?.startsWith(`${alias.ip}/`));
-    if (primary && !(await rowsOf(client, TABLES.vip)).some(({ subnet }) => subnet === alias.ip)) {
+    if (primary && !(await readRows(client, TABLES.vip)).some(({ subnet }) => subnet === alias.ip)) {
       throw new SiteError(
         `${alias.ip} is the firewall's own address on ${primary.identifier}.`,
         "Give the virtual IP a free address.",
@@ -49,7 +49,7 @@ export const virtualIpResource = ownedObjects(virtualIp, {
     }
   },
   async unapplied(client, view) {
-    const live = (await interfacesOf(client)).flatMap(({ addresses }) => addresses);
+    const live = (await readInterfaces(client)).flatMap(({ addresses }) => addresses);
     return view
       .others(TABLES.vip)
       .filter(({ mode, subnet = "", network = "" }) => mode !== "proxyarp" && isIpv4(subnet) && !live.includes(network))
@@ -61,7 +61,7 @@ export const virtualIpResource = ownedObjects(virtualIp, {
       const apply = (): Promise<unknown> => client.write("interfaces/vip_settings/reconfigure");
       await apply();
       // An address that was deleted and added again in between comes back only at a second run.
-      const saved = await rowsOf(client, TABLES.vip);
+      const saved = await readRows(client, TABLES.vip);
       const alias = [next, former].find((each) => saved.some(({ subnet }) => subnet === each?.ip));
       if (alias && !(await findLive(client, alias))) await apply();
     }

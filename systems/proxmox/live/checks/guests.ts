@@ -1,7 +1,7 @@
 /** The VMs and containers that exist, and which of them are the site's. */
 import { CannotTell } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
-import { machinesOf } from "../../../../model/topology";
+import { listMachines } from "../../../../model/topology";
 import type { VmSummary } from "../client";
 import { get, hostStates, permissions, resources } from "./questions";
 
@@ -14,7 +14,7 @@ export interface Guest extends VmSummary {
 }
 
 const namesById = ({ topology }: Survey): Map<number, string> =>
-  new Map(machinesOf(topology).flatMap(({ vm, fqdn }) => (vm ? [[vm.id, fqdn]] : [])));
+  new Map(listMachines(topology).flatMap(({ vm, fqdn }) => (vm ? [[vm.id, fqdn]] : [])));
 
 /** While a VM has one of these locks, its configuration holds nothing else. */
 const UNFINISHED = new Set<string | undefined>(["create", "destroyed"]);

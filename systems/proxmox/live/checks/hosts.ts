@@ -1,10 +1,10 @@
 /** The machines under the VMs: their presence, network, CPU, memory and clock. */
 import { BOTH_GATES, CannotTell, type Check, fault, faultIf } from "../../../../checks/check";
 import { duration, gibibytes, listed, moment } from "../../../../checks/words";
-import { cpuLevelOf } from "../../../../model/release";
+import { requiredCpuLevel } from "../../../../model/release";
 import { guests, ownGuests } from "./guests";
 import { bridgePath } from "./privileges";
-import { hostClocks, hostStates, onHosts, permissions, placements, settingsOf } from "./questions";
+import { hostClocks, hostStates, onHosts, permissions, placements, proxmoxSettings } from "./questions";
 
 interface Status {
   readonly cpuinfo: { readonly model: string; readonly cpus: number; readonly flags?: string };
@@ -29,14 +29,14 @@ const LEVEL_FLAGS = {
   3: [...V2_FLAGS, "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe", "xsave"],
 };
 
-function flagsOf({ cpuinfo }: Status): string[] {
+function cpuFlags({ cpuinfo }: Status): string[] {
   if (!cpuinfo.flags) throw new CannotTell("Proxmox does not tell its CPU's flags.");
   return cpuinfo.flags.split(/\s+/);
 }
 
 export const missingHost: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const states = await survey.ask(hostStates);
     for (const { host, path } of await survey.ask(placements)) {
       if (!states.has(host))
@@ -47,7 +47,7 @@ export const missingHost: Check = {
 
 export const hostOffline: Check = {
   gates: BOTH_GATES,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const states = await survey.ask(hostStates);
     for (const { host, path, machines } of await survey.ask(placements)) {
       if ((states.get(host) ?? "online") === "online") continue;
@@ -62,8 +62,8 @@ export const hostOffline: Check = {
 
 export const missingBridge: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
-    const { bridge } = settingsOf(survey);
+  async *findProblems(survey) {
+    const { bridge } = proxmoxSettings(survey);
     for (const { host, answer } of await survey.ask(bridges)) {
       const found = answer.find(({ iface }) => iface === bridge);
       if (found && (found.type === "vnet" || Number(found.active) === 1)) continue;
@@ -94,8 +94,8 @@ export const missingBridge: Check = {
 export const vlanNotOnBridge: Check = {
   gates: ["surroundings"],
   applies: ({ site }) => site.proxmox?.vlan !== undefined,
-  async *judge(survey) {
-    const { bridge, vlan = 0 } = settingsOf(survey);
+  async *findProblems(survey) {
+    const { bridge, vlan = 0 } = proxmoxSettings(survey);
     for (const { host, answer } of await survey.ask(bridges)) {
       // On a bridge that is not VLAN-aware, Proxmox makes a bridge for the tag.
       const carried = answer.find((each) => each.iface === bridge && each.bridge_vlan_aware)?.bridge_vids;
@@ -113,9 +113,9 @@ export const vlanNotOnBridge: Check = {
 
 export const noKvm: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     for (const { host, path, answer } of await survey.ask(statuses)) {
-      if (flagsOf(answer).some((flag) => flag === "vmx" || flag === "svm")) continue;
+      if (cpuFlags(answer).some((flag) => flag === "vmx" || flag === "svm")) continue;
       yield fault(
         path,
         `The CPU of ${host} shows neither vmx nor svm, so no VM starts there.`,
@@ -127,11 +127,11 @@ export const noKvm: Check = {
 
 export const oldCpu: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { release } = survey.topology.site;
-    const level = cpuLevelOf(release);
+    const level = requiredCpuLevel(release);
     for (const { host, path, answer, machines } of await survey.ask(statuses)) {
-      const lacking = LEVEL_FLAGS[level].filter((flag) => !flagsOf(answer).includes(flag));
+      const lacking = LEVEL_FLAGS[level].filter((flag) => !cpuFlags(answer).includes(flag));
       if (lacking.length === 0 || machines.every((machine) => machine.path === "bootHost")) continue;
       const isV2 = lacking.every((flag) => !V2_FLAGS.includes(flag));
       yield fault(
@@ -145,7 +145,7 @@ export const oldCpu: Check = {
 
 export const tooFewCpus: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     for (const { host, answer, machines } of await survey.ask(statuses)) {
       const { cpus } = answer.cpuinfo;
       const large = machines.filter(({ vm }) => vm.cores > cpus);
@@ -162,7 +162,7 @@ export const tooFewCpus: Check = {
 export const lowMemory: Check = {
   gates: ["surroundings"],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [hosts, all, own] = await Promise.all([survey.ask(statuses), survey.ask(guests), survey.ask(ownGuests)]);
     for (const { host, path, answer, machines } of hosts) {
       const waiting = machines.filter(({ vm }) => own.get(vm.id)?.status !== "running");
@@ -188,7 +188,7 @@ export const lowMemory: Check = {
 
 export const clockSkew: Check = {
   gates: BOTH_GATES,
-  async *judge(survey) {
+  async *findProblems(survey) {
     for (const { host, path, answer, at, tookMs } of await survey.ask(hostClocks)) {
       const offset = answer.time * 1000 - at;
       const certain = Math.abs(offset) - tookMs / 2;

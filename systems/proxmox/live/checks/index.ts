@@ -3,7 +3,7 @@ import { CannotTell, type Check, type Checks, fault, faultIf } from "../../../..
 import { needed } from "../../../../checks/survey";
 import { isAtLeast } from "../../../../model/release";
 import type { PROXMOX_RULES } from "../../../../model/rules/live-catalog";
-import { machinesOf } from "../../../../model/topology";
+import { listMachines } from "../../../../model/topology";
 import { AccessError } from "../../../../net/credentials";
 import { type Guest, otherGuests } from "./guests";
 import * as hosts from "./hosts";
@@ -16,7 +16,7 @@ const describe = ({ type, vmid, name, node }: Guest): string =>
 
 const oldProxmox: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { version } = await survey.ask(login);
     if (!isAtLeast(version, 8, 0))
       yield fault("proxmox", `Proxmox VE ${version} is too old: 8.0 or later is needed.`, "Upgrade it.");
@@ -43,9 +43,9 @@ const oldProxmox: Check = {
 const vmIdTaken: Check = {
   // The plan makes this check, and knows from the state which VMs are the site's.
   gates: ["resource"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const { strangers, undecided } = await survey.ask(otherGuests);
-    for (const { vm, name, path } of (await needed(survey, machinesOf(survey.topology))).filter(isVirtual)) {
+    for (const { vm, name, path } of (await needed(survey, listMachines(survey.topology))).filter(isVirtual)) {
       const other = strangers.find(({ vmid }) => vmid === vm.id);
       if (other)
         yield fault(`${path}.vmId`, `The VM id of ${name} is taken by ${describe(other)}.`, "Set another vmId for it.");
@@ -60,9 +60,9 @@ const vmIdTaken: Check = {
 
 const macTaken: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [{ strangers }, states] = await Promise.all([survey.ask(otherGuests), survey.ask(hostStates)]);
-    const machines = new Map((await needed(survey, machinesOf(survey.topology))).map((each) => [each.mac, each]));
+    const machines = new Map((await needed(survey, listMachines(survey.topology))).map((each) => [each.mac, each]));
     // Proxmox has no list of MACs, so each of the others' configurations is read.
     const others = strangers.filter(({ template, node }) => !template && states.get(node) === "online");
     const configs = await Promise.all(

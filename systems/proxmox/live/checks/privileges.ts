@@ -1,7 +1,7 @@
 import { type Check, faultIf } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
-import { type May, permissions, placements, settingsOf } from "./questions";
+import { type May, permissions, placements, proxmoxSettings } from "./questions";
 
 interface Need {
   readonly path: string;
@@ -15,13 +15,13 @@ const VM_PRIVILEGES = ["Allocate", "Audit", "PowerMgmt"]
   .map((name) => `VM.${name}`);
 
 export function bridgePath(survey: Survey): string {
-  const { bridge, vlan } = settingsOf(survey);
+  const { bridge, vlan } = proxmoxSettings(survey);
   return `/sdn/zones/localnetwork/${bridge}${vlan ? `/${vlan}` : ""}`;
 }
 
-async function needsOf(survey: Survey, may: May): Promise<Need[]> {
+async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
   const { bootVm, backends } = survey.topology;
-  const { datastore, imageDatastore } = settingsOf(survey);
+  const { datastore, imageDatastore } = proxmoxSettings(survey);
   const on = (path: string, ...privileges: string[]): Need[] => privileges.map((privilege) => ({ path, privilege }));
   const placed = await survey.ask(placements);
   const usesIsos = !backends.dhcp;
@@ -51,13 +51,13 @@ async function needsOf(survey: Survey, may: May): Promise<Need[]> {
 
 /** An SDN vnet is granted under its own zone, whose name only a token with more privileges can learn. */
 const isOnVnet = (need: Need, survey: Survey, may: May): boolean =>
-  need.privilege === "SDN.Use" && !/^vmbr\d/.test(settingsOf(survey).bridge) && may("", "SDN.Use");
+  need.privilege === "SDN.Use" && !/^vmbr\d/.test(proxmoxSettings(survey).bridge) && may("", "SDN.Use");
 
 export const missingPrivilege: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const may = await survey.ask(permissions);
-    const lacking = (await needsOf(survey, may)).filter(
+    const lacking = (await listNeeds(survey, may)).filter(
       (need) => !may(need.path, need.privilege) && !isOnVnet(need, survey, may),
     );
     const placeOf = ({ path }: Need): string => (path.startsWith("/vms/") ? "/vms" : path);

@@ -2,22 +2,22 @@
 import { CannotTell, NotYet } from "../../../../checks/check";
 import { type Question, type Survey, needed } from "../../../../checks/survey";
 import type { Site } from "../../../../model/site/schema";
-import { type Machine, type Topology, type Vm, machinesOf } from "../../../../model/topology";
+import { type Machine, type Topology, type Vm, listMachines } from "../../../../model/topology";
 import { ProxmoxClient, type VmSummary } from "../client";
 
 export type Virtual = Machine & { readonly vm: Vm };
 
 export const isVirtual = <M extends Machine>(machine: M): machine is M & Virtual => machine.vm !== undefined;
-export const hasVms = (topology: Topology): boolean => machinesOf(topology).some(isVirtual);
+export const hasVms = (topology: Topology): boolean => listMachines(topology).some(isVirtual);
 
-export function settingsOf({ topology }: Survey): NonNullable<Site["proxmox"]> {
+export function proxmoxSettings({ topology }: Survey): NonNullable<Site["proxmox"]> {
   if (!topology.site.proxmox || !hasVms(topology)) throw new NotYet();
   return topology.site.proxmox;
 }
 
 /** Every other call waits for this one, so that a wrong token is tried once. */
 export async function login(survey: Survey): Promise<{ client: ProxmoxClient; version: string }> {
-  const { endpoint, insecure } = settingsOf(survey);
+  const { endpoint, insecure } = proxmoxSettings(survey);
   const client = new ProxmoxClient({ endpoint, insecure, impatientMs: survey.callMs });
   return { client, version: (await client.get<{ version: string }>("/version")).version };
 }
@@ -50,10 +50,10 @@ export interface Placement {
 
 /** The VMs that the site still needs, by host. */
 export async function placements(survey: Survey): Promise<Placement[]> {
-  const machines = (await needed(survey, machinesOf(survey.topology))).filter(isVirtual);
+  const machines = (await needed(survey, listMachines(survey.topology))).filter(isVirtual);
   return [...new Set(machines.map(({ vm }) => vm.proxmoxNode))].map((host) => {
     const there = machines.filter(({ vm }) => vm.proxmoxNode === host);
-    const path = host === settingsOf(survey).node ? "proxmox.node" : `${there[0]?.path}.proxmoxNode`;
+    const path = host === proxmoxSettings(survey).node ? "proxmox.node" : `${there[0]?.path}.proxmoxNode`;
     return { host, path, machines: there };
   });
 }

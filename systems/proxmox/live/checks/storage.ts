@@ -3,7 +3,7 @@ import { CannotTell, type Check, fault, faultIf, risk } from "../../../../checks
 import type { Survey } from "../../../../checks/survey";
 import { GIB, gibibytes, listed } from "../../../../checks/words";
 import { ownGuests } from "./guests";
-import { type Placement, type Virtual, get, onHosts, permissions, settingsOf } from "./questions";
+import { type Placement, type Virtual, get, onHosts, permissions, proxmoxSettings } from "./questions";
 
 interface Storage {
   readonly storage: string;
@@ -49,7 +49,7 @@ const IMAGE_BYTES = GIB;
 
 /** What the site puts into which datastore of which host. */
 async function uses(survey: Survey): Promise<Use[]> {
-  const settings = settingsOf(survey);
+  const settings = proxmoxSettings(survey);
   return (await survey.ask(storages)).flatMap(({ answer: all, ...placement }) => {
     const use = (key: Use["key"], content: Use["content"], machines: readonly Virtual[]): Use[] => {
       const found = all.find(({ storage }) => storage === settings[key]);
@@ -82,13 +82,13 @@ const takers = ({ all, content }: Use): string =>
     12,
   );
 
-async function definitionOf(survey: Survey, id: string): Promise<Definition | undefined> {
+async function readDefinition(survey: Survey, id: string): Promise<Definition | undefined> {
   return (await get<Definition[]>(survey, "/storage")).find(({ storage }) => storage === id);
 }
 
 export const missingDatastore: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const missing = (await survey.ask(uses)).filter(({ found }) => !found?.active);
     for (const use of new Map(missing.map((each) => [`${each.host} ${each.id}`, each])).values()) {
       const { key, id, host, found } = use;
@@ -110,7 +110,7 @@ export function contentCheck(content: Use["content"], label: string, applies?: C
   return {
     gates: ["surroundings"],
     applies,
-    async *judge(survey) {
+    async *findProblems(survey) {
       // Content types are set for the whole cluster, so one host speaks for all.
       const use = (await activeUses(survey, content)).find(({ found }) => !found.content.split(",").includes(content));
       if (!use) return;
@@ -126,7 +126,7 @@ export function contentCheck(content: Use["content"], label: string, applies?: C
 export const fullDatastore: Check = {
   gates: ["surroundings"],
   twice: true,
-  async *judge(survey) {
+  async *findProblems(survey) {
     const [all, own] = await Promise.all([activeUses(survey), survey.ask(ownGuests)]);
     const poolOf = ({ found, host, id }: (typeof all)[number]): string => (found.shared ? id : `${id} on ${host}`);
     for (const [pool, { key, id, found }] of new Map(all.toReversed().map((use) => [poolOf(use), use]))) {
@@ -141,7 +141,7 @@ export const fullDatastore: Check = {
       const booked = sum(({ vm }) => vm.dataDisksGiB.reduce((total, size) => total + size, vm.diskGiB));
       const { avail = 0, type } = found;
       if (booked <= avail) continue;
-      const isThick = type === "lvm" || (type === "zfspool" && !(await definitionOf(survey, id))?.sparse);
+      const isThick = type === "lvm" || (type === "zfspool" && !(await readDefinition(survey, id))?.sparse);
       const written = isThick ? booked : sum(({ vm }) => Math.min(vm.diskGiB, WRITTEN_GIB));
       const what =
         vms.length > 0 ? `the disks of ${listed(vms.map(({ name }) => name))} take` : "the boot host's image takes";
@@ -155,26 +155,26 @@ export const fullDatastore: Check = {
   },
 };
 
-const leavesOf = ({ name = "", children = [] }: Tree): string[] =>
-  children.length > 0 ? children.flatMap(leavesOf) : [name];
+const listLeaves = ({ name = "", children = [] }: Tree): string[] =>
+  children.length > 0 ? children.flatMap(listLeaves) : [name];
 
 /** The devices that take a datastore's synchronous writes, where Proxmox tells. */
 async function devicesUnder(survey: Survey, { host, id, found }: Use): Promise<string[] | undefined> {
-  const { vgname, pool = "" } = (await definitionOf(survey, id)) ?? {};
+  const { vgname, pool = "" } = (await readDefinition(survey, id)) ?? {};
   if (vgname) {
     const group = (await get<Tree>(survey, `/nodes/${host}/disks/lvm`)).children?.find(({ name }) => name === vgname);
-    return group && leavesOf(group);
+    return group && listLeaves(group);
   }
   if (found?.type !== "zfspool") return undefined;
   const [name] = pool.split("/");
   const { children = [] } = await get<Tree>(survey, `/nodes/${host}/disks/zfs/${name}`);
   const taking = children.find((part) => part.name === "logs") ?? children.find((part) => part.name === name);
-  return taking && leavesOf(taking);
+  return taking && listLeaves(taking);
 }
 
 export const slowDisk: Check = {
   gates: ["surroundings"],
-  async *judge(survey) {
+  async *findProblems(survey) {
     const isEtcd = ({ path }: Virtual): boolean => /^(bootstrap|controlPlane)/.test(path);
     const underEtcd = (await activeUses(survey, "images")).filter(({ machines }) => machines.some(isEtcd));
     const seen = await Promise.all(

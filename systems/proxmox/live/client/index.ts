@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { SiteError } from "../../../../model/errors";
 import { sha256 } from "../../../../model/hash";
 import { valueAt } from "../../../../model/json";
-import { AccessError, endpointOf, explainFailure, fromEnvironment } from "../../../../net/credentials";
-import { type Call, HttpClient, type Reply, jsonOf } from "../../../../net/http";
+import { AccessError, resolveEndpoint, explainFailure, fromEnvironment } from "../../../../net/credentials";
+import { type Call, HttpClient, type Reply, parseJsonBody } from "../../../../net/http";
 import { poll, retrying } from "../../../../net/retry";
 import type { VmConfig } from "../../vm-changes";
 
@@ -24,7 +24,7 @@ export interface VmSummary {
   readonly maxmem?: number;
 }
 
-const pathOf = ({ node, type, vmid }: VmSummary): string => `/nodes/${node}/${type}/${vmid}`;
+const vmPath = ({ node, type, vmid }: VmSummary): string => `/nodes/${node}/${type}/${vmid}`;
 
 const TOKEN_REMEDY = "Export PROXMOX_VE_API_TOKEN as user@realm!id=secret, from Datacenter: Permissions: API Tokens.";
 const TASK_LIMIT_MS = 300_000;
@@ -35,7 +35,7 @@ export class ProxmoxClient {
   private readonly http: HttpClient;
 
   constructor(private readonly settings: ProxmoxSettings) {
-    this.endpoint = endpointOf(settings.endpoint, "PROXMOX_VE_ENDPOINT", "proxmox.endpoint");
+    this.endpoint = resolveEndpoint(settings.endpoint, "PROXMOX_VE_ENDPOINT", "proxmox.endpoint");
     const insecure = settings.insecure || /^(true|1)$/i.test(process.env.PROXMOX_VE_INSECURE ?? "");
     this.http = new HttpClient(this.endpoint, { trust: { insecure } });
   }
@@ -59,7 +59,7 @@ export class ProxmoxClient {
         "Add Proxmox's authority (/etc/pve/pve-root-ca.pem) to this machine's trust store and to NODE_EXTRA_CA_CERTS, or set proxmox.insecure.";
       throw explainFailure(error, "Proxmox", this.endpoint, remedy);
     });
-    const body = jsonOf(reply);
+    const body = parseJsonBody(reply);
     if (reply.status === 200 && body !== undefined) return valueAt(body, "data") as T;
     if (reply.status === 401)
       throw new AccessError("credentials", `Proxmox at ${this.endpoint.origin} refused the API token.`, TOKEN_REMEDY);
@@ -83,12 +83,12 @@ export class ProxmoxClient {
   }
 
   config(vm: VmSummary): Promise<VmConfig> {
-    return this.get(`${pathOf(vm)}/config`);
+    return this.get(`${vmPath(vm)}/config`);
   }
 
   /** The list of VMs lags by some seconds. */
   async isRunning(vm: VmSummary): Promise<boolean> {
-    return (await this.get<{ status: string }>(`${pathOf(vm)}/status/current`)).status === "running";
+    return (await this.get<{ status: string }>(`${vmPath(vm)}/status/current`)).status === "running";
   }
 
   /** Empties those drives of a VM that hold this ISO. */
@@ -101,7 +101,7 @@ export class ProxmoxClient {
     if (drives.length === 0) return;
     const form = new URLSearchParams(Object.fromEntries(drives.map(([slot]) => [slot, "none,media=cdrom"])));
     const headers = { "content-type": "application/x-www-form-urlencoded" };
-    await this.get(`${pathOf(vm)}/config`, { method: "PUT", headers, body: Buffer.from(form.toString()) });
+    await this.get(`${vmPath(vm)}/config`, { method: "PUT", headers, body: Buffer.from(form.toString()) });
   }
 
   async isoIds(node: string, datastore: string): Promise<string[]> {

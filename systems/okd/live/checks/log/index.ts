@@ -36,7 +36,7 @@ const MOST_UNKNOWN = 10;
 const SECRET = /((?:auth|password|passwd|token)\\*["']?\s*[:=]\s*\\*["']?|Bearer |Basic )[^\s"',\\]{6,}/gi;
 const quoted = (text: string): string => excerpt(redact(text, []).replace(SECRET, "$1(hidden)"), 200);
 /** Lines that differ only in numbers and ids are the same line. */
-const shapeOf = (text: string): string => text.replace(/\b[0-9a-f]{8,}\b|\d+/g, "0").slice(0, 300);
+const toShape = (text: string): string => text.replace(/\b[0-9a-f]{8,}\b|\d+/g, "0").slice(0, 300);
 
 function see<K>(sightings: Map<K, Sighting>, key: K, at: number, text: string): void {
   const count = sightings.get(key)?.count ?? 0;
@@ -69,7 +69,7 @@ export async function triage(
     const isDue = cause && now >= (cause.afterMinutes ?? -Infinity) * MINUTE_MS && !(cause.untilTeardown && isTornDown);
     if (isDue) see(causes, cause, now, text);
     else if (kind) see(noise, kind, now, kind);
-    else if (ALARMING.test(text)) see(unknown, shapeOf(text), now, text);
+    else if (ALARMING.test(text)) see(unknown, toShape(text), now, text);
   }
 
   const findings = [...causes].map(([{ rule, lastsMinutes = 10, meaning, fix }, { count, at, text }]) => {

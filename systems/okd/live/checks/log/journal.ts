@@ -22,7 +22,7 @@ export class Journal {
     const [prefix, month, day, time] = HEADER.exec(line) ?? ISO.exec(line) ?? SHORT.exec(line) ?? [];
     if (!prefix || !month || !day || !time) return { text: line };
     const seconds = time.split(":").reduce((sum, part) => sum * 60 + Number(part), 0);
-    this.last = this.nearestDay(monthOf(month), Number(day)) + seconds * 1000;
+    this.last = this.nearestDay(parseMonth(month), Number(day)) + seconds * 1000;
     return { at: this.last, text: line.slice(prefix.length) };
   }
 
@@ -38,7 +38,7 @@ export class Journal {
   }
 }
 
-function monthOf(name: string): number | undefined {
+function parseMonth(name: string): number | undefined {
   const index = /^\d/.test(name) ? parseInt(name) - 1 : name.length === 3 ? MONTHS.indexOf(name) / 3 : -1;
   return Number.isInteger(index) && index >= 0 ? index : undefined;
 }

@@ -1,17 +1,17 @@
 /** Where an install stands, node by node. A field is absent where there is no evidence. */
 import { type Survey, needed } from "../../../../checks/survey";
 import { excerpt } from "../../../../checks/words";
-import { poolsOf } from "../../../../model/services";
+import { listPools } from "../../../../model/services";
 import type { Node, Role } from "../../../../model/topology";
 import { memberHealth } from "../../../opnsense/live/checks/questions";
 import { ownGuests } from "../../../proxmox/live/checks/guests";
-import { conditionOf, holds } from "../../kubernetes";
+import { findCondition, holds } from "../../kubernetes";
 import { hasIgnition, hasScript } from "./booting";
 import { latestRequests } from "./joining";
 import type { Phase, Progress } from "./progress";
 import { type Request, bootingNodes, progress, startedNodes } from "./questions";
 
-export interface NodeStanding {
+export interface NodeStatus {
   readonly name: string;
   readonly role: Role;
   /** As Proxmox says it, "absent" or "bare metal". */
@@ -27,22 +27,22 @@ export interface NodeStanding {
   readonly waitingFor?: string;
 }
 
-export interface Standing {
+export interface SiteStatus {
   readonly phase: Phase | "not deployed" | "preparing";
-  readonly nodes: readonly NodeStanding[];
+  readonly nodes: readonly NodeStatus[];
   readonly operators?: { readonly available: number; readonly total: number };
   /** The cluster version's own account. */
   readonly progress?: string;
 }
 
-function phaseOf(cluster: Progress | undefined, isStarted: boolean): Standing["phase"] {
+function derivePhase(cluster: Progress | undefined, isStarted: boolean): SiteStatus["phase"] {
   if (!cluster) return "not deployed";
   if (cluster.phase === "waiting for the API" && !isStarted) return "preparing";
   // The version stays available through an upgrade, and through trouble that comes later.
   return cluster.phase === "installing" && holds(cluster.version, "Available") ? "installed" : cluster.phase;
 }
 
-export async function standingOf(survey: Survey): Promise<Standing> {
+export async function readSiteStatus(survey: Survey): Promise<SiteStatus> {
   const maybe = <T>(question: (survey: Survey) => Promise<T>): Promise<T | undefined> =>
     survey.ask(question).catch(() => undefined);
   const { balanced } = await survey.deployment();
@@ -57,8 +57,8 @@ export async function standingOf(survey: Survey): Promise<Standing> {
   ]);
   const answers = cluster !== undefined && cluster.phase !== "waiting for the API";
   const isBootstrapAlone = started.length > 0 && started.every(({ role, vm }) => role === "bootstrap" || !vm);
-  const ports = poolsOf(survey.topology).map(({ port }) => port);
-  const standing = ({ name, fqdn, role, ip, vm }: Node): NodeStanding => {
+  const ports = listPools(survey.topology).map(({ port }) => port);
+  const describeNode = ({ name, fqdn, role, ip, vm }: Node): NodeStatus => {
     const joined = cluster?.nodes.find(({ metadata }) => metadata.name === fqdn);
     const request = ["serving", "client"].flatMap(
       (kind) => requests?.find((each) => each.node === fqdn && each.kind === kind) ?? [],
@@ -87,11 +87,11 @@ export async function standingOf(survey: Survey): Promise<Standing> {
   };
   const operators = cluster?.operators ?? [];
   return {
-    phase: phaseOf(cluster, started.length > 0),
-    nodes: nodes.map(standing),
+    phase: derivePhase(cluster, started.length > 0),
+    nodes: nodes.map(describeNode),
     operators: answers
       ? { available: operators.filter((each) => holds(each, "Available")).length, total: operators.length }
       : undefined,
-    progress: excerpt(conditionOf(cluster?.version, "Progressing")?.message, 120) || undefined,
+    progress: excerpt(findCondition(cluster?.version, "Progressing")?.message, 120) || undefined,
   };
 }
