@@ -3,6 +3,7 @@ import { SiteError } from "../model/errors";
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** One Ctrl-C can arrive twice: from the terminal, and again from npx. */
 const ECHO_MS = 2000;
+const SAVING_STATE = "Stopping once the state is saved. Another Ctrl-C stops at once, and can lose part of it.";
 
 export interface Interrupts {
   /** Ctrl-C, a kill or a closed terminal. */
@@ -12,13 +13,16 @@ export interface Interrupts {
 }
 
 /** Keeps the process alive through an interrupt, so that `work` can stop in order and clean up. */
-export async function withInterrupts<T>(work: (interrupts: Interrupts) => Promise<T>): Promise<T> {
+export async function withInterrupts<T>(
+  work: (interrupts: Interrupts) => Promise<T>,
+  notice = SAVING_STATE,
+): Promise<T> {
   const [stop, force] = [new AbortController(), new AbortController()];
   let stoppedAt: number | undefined;
   const onSignal = (signal: NodeJS.Signals): void => {
     if (stoppedAt === undefined) {
       stoppedAt = performance.now();
-      console.error("\nStopping once the state is saved. Another Ctrl-C stops at once, and can lose part of it.");
+      console.error(`\n${notice}`);
       stop.abort(new SiteError("The run was interrupted.", "Run the command again: it carries on where it stopped."));
     } else if (signal === "SIGINT" && performance.now() - stoppedAt > ECHO_MS) force.abort();
   };

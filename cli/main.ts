@@ -29,6 +29,12 @@ const skipOption = (): Option =>
   new Option("--skip <RULE>", "switch off a live check; repeatable").argParser(collect).default([], "none");
 const clusterOption = (): Option => new Option("--cluster <NAME>", "the site, in an app that has several");
 
+/** A command that changes a running cluster. See cli/operation.ts. */
+const operationCommand = (name: string, description: string): Command =>
+  siteCommand(name, description)
+    .option("-y, --yes", "do not ask first (needed without a terminal)")
+    .addOption(clusterOption());
+
 program
   .command("init")
   .description("start a site file")

@@ -21,10 +21,18 @@ export interface InstallTimeouts {
   readonly bootstrapMinutes?: number;
   /** The wait after that, until the nodes and the cluster version are ready. @default 70 */
   readonly readyMinutes?: number;
-  /** The wait until a removed worker's pods have left. @default 10 */
+  /** The wait until the pods have left a node that is removed or restarted. @default 10 */
   readonly drainMinutes?: number;
   /** How long after a VM's creation its first certificate request is approved. @default 120 */
   readonly csrWindowMinutes?: number;
+}
+
+/** Consent that an upgrade may need. */
+export interface UpgradeConsent {
+  /** The keys of the admin acknowledgements that you have read and give. @default - none */
+  readonly acknowledge?: readonly string[];
+  /** The one release for which the cluster's blockers and the signature are waived. @default - none */
+  readonly force?: string;
 }
 
 /** The inputs of openshift-install, and the limits of the wait for its cluster. */
@@ -57,6 +65,13 @@ export interface OkdInstallationProps extends Ordered {
    * @default false
    */
   readonly allowDestroy?: boolean | string;
+  /**
+   * Lets a deploy restart and upgrade the running cluster, so that it follows `release` and the nodes' sizes.
+   * @default false
+   */
+  readonly manageCluster?: boolean;
+  /** Consent that an upgrade may need. @default - none */
+  readonly upgrade?: UpgradeConsent;
 }
 
 /** One run of openshift-install, the nodes that boot from it, and the wait until they form a cluster. */
@@ -92,7 +107,7 @@ export class OkdInstallation extends Construct implements IInstallation {
     private readonly props: OkdInstallationProps,
   ) {
     super(scope, id);
-    const { installConfig, apiAddress, timeouts = {} } = props;
+    const { installConfig, apiAddress, timeouts = {}, upgrade = {} } = props;
     const namedCluster = typeof props.allowDestroy === "string" ? props.allowDestroy : undefined;
     this.identity = readIdentity(this, props);
     this.domain = this.identity.domain as string;
@@ -110,6 +125,9 @@ export class OkdInstallation extends Construct implements IInstallation {
       domain: this.domain,
       allow_destroy: this.isUnlocked,
       allow_destroy_named: namedCluster,
+      manage_cluster: props.manageCluster || undefined,
+      upgrade_acknowledge: upgrade.acknowledge?.length ? upgrade.acknowledge : undefined,
+      upgrade_force: upgrade.force,
       nodes: Object.values(this.nodes.toRecord()).map(({ fqdn }) => fqdn),
       minutes: {
         config_server: timeouts.configServerMinutes ?? 40,

@@ -40,6 +40,10 @@ export const providerAttributes = {
         allow_destroy: required(bool),
         /** The full name of a cluster that is unlocked, which may be one that the stack no longer declares. */
         allow_destroy_named: optional(string),
+        /** Lets a deploy restart and upgrade the running cluster. */
+        manage_cluster: optional(bool),
+        upgrade_acknowledge: optional(list(string)),
+        upgrade_force: optional(string),
         nodes: required(list(string)),
         minutes: required(
           object({

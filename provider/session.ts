@@ -81,7 +81,7 @@ export class Session {
     const plain = { ...settings, site: null };
     if (isKnown<ClusterSettings>(plain)) return plain;
     throw new SiteError(
-      "allowDestroy and the timeouts must be known when planning.",
+      "allowDestroy, manageCluster, upgrade and the timeouts must be known when planning.",
       "Give them as plain values or variables.",
     );
   }

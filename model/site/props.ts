@@ -9,8 +9,18 @@ export interface SiteProps {
   readonly name: string;
   /** The cluster's names lie under NAME.BASEDOMAIN. */
   readonly baseDomain: string;
-  /** The OKD release to install. */
+  /** The OKD release to install. With manageCluster, a newer one upgrades the cluster. */
   readonly release: string;
+  /**
+   * Lets a deploy restart and upgrade the running cluster, so that it follows release and the nodes' sizes.
+   * @default false
+   */
+  readonly manageCluster?: boolean;
+  /**
+   * Consent that an upgrade may need.
+   * @default - the default of each of its keys
+   */
+  readonly upgrade?: SiteUpgradeProps;
   /**
    * Public keys for core on the nodes and okd on a created boot host, one per line.
    * @default - none
@@ -109,6 +119,20 @@ export interface SiteProps {
    * @default false
    */
   readonly allowDestroy?: boolean | string;
+}
+
+/** The keys under a site's `upgrade`. */
+export interface SiteUpgradeProps {
+  /**
+   * The keys of the admin acknowledgements that you have read and give.
+   * @default - none
+   */
+  readonly acknowledge?: readonly string[] | string;
+  /**
+   * The one release for which the cluster's blockers and the signature are waived.
+   * @default - none
+   */
+  readonly force?: string;
 }
 
 /** The keys under a site's `network`. */
@@ -481,7 +505,7 @@ export interface SiteTimeoutsProps {
    */
   readonly readyMinutes?: number;
   /**
-   * For a removed worker's pods to leave.
+   * For the pods to leave a node that is removed or restarted.
    * @default 10
    */
   readonly drainMinutes?: number;

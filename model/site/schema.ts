@@ -144,7 +144,7 @@ const timeouts = z.strictObject({
   configServerMinutes: minutes(40, "For bootstrap to serve the control plane's config."),
   bootstrapMinutes: minutes(70, "After that, for bootstrap to complete."),
   readyMinutes: minutes(70, "After that, for the nodes and the cluster version."),
-  drainMinutes: minutes(10, "For a removed worker's pods to leave."),
+  drainMinutes: minutes(10, "For the pods to leave a node that is removed or restarted."),
   csrWindowMinutes: minutes(120, "After a VM is created, for its first certificate request."),
 });
 
@@ -153,18 +153,32 @@ export const mirrorEntry = z.strictObject({
   mirrors: field.listOf(field.mirror).describe("The repositories that hold its images."),
 });
 
+const release = field.matching(
+  /^\d+\.\d+\.\d+-[0-9a-z.-]*okd[0-9a-z.-]*$/,
+  ["release", "is not an OKD release tag", "Copy a tag from OKD's releases, such as 4.20.0-okd-scos.10."],
+  (value) => value.toLowerCase(),
+);
+
+const upgrade = z.strictObject({
+  acknowledge: field
+    .listOf(field.identifier)
+    .default([])
+    .describe("The keys of the admin acknowledgements that you have read and give."),
+  force: release.optional().describe("The one release for which the cluster's blockers and the signature are waived."),
+});
+
 const CUSTOM_MEANING = "With custom, your app passes a construct.";
 
 export const siteSchema = z.strictObject({
   name: field.domain.describe("The cluster's name."),
   baseDomain: field.domain.describe("The cluster's names lie under NAME.BASEDOMAIN."),
-  release: field
-    .matching(
-      /^\d+\.\d+\.\d+-[0-9a-z.-]*okd[0-9a-z.-]*$/,
-      ["release", "is not an OKD release tag", "Copy a tag from OKD's releases, such as 4.20.0-okd-scos.10."],
-      (value) => value.toLowerCase(),
-    )
-    .describe("The OKD release to install."),
+  release: release.describe("The OKD release to install. With manageCluster, a newer one upgrades the cluster."),
+  manageCluster: field.flag
+    .default(false)
+    .describe(
+      "Lets a deploy restart and upgrade the running cluster, so that it follows release and the nodes' sizes.",
+    ),
+  upgrade: upgrade.prefault({}).describe("Consent that an upgrade may need."),
   sshKey: field.sshKeys
     .optional()
     .describe("Public keys for core on the nodes and okd on a created boot host, one per line."),

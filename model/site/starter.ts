@@ -39,6 +39,7 @@ export interface Answers {
 const COMMENTS: Readonly<Record<string, string>> = {
   name: "The cluster's names lie under NAME.BASEDOMAIN. Neither can change after the install.",
   release: "A tag from https://github.com/okd-project/okd/releases",
+  manageCluster: "A deploy restarts and upgrades the running cluster, one node at a time, when this file asks for it.",
   sshKey: "Your public key, for the user core on every node.",
   network: "The machine network. Every address here must be free, and outside the DHCP pool.",
   proxmox: "The token comes from PROXMOX_VE_API_TOKEN. With Proxmox's own certificate, add insecure: true.",
@@ -107,6 +108,7 @@ export function starterSite(answers: Answers): Json {
     name: answers.name ?? FILL_IN,
     baseDomain: answers.baseDomain ?? FILL_IN,
     release: answers.release ?? DEFAULT_RELEASE,
+    manageCluster: true,
     sshKey: answers.sshKey ?? FILL_IN,
     network: {
       cidr: cidr ?? FILL_IN,
