@@ -33,7 +33,7 @@ describe("other stacks build on a site", () => {
   test("a hook runs once the cluster is ready, with its output shown and its kubeconfig removed", async () => {
     const { text } = await rig.apply();
 
-    kubeconfig = rig.attributes("okdsite_installation").kubeconfig;
+    kubeconfig = rig.attributes("okdsite_cluster").admin_kubeconfig;
     expect(text).toContain(`hook says ${HOSTILE.join("|")}`);
     expect(text.lastIndexOf("hook says")).toBeGreaterThan(
       text.indexOf("okdsite_cluster.site_cluster: Creation complete"),
