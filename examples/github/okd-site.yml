@@ -1,5 +1,5 @@
-# Copy to .github/workflows/. Needs a lock file that holds cdktf-okd-site, state outside the checkout, a runner
-# labelled okd-site that has Terraform, git, gh and jq and reaches the site, and the three secrets below.
+# Copy to .github/workflows/. Needs a lock file that holds cdktf-okd-site and cdktf-cli, state outside the checkout, a
+# runner labelled okd-site that has Terraform, git, gh and jq and reaches the site, and the three secrets below.
 name: OKD site
 
 on:
