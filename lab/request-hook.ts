@@ -23,7 +23,7 @@ export function interceptWith(hook: RequestHook): Intercept {
     }
     if (verdict === "lose-reply") {
       const drop = (): unknown => response.destroy();
-      Object.assign(response, { write: drop, end: drop, flushHeaders: drop });
+      Object.assign(response, { write: drop, end: drop, flushHeaders: drop, detachSocket: drop });
     }
     handle(request, response);
   };

@@ -15,6 +15,7 @@ import { stockIso } from "../../lab/boot-host/iso";
 import { bootImage, buildOf } from "../../lab/installer/release";
 import { sha512 } from "../../model/hash";
 import { type Json, merge } from "../../model/json";
+import { DISPATCHER } from "../../model/services";
 import { resolveSite } from "../../model/site/check";
 import { BOOT_HOST_IMAGE_URL } from "../../model/sources";
 import { type Node, type Topology, deriveStaticNetwork } from "../../model/topology";
@@ -164,7 +165,7 @@ export class ByHand {
   publish(): void {
     const { site, nodes, bootUrl } = this.site;
     for (const kind of boot.IMAGE_KINDS) this.put(boot.imagePath(kind), bootImage(buildOf(site.release), kind));
-    this.put(boot.DISPATCHER, boot.renderDispatcher(bootUrl));
+    this.put(DISPATCHER, boot.renderDispatcher(bootUrl));
     for (const node of nodes) {
       const config = this.read(boot.rolePath(node.role));
       this.put(boot.rolePath(node.role), config);

@@ -6,6 +6,7 @@ import { errorMessage } from "../../model/errors";
 import { type Json, isJsonObject, merge, valueAt } from "../../model/json";
 import type { Recorder } from "../events";
 import type { Csrs } from "./csrs";
+import type { Exec } from "./exec";
 import type { Nodes } from "./nodes";
 import {
   ApiError,
@@ -24,6 +25,7 @@ export interface Backend {
   readonly store: Store;
   readonly csrs: Csrs;
   readonly nodes: Nodes;
+  readonly exec: Exec;
   readonly record: Recorder;
 }
 
@@ -89,6 +91,8 @@ async function serve(backend: Backend, request: IncomingMessage, response: Serve
       const conditions = (valueAt(named(sent("json"), name), "status.conditions") ?? []) as Condition[];
       return reply(response, 200, backend.csrs.decide(object as Csr, conditions, "client"));
     }
+    case "GET pods/exec":
+      return backend.exec.serve(object as Pod, query, request, response);
     case "POST pods/eviction": {
       const { kind = "Eviction" } = named(sent("json"), name);
       if (kind !== "Eviction") throw badRequest("the object provided is unrecognized (must be of type Eviction)");

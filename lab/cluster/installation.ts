@@ -9,6 +9,7 @@ import { createAuthority, issueServer } from "../pki";
 import type { Intercept } from "../request-hook";
 import { kubernetesApi } from "./api";
 import { type CsrRecord, Csrs } from "./csrs";
+import { Exec, upgradesThrough } from "./exec";
 import { type Member, Nodes } from "./nodes";
 import { condition, holds } from "./objects";
 import { reportOperators } from "./operators";
@@ -46,6 +47,7 @@ export class Installation {
   readonly store: Store;
   readonly csrs: Csrs;
   readonly nodes: Nodes;
+  readonly exec = new Exec((node) => this.certified("serving").some(({ hostname }) => hostname === node));
   /** With the requests that each member's kubelet has made. */
   readonly members = new Map<Member, { client?: CsrRecord; serving?: CsrRecord }>();
   private readonly sockets = new Map<Socket, Member>();
@@ -88,7 +90,11 @@ export class Installation {
         requestCert: true,
         rejectUnauthorized: false,
       },
-      around.intercept("kubernetes", kubernetesApi({ store, csrs, nodes, record: around.record })),
+      around.intercept("kubernetes", kubernetesApi({ store, csrs, nodes, exec: this.exec, record: around.record })),
+    );
+    api.on(
+      "upgrade",
+      upgradesThrough((request, response) => api.emit("request", request, response)),
     );
     const routes: Web = ({ url }) => (url.hostname.endsWith(`.apps.${domain}`) ? OK : { status: 503 });
     this.listeners = {

@@ -2,8 +2,10 @@ import { createInterface } from "node:readline";
 import { parse } from "yaml";
 import { SiteError } from "../../../../model/errors";
 import { valueAt } from "../../../../model/json";
-import { HttpClient, type Reply, parseJsonBody, requestTimeoutMs } from "../../../../net/http";
+import { HttpClient, type Reply, type Route, parseJsonBody, requestTimeoutMs } from "../../../../net/http";
 import { retrying } from "../../../../net/retry";
+import { UpgradeRefused, readMessages } from "../../../../net/websocket";
+import { type Container, EXEC_PROTOCOL, type ExecOptions, type ExecResult, execPath, readExecResult } from "./exec";
 
 export class KubernetesError extends Error {
   constructor(
@@ -15,6 +17,14 @@ export class KubernetesError extends Error {
   }
 }
 
+function toKubernetesError(reply: Reply): KubernetesError {
+  const answer = parseJsonBody(reply);
+  const said = [valueAt(answer, "message"), valueAt(answer, "details.causes.0.message")]
+    .filter((part) => typeof part === "string")
+    .join(" ");
+  return new KubernetesError(reply.status, said || `${reply.status} ${reply.reason}`);
+}
+
 export interface List<T> {
   readonly metadata: { readonly resourceVersion: string };
   readonly items: T[];
@@ -23,6 +33,7 @@ export interface List<T> {
 /** The API of one cluster, reached by address and verified by name, so that no DNS is needed. */
 export class KubernetesClient {
   private readonly http: HttpClient;
+  private readonly route: Route;
 
   /** With `impatientMs`, every call is one short try. */
   constructor(
@@ -40,11 +51,12 @@ export class KubernetesClient {
     const server = new URL(text("clusters.0.cluster.server"));
     // An operator may give the public name a certificate of their own. The internal one keeps the installer's authority.
     server.hostname = server.hostname.replace(/^api\./, "api-int.");
-    this.http = new HttpClient(server, {
+    this.route = {
       address,
       trust: { ca: pem("clusters.0.cluster.certificate-authority-data") },
       identity: { cert: pem("users.0.user.client-certificate-data"), key: pem("users.0.user.client-key-data") },
-    });
+    };
+    this.http = new HttpClient(server, this.route);
   }
 
   async request<T>(method: string, path: string, body?: object): Promise<T> {
@@ -59,10 +71,21 @@ export class KubernetesClient {
     const reply = await (this.impatientMs || method === "POST" ? send() : retrying(send));
     const answer = parseJsonBody(reply);
     if (reply.status < 300 && answer !== undefined) return answer as T;
-    const said = [valueAt(answer, "message"), valueAt(answer, "details.causes.0.message")]
-      .filter((part) => typeof part === "string")
-      .join(" ");
-    throw new KubernetesError(reply.status, said || `${reply.status} ${reply.reason}`);
+    throw toKubernetesError(reply);
+  }
+
+  /** Runs a command in a container, once: only the caller knows whether it is safe to repeat. */
+  async exec(container: Container, command: readonly string[], options: ExecOptions = {}): Promise<ExecResult> {
+    const { onOutput, signal, silenceMs = this.impatientMs ?? requestTimeoutMs() } = options;
+    const url = new URL(execPath(container, command), this.http.origin);
+    try {
+      return await readExecResult(
+        readMessages(url, this.route, { protocol: EXEC_PROTOCOL, silenceMs, signal }),
+        onOutput,
+      );
+    } catch (error) {
+      throw error instanceof UpgradeRefused ? toKubernetesError(error.reply) : error;
+    }
   }
 
   /** Undefined when there is no such object. */
