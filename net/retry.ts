@@ -21,8 +21,16 @@ export async function retrying(
   return call();
 }
 
+type Poll = <T>(ask: () => Promise<T | undefined>, timeoutMs: number, signal?: AbortSignal) => Promise<T | undefined>;
+
 /** Asks until there is an answer, quickly at first. Undefined when the time is up or the signal is aborted. */
-export async function poll<T>(
+export const poll: Poll = (ask, timeoutMs, signal) => pollAtLeastEvery(5000, ask, timeoutMs, signal);
+
+/** The same for a wait during which a node is out of service, where each pause lengthens that time. */
+export const pollOften: Poll = (ask, timeoutMs, signal) => pollAtLeastEvery(750, ask, timeoutMs, signal);
+
+async function pollAtLeastEvery<T>(
+  longestPauseMs: number,
   ask: () => Promise<T | undefined>,
   timeoutMs: number,
   signal?: AbortSignal,
@@ -32,7 +40,7 @@ export async function poll<T>(
     const answer = await ask();
     const elapsed = performance.now() - start;
     if (answer !== undefined || elapsed >= timeoutMs || signal?.aborted) return answer;
-    await sleep(Math.min(Math.max(50, elapsed / 10), 5000, timeoutMs - elapsed), undefined, { signal }).catch(
+    await sleep(Math.min(Math.max(50, elapsed / 10), longestPauseMs, timeoutMs - elapsed), undefined, { signal }).catch(
       () => undefined,
     );
   }

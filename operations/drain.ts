@@ -1,6 +1,6 @@
 import { SiteError } from "../model/errors";
 import { Unreachable } from "../net/connect";
-import { poll } from "../net/retry";
+import { pollOften } from "../net/retry";
 import { type KubeNode, type KubeObject, PATHS, holds } from "../systems/okd/kubernetes";
 import { type KubernetesClient, KubernetesError } from "../systems/okd/live/client/client";
 
@@ -11,32 +11,54 @@ const CORDONED = "okd-site.invalid/cordoned";
 
 const nodePath = (name: string): string => `${PATHS.nodes}/${name}`;
 
-/** Cordons a node and evicts its pods under their disruption budgets. If that cannot finish, the cordon is lifted. */
+const patchNode = (client: KubernetesClient, name: string, annotations: object, spec = {}): Promise<unknown> =>
+  client.find(nodePath(name), "PATCH", { metadata: { annotations }, spec });
+
+/** A cordon that someone else has set stays theirs. False when there is no such Node. */
+export async function cordon(client: KubernetesClient, name: string): Promise<boolean> {
+  const node = await client.find<KubeNode>(nodePath(name));
+  if (node && !node.spec?.unschedulable) await patchNode(client, name, { [CORDONED]: "true" }, { unschedulable: true });
+  return node !== undefined;
+}
+
+/** Lifts a cordon only if it is ours. */
+export async function uncordon(client: KubernetesClient, name: string): Promise<void> {
+  const node = await client.find<KubeNode>(nodePath(name));
+  if (node?.metadata.annotations?.[CORDONED] !== undefined)
+    await patchNode(client, name, { [CORDONED]: null }, { unschedulable: null });
+}
+
+/** Evicts a cordoned node's pods under their disruption budgets. Returns those that stay, each with the reason. */
+export async function evictPods(
+  client: KubernetesClient,
+  name: string,
+  timeoutMs: number,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  let blockers: string[] = [];
+  await pollOften(async () => (blockers = await evictAll(client, name)).length === 0 || undefined, timeoutMs, signal);
+  return blockers;
+}
+
+/** `again` is the sentence that tells how to retry. */
+export const blockedDrain = (name: string, blockers: readonly string[], again: string): SiteError =>
+  new SiteError(
+    `${name} could not be drained, so it stays. Blocked by ${blockers.slice(0, 5).join("; ")}`,
+    `Give those pods somewhere else to run or relax their disruption budget, or raise timeouts.drainMinutes. ${again}`,
+  );
+
+/** Empties a node whose machine is about to go. If that cannot finish, the cordon is lifted. */
 export async function drain(
   client: KubernetesClient,
   name: string,
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<void> {
-  const node = await client.find<KubeNode>(nodePath(name));
-  if (!node) return;
-  const patch = (annotations: object, spec = {}): Promise<unknown> =>
-    client.find(nodePath(name), "PATCH", { metadata: { annotations }, spec });
-  const isOurCordon = !node.spec?.unschedulable || node.metadata.annotations?.[CORDONED] !== undefined;
-  if (isOurCordon) await patch({ [CORDONED]: "true" }, { unschedulable: true });
-
-  let blockers: string[] = [];
-  const isEmpty = await poll(
-    async () => ((blockers = await evictAll(client, name)).length === 0 ? true : undefined),
-    timeoutMs,
-    signal,
-  );
-  if (isEmpty) return void (await patch({ [DRAINED]: "true" }));
-  if (isOurCordon) await patch({ [CORDONED]: null }, { unschedulable: null });
-  throw new SiteError(
-    `${name} could not be drained, so it stays. Blocked by ${blockers.slice(0, 5).join("; ")}`,
-    "Give those pods somewhere else to run or relax their disruption budget, or raise timeouts.drainMinutes. Then deploy again.",
-  );
+  if (!(await cordon(client, name))) return;
+  const blockers = await evictPods(client, name, timeoutMs, signal);
+  if (blockers.length === 0) return void (await patchNode(client, name, { [DRAINED]: "true" }));
+  await uncordon(client, name);
+  throw blockedDrain(name, blockers, "Then deploy again.");
 }
 
 /** Returns the pods that are still there, each with the reason. */

@@ -6,7 +6,7 @@ import type { HealthCheck, LoadBalancer, Member } from "./types";
 type Passes = (check: HealthCheck) => boolean;
 
 /** The words of HAProxy's own statistics. */
-export type MemberStatus = "UP" | "DOWN" | "MAINT" | "no check";
+export type MemberStatus = "UP" | "DOWN" | "DRAIN" | "MAINT" | "no check";
 
 export interface BackendStatus {
   readonly name: string;
@@ -16,6 +16,8 @@ export interface BackendStatus {
 
 export class Haproxy extends Interpreter<Proxy[]> implements LoadBalancer {
   private readonly turns = new WeakMap<Proxy, number>();
+  /** What was set through the socket. A reload parses new servers, and so forgets it as the real one does. */
+  private readonly states = new WeakMap<Server, string>();
 
   /** @param canBind - whether the host has the address and the port is free; "0.0.0.0" stands for every address */
   constructor(private readonly canBind: (ip: string, port: number) => boolean = () => true) {
@@ -27,7 +29,18 @@ export class Haproxy extends Interpreter<Proxy[]> implements LoadBalancer {
   }
 
   backends(passes: Passes): BackendStatus[] {
-    return (this.config ?? []).filter(balances).map((backend) => statusOf(backend, passes));
+    return (this.config ?? []).filter(balances).map((backend) => this.statusOf(backend, passes));
+  }
+
+  /** `set server BACKEND/SERVER state STATE`. Returns what HAProxy prints, which is nothing on success. */
+  setState(backend: string, server: string, state: string): string {
+    const pool = this.config?.filter(balances).find(({ name }) => name === backend);
+    const member = pool?.servers.find(({ name }) => name === server);
+    if (!member) return pool ? "No such server." : "No such backend.";
+    if (!["ready", "drain", "maint"].includes(state))
+      return "'set server <srv> state' expects 'ready', 'drain' and 'maint'.";
+    this.states.set(member, state);
+    return "";
   }
 
   route(source: string, ip: string, port: number, passes: Passes): Member | undefined {
@@ -39,7 +52,9 @@ export class Haproxy extends Interpreter<Proxy[]> implements LoadBalancer {
     const backend = backendOf(frontend, proxies);
     if (backend?.mode !== "tcp") return undefined;
 
-    const healthy = statusOf(backend, passes).members.filter(({ status }) => status === "UP" || status === "no check");
+    const healthy = this.statusOf(backend, passes).members.filter(
+      ({ status }) => status === "UP" || status === "no check",
+    );
     const active = healthy.filter(({ backup }) => !backup);
     const turn = this.turns.get(backend) ?? 0;
     this.turns.set(backend, turn + 1);
@@ -58,19 +73,23 @@ export class Haproxy extends Interpreter<Proxy[]> implements LoadBalancer {
     const refused = binds.find(({ ip, port }) => !this.canBind(ip, port));
     return refused && `[ALERT]    (1) : cannot bind socket for [${refused.ip}:${refused.port}]`;
   }
+
+  private statusOf(backend: Proxy, passes: Passes): BackendStatus {
+    const members = backend.servers.map((server) => {
+      const { name, ip, port, options } = server;
+      const state = this.states.get(server);
+      const checked = state === "maint" ? "MAINT" : health(backend, server, passes);
+      // A failing check hides the drain.
+      const status: MemberStatus = state === "drain" && checked === "UP" ? "DRAIN" : checked;
+      return { name, ip, port, backup: options.has("backup"), status };
+    });
+    return { name: backend.name, mode: backend.mode, members };
+  }
 }
 
 function admits({ sourceRules }: Proxy, source: string): boolean {
   const rule = sourceRules.find(({ networks, negated }) => networks.some((cidr) => contains(cidr, source)) !== negated);
   return rule?.accept ?? true;
-}
-
-function statusOf(backend: Proxy, passes: Passes): BackendStatus {
-  const members = backend.servers.map((server) => {
-    const { name, ip, port, options } = server;
-    return { name, ip, port, backup: options.has("backup"), status: health(backend, server, passes) };
-  });
-  return { name: backend.name, mode: backend.mode, members };
 }
 
 function health(backend: Proxy, { ip, port, options }: Server, passes: Passes): MemberStatus {

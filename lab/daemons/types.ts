@@ -6,6 +6,8 @@ export interface Daemon {
   /** Starts or reloads. When the configuration is fatal the daemon is left stopped, and nothing is thrown. */
   start(config: string): Promise<void>;
   stop(): Promise<void>;
+  /** Sends a command to a real HAProxy's socket, and returns the answer. */
+  ask?(command: string): Promise<string>;
 }
 
 export interface DnsServer {

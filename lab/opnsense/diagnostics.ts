@@ -1,4 +1,4 @@
-import type { Dnsmasq, Haproxy, HealthCheck, Unbound } from "../daemons";
+import type { Dnsmasq, Haproxy, Unbound } from "../daemons";
 import { contains } from "../daemons/ipv4";
 import type { LiveAddresses } from "./addresses";
 import { page, type Route } from "./api";
@@ -20,7 +20,6 @@ export interface Observed {
   readonly guiPorts: number[];
   readonly otherListeners: readonly { command: string; port: number }[];
   readonly arp: ArpEntry[];
-  readonly memberHealth: (check: HealthCheck) => boolean;
 }
 
 export function diagnosticRoutes(firewall: Observed, state: State, now: () => Date): Route[] {
@@ -53,7 +52,6 @@ export function diagnosticRoutes(firewall: Observed, state: State, now: () => Da
         body,
       ),
     "unbound/diagnostics/listlocaldata": () => localData(firewall.unbound),
-    "haproxy/statistics/counters": () => counters(firewall),
   };
   return Object.entries(views).map(([path, run]) => ({ path, run }));
 }
@@ -150,27 +148,4 @@ function localData({ running, records }: Unbound): object {
     value,
   }));
   return { status: "ok", data };
-}
-
-function counters({ haproxy, memberHealth }: Observed): unknown[] | undefined {
-  if (!haproxy.running) return undefined;
-  const row = (pxname: string, svname: string, status: string, rest: object): object => ({
-    pxname,
-    svname,
-    status,
-    id: `${pxname}/${svname}`,
-    ...rest,
-  });
-  const backends = haproxy.backends(memberHealth).flatMap(({ name, mode, members }) => [
-    ...members.map(({ ip, port, backup, ...member }) =>
-      row(name, member.name, member.status, { type: "2", mode, addr: `${ip}:${port}`, bck: backup ? "1" : "0" }),
-    ),
-    row(name, "BACKEND", members.some(({ status }) => /UP|no check/.test(status)) ? "UP" : "DOWN", {
-      type: "1",
-      mode,
-    }),
-  ]);
-  const frontends = haproxy.frontends.map(({ name, mode }) => row(name, "FRONTEND", "OPEN", { type: "0", mode }));
-  // The blank lines that end HAProxy's CSV come through as rows of their own.
-  return [...frontends, ...backends, [null], [null]];
 }

@@ -16,6 +16,7 @@ import { command, type Reply, type Route } from "./api";
 import { moduleRoutes } from "./crud";
 import { type ArpEntry, diagnosticRoutes } from "./diagnostics";
 import { type DhcpSetup, installDhcp, installLanRules, installSettings } from "./factory";
+import { haproxySocketRoutes } from "./haproxy-socket";
 import { MODULES } from "./modules";
 import { listDhcpInterfaces } from "./modules/dnsmasq";
 import { type Packet, inOrder, passes } from "./modules/filter";
@@ -102,6 +103,7 @@ export class Opnsense {
     this.routes = [
       ...MODULES.flatMap((module) => moduleRoutes(module, state)),
       ...diagnosticRoutes(this, state, () => clock.now()),
+      ...haproxySocketRoutes(this.haproxy, (check) => this.memberHealth(check), daemons.haproxy),
       ...this.applyRoutes(clock),
     ];
     const boots = Object.values(this.services).map((each) => each.boot());

@@ -37,6 +37,7 @@ export function start({ host, world }: Call, vm: Vm, log: (line: string) => void
     throw new ApiError("start failed: QEMU exited with code 1");
   }
   vm.running = true;
+  vm.pid += 1;
   vm.startedAt = world.clock.now().getTime();
   world.emit("start", vm);
 }

@@ -31,6 +31,8 @@ export const isCloudInitVolume = (volid = ""): boolean => /[:/](vm-\d+-)?cloudin
 export class Vm {
   running = false;
   startedAt = 0;
+  /** Of the QEMU process, so each start has another. */
+  pid = 1000;
   config: Properties = {};
   /** Changes that wait for the next start. An undefined value is a deletion. */
   readonly pending = new Map<string, string | undefined>();

@@ -159,7 +159,8 @@ export const qemuRoutes: Route[] = [
   route(`GET ${VM}/status/current`, {}, (call) => {
     const vm = vmOf(call, "VM.Audit");
     const summary = summarize(vm, call.world.clock);
-    return { ...labelsOf(vm), ...summary, qmpstatus: summary.status, cpus: vm.vcpus, ha: { managed: 0 } };
+    const pid = vm.running ? vm.pid : undefined;
+    return { ...labelsOf(vm), ...summary, pid, qmpstatus: summary.status, cpus: vm.vcpus, ha: { managed: 0 } };
   }),
   route(`GET ${VM}/agent/{command}`, {}, (call) => {
     vmOf(call, "VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted");

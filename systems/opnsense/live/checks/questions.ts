@@ -8,6 +8,7 @@ import { AccessError } from "../../../../net/credentials";
 import { haproxyPrefix } from "../../site";
 import type { Row, Table } from "../../tables";
 import { OpnsenseClient } from "../client/client";
+import { readMembers } from "../client/members";
 import { type Daemon, type Interface, readInterfaces, readRelease } from "../client/system";
 import { readRows } from "../client/tables";
 
@@ -68,8 +69,6 @@ export async function neighbours(survey: Survey): Promise<Map<string, string>> {
 /** HAProxy's verdict on each member, by IP:PORT. */
 export async function memberHealth(survey: Survey): Promise<Map<string, boolean>> {
   if (!balances(survey.topology)) throw new NotYet();
-  type Counter = { pxname?: string; addr?: string; status?: string };
-  const rows = await (await survey.ask(firewall)).read<Counter[] | undefined>("haproxy/statistics/counters");
-  const ours = (rows ?? []).filter(({ pxname }) => pxname?.startsWith(haproxyPrefix(survey.topology.domain)));
-  return new Map(ours.flatMap(({ addr, status = "" }) => (addr ? [[addr, status.startsWith("UP")]] : [])));
+  const members = await readMembers(await survey.ask(firewall), haproxyPrefix(survey.topology.domain));
+  return new Map(members.map(({ address, status }) => [address, status.startsWith("UP")]));
 }
