@@ -1,7 +1,8 @@
 /** What the guards will refuse, as far as two site files tell. A real plan fails with the guards' own errors instead. */
-import type { Node, Topology } from "../model/topology";
+import { type Node, type Topology, schedulingFor } from "../model/topology";
 import { bootIso } from "../systems/boot-host/attributes";
 import { cluster, installation, node as nodeResource } from "../systems/okd/attributes";
+import { MAX_REPLACED_WORKERS } from "../systems/okd/rollout-limit";
 import type { ResourceChange } from "./plan";
 
 /** A node that both files declare. */
@@ -46,6 +47,8 @@ function findRolloutRefusals(kept: readonly Kept[], resources: readonly Resource
     !["keep", "remove"].includes(action) &&
     after?.role !== "worker";
   const mustGoAlone = ({ old, fresh }: Kept): boolean => !fresh.vm || old.ip !== fresh.ip || old.mac !== fresh.mac;
+  if (replaced.length > MAX_REPLACED_WORKERS)
+    return [`to replace more than ${MAX_REPLACED_WORKERS} running workers in one deploy`];
   if (replaced.length < 2 || !(replaced.some(mustGoAlone) || resources.some(isShared))) return [];
   const names = replaced.map(({ old }) => old.name).join(", ");
   return [`to replace ${names} in one deploy, since they could not take turns. Change one worker a deploy`];
@@ -54,9 +57,12 @@ function findRolloutRefusals(kept: readonly Kept[], resources: readonly Resource
 /** A worker that the same deploy adds is not Ready in time. */
 function findRouterRefusals(base: Topology, head: Topology, kept: readonly Kept[]): string[] {
   const [staying, ...others] = kept.filter(({ old }) => old.role === "worker");
-  if (base.mastersSchedulable || base.workers.length === 0 || others.length > 0) return [];
+  // With one worker, the file does not tell whether the control plane was installed schedulable.
+  const isUnsure = schedulingFor(base.site, base.workers.length).isOnlyForInstall;
+  if ((base.mastersSchedulable && !isUnsure) || base.workers.length === 0 || others.length > 0) return [];
   if (staying ? !staying.isReplaced : unlocks(head, base.domain)) return [];
-  return ["to take away the last worker that can run a router. Add another in a deploy of its own"];
+  const unless = isUnsure ? ", unless the control plane is schedulable" : "";
+  return [`to take away the last worker that can run a router${unless}. Add another in a deploy of its own`];
 }
 
 export function predictRefusals(base: Topology, head: Topology, resources: readonly ResourceChange[]): string[] {

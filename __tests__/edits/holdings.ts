@@ -49,3 +49,14 @@ export function findLostDisks(before: Holdings, after: Holdings): Disk[] {
     );
   return before.disks.filter((disk) => !isKept(disk));
 }
+
+export const ADDRESS = /\d+\.\d+\.\d+\.\d+/g;
+
+/** The entries on OPNsense that are gone. One that was made anew for the same addresses is not lost. */
+export function findLostEntries(before: Holdings, after: Holdings): [name: string, entry: string][] {
+  const onlyIn = (one: Holdings, other: Holdings): [string, string][] =>
+    [...one.objects].filter(([name]) => name.startsWith("OPNsense") && !other.objects.has(name));
+  const summarize = ([name, entry]: [string, string]): string => [name.split(" ")[1], entry.match(ADDRESS)].join();
+  const remade = new Set(onlyIn(after, before).map(summarize));
+  return onlyIn(before, after).filter((entry) => !remade.has(summarize(entry)));
+}

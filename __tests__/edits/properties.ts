@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Node, type Topology, listMachines } from "../../model/topology";
 import type { Report } from "../../review/report";
-import { type Disk, type Holdings, findLostDisks } from "./holdings";
+import { ADDRESS, type Disk, type Holdings, findLostDisks, findLostEntries } from "./holdings";
 
 export interface Deploy {
   /** The site that this state held. Absent for its first deploy. */
@@ -61,8 +61,6 @@ function isDiskNamed({ vm, position }: Disk, old: Topology, { changes }: Report)
   );
 }
 
-const ADDRESS = /\d+\.\d+\.\d+\.\d+/g;
-
 /** An entry on OPNsense counts as named when the report has one of its addresses, or the node that has it. */
 function isEntryNamed(entry: string, old: Topology, { changes }: Report): boolean {
   const told = new Set(JSON.stringify(changes).match(ADDRESS));
@@ -73,20 +71,19 @@ function isEntryNamed(entry: string, old: Topology, { changes }: Report): boolea
 export function checkReview({ old, before, after }: Deploy, report: Report, form: string): string[] {
   if (!old) return [];
   const disks = findLostDisks(before, after).filter((disk) => !isDiskNamed(disk, old, report));
-  const entries = [...before.objects].filter(
-    ([name, entry]) => name.startsWith("OPNsense") && !after.objects.has(name) && !isEntryNamed(entry, old, report),
-  );
+  const entries = findLostEntries(before, after).filter(([, entry]) => !isEntryNamed(entry, old, report));
   return [...disks.map(describeDisk), ...entries.map((entry) => entry.join(" "))].map(
     (lost) => `the review of ${form} did not name ${lost}`,
   );
 }
 
 /** The guards that need nothing but the two files. */
-const FORESEEABLE = /\[(data-disks|generation-lowered|address-held|other-cluster)\]/;
+const FORESEEABLE = /\[(data-disks|generation-lowered|address-held|other-cluster|last-router-node)\]/;
 
 /** `error` is the plan's, or undefined if it passed. */
 export function checkForecast({ notes }: Report, error: string | undefined): string[] {
   const forecast = notes.find((note) => note.includes("the plan will refuse"));
-  if (error === undefined) return forecast ? [`the plan passed, though the review said: ${forecast}`] : [];
+  const isCertain = forecast && !forecast.includes("unless the control plane is schedulable");
+  if (error === undefined) return isCertain ? [`the plan passed, though the review said: ${forecast}`] : [];
   return !forecast && FORESEEABLE.test(error) ? ["the review of the two files did not foresee the refusal"] : [];
 }

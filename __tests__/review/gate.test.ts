@@ -3,7 +3,7 @@ import type { Report } from "../../review/report";
 import * as hosting from "../../systems/boot-host/attributes";
 import * as install from "../../systems/okd/attributes";
 import * as opnsense from "../../systems/opnsense/attributes";
-import { type Draft, sample } from "../support/sites";
+import { type Draft, sample, withWorkers } from "../support/sites";
 import { type Edit, between, edited, lines, resource, reviewEdit, reviewPlan } from "./support";
 
 const set =
@@ -126,6 +126,16 @@ describe("a node's generation", () => {
     expect(refusals(worker({ generation: 3 }), (site) => delete site.workers.nodes["worker-1"])).toContainEqual(
       expect.stringContaining("the last worker that can run a router"),
     );
+  });
+
+  test("cannot rebuild a cluster's only worker, or nine at once", () => {
+    const raiseAll: Edit = ({ workers: { nodes } }) =>
+      Object.keys(nodes).forEach((name) => (nodes[name] = { ip: nodes[name], generation: 2 }));
+    expect([1, 8, 9].map((count) => reviewEdit(raiseAll, withWorkers(count)).notes)).toEqual([
+      [expect.stringContaining("can run a router, unless the control plane is schedulable")],
+      [],
+      [expect.stringContaining("more than 8 running workers")],
+    ]);
   });
 
   test("is not needed for another cluster, which allowDestroy must name", () => {

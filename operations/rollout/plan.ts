@@ -5,6 +5,7 @@ import { SiteError } from "../../model/errors";
 import { listStates } from "../../project/stacks";
 import type { Session, SiteContext } from "../../provider/session";
 import { admission, cluster, node } from "../../systems/okd/attributes";
+import { MAX_REPLACED_WORKERS } from "../../systems/okd/rollout-limit";
 import type { Member } from "../departure";
 import { isServing } from "../drain";
 import { probeBootstrap } from "../guards/control-plane";
@@ -14,9 +15,6 @@ import { hasSharedChange } from "./shared-changes";
 import { type Absentee, issueTicket } from "./turns";
 
 type Node = State<typeof node.attributes>;
-
-/** Each waiting worker holds one of Terraform's ten parallel operations, and the one being rebuilt needs another. */
-const MAX_REPLACED_WORKERS = 8;
 
 const PROBE_MS = 5000;
 
