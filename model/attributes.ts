@@ -1,6 +1,6 @@
 /**
- * The vocabulary in which a Terraform resource's attributes are declared. One declaration gives the provider's
- * schema, the types of its state, and the types of the construct's binding.
+ * These helpers declare a Terraform resource's attributes. One declaration gives the provider's schema, the types of
+ * its state, and the types of the construct's binding.
  */
 
 /** A Terraform type. `object`, and a list or map of objects, become nested attributes. */
@@ -9,12 +9,14 @@ export type Type =
   | { readonly kind: "list" | "map"; readonly of: Type }
   | { readonly kind: "object"; readonly attributes: Attributes };
 
-/** Who sets a value: the configuration (`required`, `optional`), the provider (`computed`), or `either`. */
+/**
+ * The mode says who sets a value: the configuration (`required`, `optional`), the provider (`computed`), or `either`.
+ */
 export type Mode = "required" | "optional" | "computed" | "either";
 
 export interface Flags {
   readonly sensitive?: boolean;
-  /** A change replaces the resource. Top-level attributes only. */
+  /** A change of the value replaces the resource. The flag works on top-level attributes only. */
   readonly replaces?: boolean;
 }
 
@@ -28,7 +30,7 @@ export type Attributes = Readonly<Record<string, Attribute>>;
 export interface Declaration<A extends Attributes = Attributes> {
   /** The Terraform resource type. */
   readonly type: string;
-  /** The schema version stored beside the state. */
+  /** Terraform stores this schema version with the state. */
   readonly version: number;
   readonly attributes: A;
 }
@@ -68,12 +70,12 @@ type Stored<T> = T extends { kind: "object"; attributes: infer A extends Attribu
         ? Scalars[K]
         : never;
 
-/** The values as the provider sees them: an omitted optional attribute is null. */
+/** The provider sees the values in this form, in which an omitted optional attribute is null. */
 export type State<A extends Attributes> = {
   -readonly [K in keyof A]: A[K]["mode"] extends "optional" ? Stored<A[K]["type"]> | null : Stored<A[K]["type"]>;
 };
 
-/** A value that is only known later, such as a cdktf token. */
+/** A deferred value is only known later, as a cdktf token is. */
 export interface Deferred {
   readonly creationStack: string[];
 }
@@ -90,15 +92,15 @@ type Given<T> =
 
 type Keys<A extends Attributes, M extends Mode> = { [K in keyof A]: A[K]["mode"] extends M ? K : never }[keyof A];
 
-/** The values as a configuration gives them. */
+/** A configuration gives the values in this form. */
 export type Config<A extends Attributes> = { readonly [K in Keys<A, "required">]: Given<A[K]["type"]> } & {
   readonly [K in Keys<A, "optional" | "either">]?: Given<A[K]["type"]>;
 };
 
-/** The values that the provider adds. */
+/** The provider adds these values to the configured ones. */
 export type Computed<A extends Attributes> = Pick<State<A>, Keys<A, "computed">>;
 
-/** The entries of a map that are not switched off. */
+/** Lists the entries of a map that `present: false` does not switch off. */
 export function listPresent<T extends { present: boolean | null }>(
   entries: Readonly<Record<string, T>>,
 ): [string, T][] {

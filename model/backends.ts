@@ -1,4 +1,4 @@
-/** What shared code may know of whoever serves a site's DNS, DHCP and load balancer. It never asks for a name. */
+/** Shared code learns here who runs a site's DNS, DHCP and load balancer, so that it never tests a backend's name. */
 import type { Site } from "./site/schema";
 
 export type ServiceKey = "dns" | "dhcp" | "loadBalancer";
@@ -8,15 +8,15 @@ export const CUSTOM = "custom";
 
 export interface Backend {
   /**
-   * Who makes the entries. The library's own resources record them in the state, and bring the VIPs with them. A
-   * construct of the app makes them during a deploy. A person makes them before it, from `okd-site render`.
+   * This says who writes the entries. The library's own resources record them in the state, and create the VIPs too. A
+   * construct of the app writes them during a deploy. A person writes them before it, from `okd-site render`.
    */
   readonly writtenBy: "library" | "app" | "hand";
 }
 
 export interface Backends {
   readonly dns: Backend;
-  /** It is absent where the nodes have static addresses, and start from ISOs. */
+  /** There is no DHCP backend when the nodes have static addresses and start from ISOs. */
   readonly dhcp?: Backend;
   readonly loadBalancer: Backend;
 }
@@ -40,7 +40,7 @@ export function resolveBackends({ dns, dhcp, loadBalancer }: Site): Backends {
 export const isBuiltIn = (backend?: Backend): boolean => backend?.writtenBy === "library";
 export const isManual = (backend?: Backend): boolean => backend?.writtenBy === "hand";
 
-/** The site as it can be built without its app: a service that the app would write is left alone instead. */
+/** Marks each custom service as external, so that the site can be built without the app that writes those services. */
 export function withoutCustomBackends(site: Site): Site {
   const replace = <Name>(name: Name): Name | typeof EXTERNAL => (name === CUSTOM ? EXTERNAL : name);
   return { ...site, dns: replace(site.dns), dhcp: replace(site.dhcp), loadBalancer: replace(site.loadBalancer) };
@@ -48,7 +48,7 @@ export function withoutCustomBackends(site: Site): Site {
 
 export interface OpnsenseServices {
   readonly dns: boolean;
-  /** The daemon that hands out the site's addresses, if one on OPNsense does. */
+  /** This daemon hands out the site's addresses. It is absent unless OPNsense serves DHCP. */
   readonly dhcp?: "dnsmasq" | "kea";
   readonly loadBalancer: boolean;
   readonly any: boolean;

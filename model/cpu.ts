@@ -3,7 +3,7 @@ const TYPES: readonly (readonly [RegExp, number])[] = [
   [/^(x86-64-v2|Nehalem|Westmere|SandyBridge|IvyBridge|Denverton|Snowridge|Opteron_G[45])/i, 2],
 ];
 
-/** The x86-64 level of a Proxmox CPU type that is known to be below v3. */
+/** Returns the x86-64 level of a Proxmox CPU type that is known to be below v3, and undefined for any other type. */
 export function cpuLevelOfType(type: string): number | undefined {
   return TYPES.find(([pattern]) => pattern.test(type))?.[1];
 }

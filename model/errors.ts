@@ -18,7 +18,7 @@ export function errorMessage(error: unknown): string {
   return typeof error === "object" && error !== null && "message" in error ? String(error.message) : String(error);
 }
 
-/** The first line of a failure, for quoting inside another message. */
+/** Describes a failure without its remedy, so that another message can quote it. */
 export function describeCause(error: unknown): string {
   return error instanceof SiteError ? error.summary : errorMessage(error);
 }

@@ -31,7 +31,7 @@ export function onlyErrors(findings: readonly Finding[]): Finding[] {
   return findings.filter(isError);
 }
 
-/** A finding as plain text, for errors raised by synthesis and by the provider. */
+/** Renders a finding as plain text, for the errors that synthesis and the provider raise. */
 export function describe({ rule, path, line, message, fix }: Finding): string {
   const place = [path, line && `(line ${line})`].filter(Boolean).join(" ");
   return `${place ? `${place}: ` : ""}${message} [${rule}]\n  ${fix}`;

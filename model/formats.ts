@@ -1,6 +1,6 @@
 /**
- * The forms of single values. A site's schema and the constructs check them at synthesis, and the provider checks them
- * again once tokens have values.
+ * Single values must have these formats. A site's schema and the constructs check them at synthesis, and the provider
+ * checks them again once tokens have values.
  */
 import { SiteError } from "./errors";
 import { isCidr, isIpv4, toNetwork } from "./ipv4";
@@ -83,7 +83,7 @@ export function findFormatFault(format: Format, value: unknown, what: string): s
   return accepts(String(value)) ? undefined : `${what} is ${JSON.stringify(value)}, which is not ${expected}.`;
 }
 
-/** The value as text, if it has that form. */
+/** Returns the value as text, or throws if it does not have the format. */
 export function checked(format: Format, value: string | number, what: string): string {
   const fault = findFormatFault(format, value, what);
   if (fault) throw new SiteError(fault, "Correct it and deploy again.");

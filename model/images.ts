@@ -1,4 +1,4 @@
-/** Where a release's container images come from, and which of them a site's mirrors stand in for. */
+/** This module knows where a release's container images come from, and which of them a site's mirrors cover. */
 import { renderInstallConfig } from "./install-config/render";
 import { isCentosBased } from "./release";
 import { mirrorEntry } from "./site/schema";
@@ -12,7 +12,7 @@ export interface MirrorEntry {
 const QUAY = "quay.io";
 
 export interface ReleaseRepositories {
-  /** Holds the release image, which only names the other images. */
+  /** This repository holds the release image, which only names the other images. */
   readonly release: string;
   readonly content: string;
 }
@@ -23,12 +23,15 @@ export function releaseRepositories(release: string): ReleaseRepositories {
     : { release: `${QUAY}/openshift/okd`, content: `${QUAY}/openshift/okd-content` };
 }
 
-/** The hosts to which a registry redirects the download of a layer. */
+/** Lists the hosts to which a registry redirects the download of a layer. */
 export function layerHosts(registry: string): string[] {
   return registry === QUAY ? ["", "01", "02", "03", "04", "05", "06"].map((number) => `cdn${number}.${QUAY}`) : [];
 }
 
-/** The entries that the installer gets, which `installConfig` can replace. Another rule reports a malformed one. */
+/**
+ * Lists the mirrors that the installer gets, which `installConfig` can replace. A malformed entry is left out, since
+ * another rule reports it.
+ */
 export function mirrorEntries(topology: Topology): MirrorEntry[] {
   const { imageDigestSources, imageContentSources } = renderInstallConfig(topology);
   return [imageDigestSources, imageContentSources]

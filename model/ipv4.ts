@@ -24,7 +24,7 @@ export function toAddress(value: number): string {
   return [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");
 }
 
-/** The addresses of a CIDR, or of a single address. Host bits are ignored. */
+/** Returns the address range of a CIDR or of a single address. Host bits are ignored. */
 export function toRange(cidr: string): Range {
   const [address = "", bits = "32"] = cidr.split("/");
   const size = 2 ** (32 - Number(bits));
@@ -32,7 +32,7 @@ export function toRange(cidr: string): Range {
   return { first, last: first + size - 1, prefix: Number(bits) };
 }
 
-/** The CIDR without its host bits. */
+/** Clears the host bits of a CIDR. */
 export function toNetwork(cidr: string): string {
   const { first, prefix } = toRange(cidr);
   return `${toAddress(first)}/${prefix}`;

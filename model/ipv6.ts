@@ -6,7 +6,7 @@ export interface Ipv6Range {
   readonly hasHostBits: boolean;
 }
 
-/** The addresses of an IPv6 network or address, or undefined if the text is neither. */
+/** Returns the range of an IPv6 network or address, or undefined if the text is neither. */
 export function toIpv6Range(text: string): Ipv6Range | undefined {
   const [, address = "", bits = "128"] = /^([0-9a-f:]{2,39})(?:\/(\d{1,3}))?$/i.exec(text) ?? [];
   if (!URL.canParse(`http://[${address}]`) || Number(bits) > 128) return undefined;

@@ -1,4 +1,4 @@
-/** Reading and merging values that came from JSON or YAML. */
+/** These helpers read and merge values that came from JSON or YAML. */
 
 export type Json = Record<string, unknown>;
 
@@ -6,7 +6,7 @@ export function isJsonObject(value: unknown): value is Json {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** The value at a dotted key, or undefined. */
+/** Returns the value at a dotted key, or undefined if there is none. */
 export function valueAt(value: unknown, path: string | readonly PropertyKey[]): unknown {
   const keys = typeof path === "string" ? path.split(".") : path;
   return keys.reduce<unknown>(
@@ -15,7 +15,7 @@ export function valueAt(value: unknown, path: string | readonly PropertyKey[]): 
   );
 }
 
-/** Maps are merged, anything else replaces, and null removes a key. */
+/** Merges the patch's maps into the base. Any other value replaces the old one, and null removes a key. */
 export function merge(base: Json, patch: Json): Json {
   const merged = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(patch)) {

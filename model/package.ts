@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
 
-/** The folder that holds this package's package.json. This code runs from model/, or from dist/ once built. */
+/** This folder holds the package's package.json. The code runs one level below it, from model/ or from dist/. */
 export const packageRoot = dirname(__dirname);
 
-/** Where one of the programs that scripts/build.ts makes lives, such as `programPath("provider")`. */
+/** Returns the path of a program that scripts/build.ts makes, as in `programPath("provider")`. */
 export function programPath(name: string): string {
   return join(packageRoot, "dist", `${name}.js`);
 }

@@ -3,18 +3,18 @@ import { bool, list, map, number, object, optional, required, string } from "./a
 export const PROVIDER_NAME = "okdsite";
 /** The host is reserved for names that never resolve: the provider ships inside this package. */
 export const PROVIDER_SOURCE = "cdktf-okd-site.invalid/okd/okdsite";
-/** The version of the launcher, not of the package, so that an upgrade changes no lock file. */
+/** This is the launcher's version, not the package's, so that an upgrade changes no lock file. */
 export const PROVIDER_VERSION = "1.0.0";
 
 export const PROXMOX_SOURCE = "bpg/proxmox";
 export const PROXMOX_VERSION = "0.111.1";
 
 /**
- * What must follow the current configuration even while a resource is refreshed or destroyed, when Terraform gives
- * the resource nothing but its old state.
+ * These settings must follow the current configuration even while a resource is refreshed or destroyed. Terraform then
+ * gives the resource only its old state, so they belong to the provider.
  */
 export const providerAttributes = {
-  /** Where relative paths start. */
+  /** Relative paths start in this folder. */
   project_dir: optional(string),
   opnsense: optional(
     map(
@@ -23,22 +23,22 @@ export const providerAttributes = {
         ca_file: optional(string),
         fingerprint: optional(string),
         insecure: optional(bool),
-        /** Checked once up front, so that a missing plugin or privilege is one error. */
+        /** The provider checks these services once, up front, so that a missing plugin or privilege is one error. */
         services: required(list(string)),
       }),
     ),
   ),
-  /** By construct: the sets of objects on OPNsense that the stack declares. A removal tells a rename by it. */
+  /** The stack declares these sets of objects on OPNsense, by construct. They let a removal recognise a rename. */
   owners: optional(map(object({ opnsense: required(string), service: required(string), owner: required(string) }))),
   proxmox: optional(map(object({ endpoint: optional(string), insecure: optional(bool) }))),
   clusters: optional(
     map(
       object({
-        /** NAME.BASEDOMAIN */
+        /** The domain is NAME.BASEDOMAIN. */
         domain: required(string),
-        /** Unlocks this cluster alone. */
+        /** The flag allows destroying this cluster, and no other. */
         allow_destroy: required(bool),
-        /** The full name of a cluster that is unlocked, which may be one that the stack no longer declares. */
+        /** The cluster with this full name may be destroyed, even if the stack no longer declares it. */
         allow_destroy_named: optional(string),
         /** Lets a deploy restart and upgrade the running cluster. */
         manage_cluster: optional(bool),
@@ -54,7 +54,7 @@ export const providerAttributes = {
             csr_window: required(number),
           }),
         ),
-        /** The whole site as JSON, for live checks. */
+        /** The live checks read the whole site from this JSON. */
         site: optional(string),
       }),
     ),

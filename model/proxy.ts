@@ -18,7 +18,7 @@ export function shellProxy(env: Environment): ProxySettings {
   };
 }
 
-/** The proxy for a URL, by the rules that OKD's components follow. */
+/** Picks the proxy for a URL by the rules that OKD's components follow. */
 export function proxyFor(url: URL, { httpProxy, httpsProxy, noProxy = [] }: ProxySettings): string | undefined {
   const host = url.hostname;
   const bypasses = (entry: string): boolean => {
@@ -32,7 +32,7 @@ export function proxyFor(url: URL, { httpProxy, httpsProxy, noProxy = [] }: Prox
   return url.protocol === "https:" ? httpsProxy : httpProxy;
 }
 
-/** A proxy's URL with `user:password` put in. */
+/** Adds `user:password` to a proxy's URL. */
 export function withCredentials(proxy: string, credentials: string | undefined): string {
   if (!credentials) return proxy;
   const [user = "", ...password] = credentials.split(":");

@@ -1,9 +1,12 @@
 import { type Json, isJsonObject, valueAt } from "./json";
 
-/** A password may hold @ and /. A port and a path before an @ are an image with its digest. */
+/**
+ * The pattern finds a URL's login, whose password may hold @ and /. It skips a port and a path before an @, which are
+ * an image with its digest.
+ */
 const LOGIN = /:\/\/(?:[^\s/:@"]{0,256}:(?!\d+[/,"])[^\s"]{0,1024}|[^\s/"]+)@/g;
 
-/** Text from another program, without the given secrets and without the login of any URL. */
+/** Hides the given secrets, and the login of any URL, in text from another program. */
 export function redact(text: string, secrets: readonly string[]): string {
   const longestFirst = secrets.filter((secret) => secret.length > 3).sort((a, b) => b.length - a.length);
   return longestFirst
@@ -11,7 +14,7 @@ export function redact(text: string, secrets: readonly string[]): string {
     .replace(LOGIN, "://(hidden)@");
 }
 
-/** The pull secret of an install-config, whole and login by login. */
+/** Lists the texts to hide: an install-config's whole pull secret, and each value of its logins. */
 export function listSecrets({ pullSecret }: Json): string[] {
   if (typeof pullSecret !== "string") return [];
   const auths = valueAt(JSON.parse(pullSecret), "auths");

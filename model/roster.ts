@@ -5,8 +5,8 @@ import type { Node, Topology } from "./topology";
 const listClaims = ({ ip, mac, vm }: Node): (string | number)[] => [ip, mac, ...(vm ? [vm.id] : [])];
 
 /**
- * The workers of a site that grows one at a time. Checking the whole site for each would take quadratic time, so a new
- * worker is checked beside a few, and this tells whether the others could have made a difference.
+ * A roster holds the workers of a site that grows one at a time. Checking the whole site for each would take quadratic
+ * time, so a new worker is checked with only a few others. `fits` tells whether the rest could have changed the result.
  */
 export class Roster {
   private readonly workers: Node[] = [];
@@ -31,7 +31,7 @@ export class Roster {
     return this.workers.length < this.room && !listClaims(worker).some((claim) => this.claims.has(claim));
   }
 
-  /** As under `workers.nodes`: all of them, or the first `count`. */
+  /** Returns all the workers, or the first `count`, in the form of `workers.nodes`. */
   nodes(count?: number): Record<string, NodeSettings> {
     return Object.fromEntries(this.workers.slice(0, count).map(({ name, settings }) => [name, settings]));
   }

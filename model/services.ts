@@ -1,4 +1,4 @@
-/** What DNS, DHCP and the load balancer must hold for a site, whoever runs them. */
+/** This module derives what DNS, DHCP and the load balancer must hold for a site, whoever runs them. */
 import { isBuiltIn } from "./backends";
 import { type Firmware, type Node, type Role, type Topology, needsChainloading } from "./topology";
 
@@ -6,7 +6,7 @@ import { type Firmware, type Node, type Role, type Topology, needsChainloading }
 export const DISPATCHER = "boot.ipxe";
 
 export interface DnsEntry {
-  /** Relative to the cluster's domain. */
+  /** The name is relative to the cluster's domain. */
   readonly name: string;
   readonly ip: string;
   readonly ptr: boolean;
@@ -20,7 +20,7 @@ export interface Pool {
   readonly balance: "roundrobin" | "source";
   readonly check: { readonly path: string; readonly tls: boolean; readonly port?: number };
   readonly idleTimeout: string;
-  /** Set where only the machine network may connect. */
+  /** If this is set, only this network may connect. It is the machine network. */
   readonly onlyFrom?: string;
   readonly roles: readonly Role[];
   readonly members: readonly Node[];
@@ -30,7 +30,7 @@ export interface DhcpNetwork {
   readonly cidr: string;
   readonly gateway: string;
   readonly dnsServers: readonly string[];
-  /** The one iPXE script that every node is given. */
+  /** Every node gets the iPXE script at this URL. */
   readonly bootUrl: string;
   readonly tftpServer?: string;
 }
@@ -38,11 +38,11 @@ export interface DhcpNetwork {
 export interface Reservation {
   readonly ip: string;
   readonly mac: string;
-  /** The firmware of a node that must first fetch iPXE by TFTP. */
+  /** A node that must first fetch iPXE by TFTP has its firmware here. */
   readonly chainload?: Firmware;
 }
 
-/** A failing member leaves within 15 s, inside the 30 s that OKD allows. */
+/** A failing member leaves its pool within 15 s, inside the 30 s that OKD allows. */
 export const HEALTH_CHECK = { intervalSeconds: 5, fall: 3, rise: 2 } as const;
 
 export function listDnsEntries({ backends, apiVip, ingressVip, nodes }: Topology): DnsEntry[] {

@@ -1,2 +1,2 @@
-/** A word that reaches a program unchanged through a POSIX shell. */
+/** Quotes a word so that it reaches a program unchanged through a POSIX shell. */
 export const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;

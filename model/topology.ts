@@ -1,4 +1,4 @@
-/** The one derivation from a site's node list to its machines. Services follow from it in services.ts. */
+/** Only this module derives a site's machines from its node list. services.ts derives the services from them. */
 import { type Backends, resolveBackends } from "./backends";
 import { sha256 } from "./hash";
 import type { NodeSettings, Site } from "./site/schema";
@@ -22,11 +22,11 @@ export interface Vm extends Size {
 export interface Machine {
   readonly name: string;
   readonly fqdn: string;
-  /** Its key in the site file. */
+  /** The path is the machine's dotted key in the site file. */
   readonly path: string;
   readonly ip: string;
   readonly mac: string;
-  /** Absent for bare metal. */
+  /** A physical machine has no VM. */
   readonly vm?: Vm;
 }
 
@@ -35,42 +35,42 @@ export interface Node extends Machine {
   readonly firmware: Firmware;
   readonly installDisk: string;
   readonly generation: number;
-  /** As written. */
+  /** The settings are those that the site gives for this node, before any default is derived. */
   readonly settings: NodeSettings;
 }
 
 export interface Topology {
   readonly site: Site;
-  /** NAME.BASEDOMAIN */
+  /** The domain is NAME.BASEDOMAIN. */
   readonly domain: string;
   readonly backends: Backends;
   readonly apiVip: string;
   readonly ingressVip: string;
   readonly dnsServers: readonly string[];
   readonly mastersSchedulable: boolean;
-  /** Bootstrap, then the control plane, then the workers, each by name. */
+  /** The bootstrap node comes first, then the control plane, then the workers. Each pool is sorted by name. */
   readonly nodes: readonly Node[];
   readonly masters: readonly Node[];
   readonly workers: readonly Node[];
-  /** The boot host, when the site creates it. */
+  /** This is the boot host's VM. It is absent when the site uses an existing server. */
   readonly bootVm?: Machine & { readonly vm: Vm };
-  /** Where the boot files are served, without a trailing slash. */
+  /** The boot files are served under this URL, which has no trailing slash. */
   readonly bootUrl: string;
-  /** Whether some node's firmware must fetch iPXE by TFTP first. Only Proxmox's BIOS ROM is iPXE already. */
+  /** The flag is true if some node must fetch iPXE by TFTP first. Only Proxmox's BIOS ROM is iPXE already. */
   readonly chainloads: boolean;
-  /** Who serves iPXE to those nodes. */
+  /** This server offers iPXE to the nodes that must fetch it by TFTP. */
   readonly tftpServer?: string;
 }
 
 export const BOOT_HOST_SIZE: Size = { cores: 1, memoryMiB: 1024, diskGiB: 16 };
 
-/** OKD's sizes. They do not depend on the workers, so that adding the first one resizes no other VM. */
+/** The defaults are OKD's sizes. They ignore the workers, so that adding the first one resizes no other VM. */
 function defaultSize(role: Role, isSingleMaster: boolean): Size {
   if (role === "worker") return { cores: 4, memoryMiB: 8192, diskGiB: 120 };
   return { cores: role === "master" && isSingleMaster ? 8 : 4, memoryMiB: 16_384, diskGiB: 120 };
 }
 
-/** Hashed from the full name, so that neither the other nodes nor another site can shift it. */
+/** The MAC and the VM id are hashed from the full name, so that neither other nodes nor another site can shift them. */
 export function deriveIdentity(fqdn: string): { mac: string; vmId: number } {
   const digest = sha256(fqdn);
   return {
@@ -135,7 +135,7 @@ export function deriveTopology(site: Site): Topology {
 
 export interface Scheduling {
   readonly mastersSchedulable: boolean;
-  /** The value is a default for a new cluster, and an installed one stays as it is. */
+  /** If this is true, `mastersSchedulable` is only a default for a new cluster, and an installed one stays as it is. */
   readonly isOnlyForInstall: boolean;
 }
 
@@ -160,7 +160,7 @@ export function needsChainloading(node: Node): boolean {
   return node.vm === undefined || node.firmware === "uefi";
 }
 
-/** The nodes and the created boot host. */
+/** Lists the nodes, and the boot host if the site creates it. */
 export function listMachines({ nodes, bootVm }: Topology): Machine[] {
   return bootVm ? [bootVm, ...nodes] : [...nodes];
 }

@@ -1,4 +1,4 @@
-/** The one module that opens connections, and so the one place where addresses can be redirected. */
+/** Only this module opens connections, so it is the one place where addresses can be redirected. */
 import { createSocket } from "node:dgram";
 import { request } from "node:http";
 import { connect as tcp, type Socket } from "node:net";
@@ -20,7 +20,7 @@ function redirectFor(host: string, port: number): Redirect | undefined {
   return findRedirect(process.env.OKD_SITE_CONNECT_TO ?? "", host, port);
 }
 
-/** The trust that the address map puts in place of the site's own, because another server stands at the address. */
+/** Returns the authority or host key to trust instead of the site's, when the address map leads to another server. */
 export function standInFor(host: string, port: number): { caFile?: string; hostKey?: string } | undefined {
   const redirect = redirectFor(host, port);
   return redirect?.caFile || redirect?.hostKey ? { caFile: redirect.caFile, hostKey: redirect.hostKey } : undefined;

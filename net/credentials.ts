@@ -2,7 +2,7 @@ import { SiteError } from "../model/errors";
 import { Unreachable } from "./connect";
 import { Untrusted } from "./http";
 
-/** A failure to get an answer from Proxmox or OPNsense, with its kind for the checks to name. */
+/** An access error means that Proxmox or OPNsense gave no usable answer. The checks pick their rule by its kind. */
 export class AccessError extends SiteError {
   constructor(
     readonly kind: "settings" | "unreachable" | "untrusted" | "credentials" | "privilege" | "missing" | "failed",

@@ -1,4 +1,4 @@
-/** Questions to one resolver, as a node would ask them: no search list, no cache, no other server. */
+/** This module asks one resolver as a node would, with no search list, no cache and no other server. */
 import { randomInt } from "node:crypto";
 import * as dns from "dns-packet";
 import { Unreachable, connect, exchangeDatagram, timedOut } from "./connect";
@@ -9,16 +9,16 @@ export interface Question {
 }
 
 export interface Answer {
-  /** NOERROR, NXDOMAIN, SERVFAIL, REFUSED, ... */
+  /** The code is DNS's own, such as NOERROR, NXDOMAIN, SERVFAIL or REFUSED. */
   readonly code: string;
-  /** Addresses, or names in lower case. */
+  /** The values are addresses, or names in lower case. */
   readonly values: readonly string[];
 }
 
 /** Dnsmasq hangs up after this many questions on one connection. */
 const BATCH = 100;
 
-/** The answers, in the order of the questions. Throws `Unreachable` when the resolver gives none. */
+/** Returns the answers in the order of the questions. Throws `Unreachable` when the resolver gives none. */
 export async function askResolver(
   server: string,
   questions: readonly Question[],
@@ -35,7 +35,7 @@ export async function askResolver(
       flags: dns.RECURSION_DESIRED,
       questions: [question],
     }));
-    // Many home routers answer only datagrams.
+    // UDP is tried when TCP fails, since many home routers answer only datagrams.
     const replies = await exchange(server, port, queries, timeoutMs).catch(async (error: unknown) => {
       if (exchange === overUdp || !(error instanceof Unreachable)) throw error;
       exchange = overUdp;
@@ -62,7 +62,7 @@ function decode(message: Buffer): dns.Packet {
   }
 }
 
-/** Empty for a mapped address, which only streams can reach. */
+/** Returns no replies for a mapped address that only streams can reach. */
 async function overUdp(server: string, port: number, queries: dns.Packet[], timeoutMs: number): Promise<dns.Packet[]> {
   const ask = (query: dns.Packet): Promise<Buffer | undefined> =>
     exchangeDatagram(server, port, dns.encode(query), timeoutMs / 2);

@@ -29,18 +29,18 @@ export async function hashOfFile(file: string): Promise<string> {
   return hash.digest("hex");
 }
 
-/** The path of a checked copy in the cache. The file streams to disk, and a broken transfer resumes. */
+/** Returns the path of a checked copy in the cache. The file streams to disk, and a broken transfer resumes. */
 export async function download(source: Source, egress: Egress, signal?: AbortSignal): Promise<string> {
   const file = join(await cacheFolder("downloads"), source.sha256 ?? `url-${sha256(source.url)}`);
-  const isSound = async (path: string): Promise<boolean> =>
+  const isIntact = async (path: string): Promise<boolean> =>
     existsSync(path) && (!source.sha256 || (await hashOfFile(path)) === source.sha256);
   return exclusively(file, async () => {
-    if (await isSound(file)) return file;
+    if (await isIntact(file)) return file;
     const part = `${file}.part`;
-    // Only a hash can vouch for a file that was put together from pieces.
+    // A transfer resumes only if there is a hash, since nothing else can verify a file that came in pieces.
     const resumed = await transfer(source.url, part, Boolean(source.sha256), egress, signal);
-    if (resumed && !(await isSound(part))) await transfer(source.url, part, false, egress, signal);
-    if (!(await isSound(part))) {
+    if (resumed && !(await isIntact(part))) await transfer(source.url, part, false, egress, signal);
+    if (!(await isIntact(part))) {
       const seen = await hashOfFile(part);
       await rm(part);
       throw new SiteError(
@@ -94,7 +94,7 @@ async function transfer(
           "Make room there, or point XDG_CACHE_HOME at another disk. The next deploy resumes the download.",
         );
       }
-      // A server that ignores ranges starts anew each time, and only getting further than ever is progress.
+      // A server that ignores ranges starts anew each time, so only a new greatest length counts as progress.
       const reached = await size();
       failures = reached > furthest ? 0 : failures + 1;
       furthest = Math.max(furthest, reached);
@@ -110,7 +110,7 @@ async function transfer(
   }
 }
 
-/** One request, with redirects followed. */
+/** Makes one request, and follows its redirects. */
 export async function follow(url: string, egress: Egress, call: Call = {}): Promise<IncomingMessage> {
   let target = new URL(url);
   for (let hops = 0; hops < 10; hops++) {

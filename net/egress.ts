@@ -2,9 +2,9 @@ import { rootCertificates } from "node:tls";
 import { type ProxySettings, proxyFor, shellProxy } from "../model/proxy";
 import type { Route } from "./http";
 
-/** The way out to the Internet, with its credentials and its bundle loaded. */
+/** An egress is the way out to the Internet, with the proxy's credentials and the trust bundle already loaded. */
 export interface Egress {
-  /** The site's own; absent when it names none. */
+  /** This is the site's own proxy. When the site names none, the shell's is used. */
   readonly proxy?: ProxySettings;
   readonly trustBundle?: string;
 }

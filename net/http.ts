@@ -8,19 +8,19 @@ import { SiteError, errorMessage } from "../model/errors";
 import { Unreachable, connect, connectThrough, connectToProxy, proxyHeaders, standInFor, timedOut } from "./connect";
 import { trace } from "./trace";
 
-/** Whom a server's certificate must satisfy. With nothing set, the system's authorities. */
+/** A server's certificate is verified by these settings. With nothing set, the system's authorities are used. */
 export interface Trust {
   readonly ca?: string | readonly string[];
-  /** SHA-256, in hex. */
+  /** The fingerprint is a SHA-256 in hex. */
   readonly fingerprint?: string;
   readonly insecure?: boolean;
 }
 
 export interface Route {
   readonly trust?: Trust;
-  /** A client certificate. It comes with its own authority, which the address map never replaces. */
+  /** The identity is a client certificate. It comes with its own authority, which the address map never replaces. */
   readonly identity?: { readonly cert: string; readonly key: string };
-  /** Connects here instead of resolving the URL's host. */
+  /** The client connects to this address instead of resolving the URL's host. */
   readonly address?: string;
   /** Only this proxy is ever used: the shell's variables are not looked at. */
   readonly proxy?: URL;
@@ -30,7 +30,10 @@ export interface Call {
   readonly method?: string;
   readonly headers?: OutgoingHttpHeaders;
   readonly body?: Buffer | string;
-  /** For connecting, and for every silence after that. `send` gives the whole exchange five times as long. */
+  /**
+   * The limit applies to connecting, and to every silence after that. `send` gives the whole exchange five times as
+   * long.
+   */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
 }
@@ -64,7 +67,7 @@ export function urlPort(url: URL): number {
   return Number(url.port || (url.protocol === "https:" ? 443 : 80));
 }
 
-/** A connection to a URL's server, with its certificate checked. */
+/** Opens a connection to a URL's server, and checks its certificate. */
 export async function open(url: URL, route: Route, timeoutMs: number): Promise<Socket> {
   const [host, port] = [route.address ?? url.hostname, urlPort(url)];
   if (url.protocol === "http:")
@@ -82,7 +85,7 @@ export async function open(url: URL, route: Route, timeoutMs: number): Promise<S
 
 const contexts = new Map<string, SecureContext>();
 
-/** Parsing keys and authorities costs more than the handshake that uses them. */
+/** Contexts are cached, since parsing keys and authorities costs more than the handshake that uses them. */
 function contextFor({ ca }: Trust, identity: Route["identity"]): SecureContext {
   const options = { ...identity, ca: ca && [ca].flat() };
   const key = JSON.stringify(options);
@@ -100,7 +103,7 @@ function secure(
 ): Promise<Socket> {
   return new Promise((resolve, reject) => {
     const host = url.hostname;
-    // Judged below, where a pinned fingerprint can stand in for an authority.
+    // The certificate is checked below instead, where a pinned fingerprint can replace an authority.
     const options = { socket, host, servername: isIP(host) ? undefined : host, rejectUnauthorized: false };
     const secured = tlsConnect({ ...options, secureContext: contextFor(trust, identity) });
     const timer = setTimeout(() => secured.destroy(timedOut(url.host, timeoutMs)), timeoutMs);
@@ -121,15 +124,15 @@ function secure(
 }
 
 function unreachable(error: NodeJS.ErrnoException): Error {
-  const isJudged =
+  const isExplained =
     error instanceof Unreachable ||
     error instanceof Untrusted ||
     error instanceof SiteError ||
     error.name === "AbortError";
-  return isJudged ? error : new Unreachable(errorMessage(error).split("\n")[0] ?? "", error.code);
+  return isExplained ? error : new Unreachable(errorMessage(error).split("\n")[0] ?? "", error.code);
 }
 
-/** Requests to one server. Redirects are not followed. */
+/** The client sends requests to one server. It follows no redirects. */
 export class HttpClient {
   private readonly agent: Agent;
   private connectMs = CONNECT_LIMIT_MS;
@@ -183,7 +186,7 @@ export class HttpClient {
   }
 
   async send(path: string, call: Call = {}): Promise<Reply> {
-    // A server that trickles its answer is never silent for long.
+    // The whole exchange has a limit too, since a server that trickles its answer never hits the one for silence.
     const limitMs = SILENCES_PER_EXCHANGE * (call.timeoutMs ?? requestTimeoutMs());
     const overdue = new AbortController();
     const abort = (): void => overdue.abort();
@@ -193,7 +196,7 @@ export class HttpClient {
       call.signal?.throwIfAborted();
       const reply = await this.stream(path, { ...call, signal: overdue.signal });
       const body = await buffer(reply);
-      // A reply without a length seems complete when its connection is closed.
+      // A reply without a length seems complete when the abort closes its connection, so the signal is checked again.
       overdue.signal.throwIfAborted();
       return { status: reply.statusCode ?? 0, reason: reply.statusMessage ?? "", headers: reply.headers, body };
     } catch (error) {
@@ -206,7 +209,7 @@ export class HttpClient {
   }
 }
 
-/** A body as JSON, or undefined when it is not. */
+/** Parses a reply's body, or returns undefined if it is not JSON. */
 export function parseJsonBody({ body }: Reply): unknown {
   try {
     return JSON.parse(body.toString());

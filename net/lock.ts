@@ -19,7 +19,7 @@ export function exclusively<T>(name: string, work: () => Promise<T>): Promise<T>
       realpath: false,
       stale: 5000,
       retries: { forever: true, factor: 1, minTimeout: 250, maxRetryTime: 3_600_000 },
-      // Work that has begun is safer finished than abandoned.
+      // A lost lock is ignored, since work that has begun is safer finished than abandoned.
       onCompromised: () => undefined,
     });
     try {

@@ -1,8 +1,8 @@
-/** One question to a time server, by SNTP (RFC 4330). */
+/** This module asks a time server one question, by SNTP (RFC 4330). */
 import { randomBytes } from "node:crypto";
 import { Unreachable, exchangeDatagram } from "./connect";
 
-/** `not asked`: the address map leads to a place that no datagram reaches. */
+/** The answer is `not asked` when the address map leads to a place that no datagram reaches. */
 export type TimeAnswer = "synchronised" | "unsynchronised" | "not asked";
 
 const PORT = 123;

@@ -1,4 +1,7 @@
-/** What the provider tells Terraform's log under TF_LOG. Callers pass names and outcomes, never values. */
+/**
+ * The provider writes to Terraform's log through this module under TF_LOG. Callers pass names and outcomes, never
+ * values.
+ */
 let isTracing = false;
 
 /** Only the provider calls this. A command that inherits TF_LOG keeps its output clean. */

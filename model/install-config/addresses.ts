@@ -1,4 +1,4 @@
-/** Networks and addresses of either IP version. */
+/** This module parses networks and addresses of either IP version. */
 import { isCidr, isIpv4, toNetwork, toRange } from "../ipv4";
 import { toIpv6Range } from "../ipv6";
 
@@ -18,7 +18,7 @@ export function parseNetwork(cidr: string): Network | undefined {
   return prefix && range ? { cidr, family: 6, prefix: Number(prefix), ...range } : undefined;
 }
 
-/** An address, as the network that holds only it. */
+/** Parses an address as the network that holds only that address. */
 export function parseAddress(address: string): Network | undefined {
   return parseNetwork(`${address}/${isIpv4(address) ? 32 : 128}`);
 }

@@ -1,4 +1,4 @@
-/** Capabilities and their sets, after config/v1/types_cluster_version.go of openshift/api. */
+/** The capabilities and their sets follow config/v1/types_cluster_version.go of openshift/api. */
 import { isAtLeast } from "../release";
 import { type Fault, type NamesByRelease, listNames, refused, validateName } from "./faults";
 import type { InstallConfig } from "./fields";

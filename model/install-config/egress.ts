@@ -1,4 +1,4 @@
-/** The proxy and the mirrors. */
+/** These rules check the proxy and the mirrors of install-config.yaml. */
 import { quoted } from "../site/secrets";
 import { networksOverlap, parseAddress, parseNetwork } from "./addresses";
 import { type Fault, refused } from "./faults";

@@ -2,11 +2,11 @@ import { isAtLeast } from "../release";
 import { didYouMean } from "../site/keys";
 import { quoted } from "../site/secrets";
 
-/** What is wrong with one field of install-config.yaml. */
+/** A fault says what is wrong with one field of install-config.yaml. */
 export interface Fault {
-  /** "refused": the installer stops. "ignored": it goes on without the value. "doubtful": it may accept the value. */
+  /** The installer stops at a "refused" value, goes on without an "ignored" one, and may accept a "doubtful" one. */
   readonly verdict: "refused" | "ignored" | "doubtful";
-  /** A dotted key, with list positions as numbers. */
+  /** The path is a dotted key, with list positions as numbers. */
   readonly path: string;
   readonly message: string;
   readonly fix: string;
@@ -22,10 +22,10 @@ export const doubtful = withVerdict("doubtful");
 
 export type Version = readonly [major: number, minor: number];
 
-/** The first release whose installer these rules know nothing about. */
+/** These rules know nothing about the installer of this release or a later one. */
 const FIRST_UNKNOWN: Version = [5, 1];
 
-/** Names, each with the first release that has it. */
+/** Each name maps to the first release that has it. */
 export type NamesByRelease = Readonly<Record<string, Version>>;
 
 export function listNames(names: NamesByRelease, release: string): string[] {
@@ -37,7 +37,7 @@ export function suggest(word: string, known: readonly string[]): string {
   return guess ? `Did you mean ${guess}?` : `Use one of: ${known.join(", ")}.`;
 }
 
-/** Checks a name from a list that grows with each release. `kind` is such as "a capability". */
+/** Checks a name against a list that grows with each release. `kind` is a phrase such as "a capability". */
 export function validateName(
   path: string,
   name: string,

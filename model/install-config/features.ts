@@ -1,4 +1,4 @@
-/** Feature sets, feature gates, and the fields that a gate guards. */
+/** These rules check feature sets, feature gates, and the fields that need a gate. */
 import { isAtLeast } from "../release";
 import { quoted } from "../site/secrets";
 import { type Fault, type NamesByRelease, type Version, refused, validateName } from "./faults";
@@ -12,14 +12,14 @@ const FEATURE_SETS: NamesByRelease = {
   OKD: [4, 22],
 };
 
-/** The spellings of a flag that Go reads. */
+/** A gate's value may be any spelling of a boolean that Go reads. */
 const GATE = /^([^=]*)=(?:(1|t|T|true|True|TRUE)|0|f|F|false|False|FALSE)$/;
 
 interface GatedField {
   readonly path: string;
   readonly isSet: boolean;
   readonly gate: string;
-  /** The first release in which the gate is open by default. */
+  /** The gate is open by default from this release on. */
   readonly openFrom?: Version;
   /** TechPreviewNoUpgrade leaves the gate closed. */
   readonly isForDevelopers?: boolean;

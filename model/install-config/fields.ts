@@ -1,9 +1,9 @@
-/** The fields of install-config.yaml and their types, after pkg/types of openshift/installer. */
+/** The fields of install-config.yaml and their types follow pkg/types of openshift/installer. */
 import * as z from "zod";
 import { parseNetwork } from "./addresses";
 import type { Version } from "./faults";
 
-/** The first release that has a field. An earlier installer ignores it. */
+/** Each field here maps to the first release that has it. An earlier installer ignores the field. */
 export const FIRST_RELEASE = new Map<z.ZodType, Version>();
 
 function since<T extends z.ZodType>(version: Version, field: T): T {
@@ -100,7 +100,7 @@ const mirrorEntry = z.object({ source: text, mirrors: text.array() });
 
 export const installConfigFields = z.object({
   apiVersion: text,
-  // Here alone, the installer does not take a number or a flag for text.
+  // This is the only text field in which the installer does not accept a number or a boolean.
   kind: z.custom<string>((kind) => typeof kind === "string", {
     error: "is not text",
     params: { fix: "Leave it out." },
@@ -143,7 +143,7 @@ type Sparse<T> = T extends (infer Item)[]
     ? { readonly [Key in keyof T]?: Sparse<T[Key]> }
     : T;
 
-/** install-config.yaml as the installer has read it. Any field may be absent. */
+/** This is install-config.yaml as the installer has read it. Any field may be absent. */
 export type InstallConfig = Sparse<z.output<typeof installConfigFields>>;
 export type Networking = NonNullable<InstallConfig["networking"]>;
 export type Pool = NonNullable<InstallConfig["controlPlane"]>;

@@ -1,4 +1,4 @@
-/** The installer's own rules for install-config.yaml on the platforms none and external, by release. */
+/** This folder applies each release's own rules for install-config.yaml on the platforms none and external. */
 import type { Json } from "../json";
 import { validateCapabilities } from "./capabilities";
 import { validateMirrors, validateProxy } from "./egress";
@@ -24,7 +24,10 @@ const RULES: readonly ((config: InstallConfig, release: string) => Iterable<Faul
   validateFeatures,
 ];
 
-/** What the installer of a release would refuse or ignore in a whole install-config.yaml. Names and the pull secret are not checked. */
+/**
+ * Finds what the installer of a release would refuse or ignore in a whole install-config.yaml. Names and the pull
+ * secret are not checked.
+ */
 export function validateInstallConfig(written: Json, release: string): Fault[] {
   const { config, faults } = readInstallConfig(written, release);
   // A value that could not be read is absent from `config`, which must not be reported as a second fault.

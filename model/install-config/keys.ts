@@ -1,4 +1,4 @@
-/** SSH keys, FIPS and the trust bundle. */
+/** These rules check the SSH keys, FIPS and the trust bundle. */
 import { X509Certificate } from "node:crypto";
 import { isAtLeast } from "../release";
 import { isAuthorizedKey } from "../site/fields";
@@ -7,7 +7,7 @@ import type { InstallConfig } from "./fields";
 
 const PEM_BLOCK = /^-----BEGIN ([^\n-]+)-----[ \t]*\r?\n([^-]*)^-----END \1-----[ \t]*(?:\r?\n|$)/gm;
 
-/** The key on a line of authorized_keys, without the options before it. */
+/** Returns the key on a line of authorized_keys, without the options before it. */
 function findKey(line: string): string | undefined {
   const key = /^(?:(?!#)(?:[^\s"]|"[^"]*")+[ \t]+)??((?:ssh|ecdsa|sk)-\S+[ \t]+AAAA.*)$/.exec(line.trim())?.[1];
   return key && isAuthorizedKey(key) ? key : undefined;

@@ -1,4 +1,4 @@
-/** The fields under `networking`. */
+/** These rules check the fields under `networking`. */
 import { isCidr } from "../ipv4";
 import { isAtLeast } from "../release";
 import { didYouMean } from "../site/keys";
@@ -7,11 +7,11 @@ import { type Network, networksOverlap, parseNetwork } from "./addresses";
 import { type Fault, doubtful, ignored, refused } from "./faults";
 import type { InstallConfig, Networking } from "./fields";
 
-/** Those that OKD has had built in. Only the first is left. */
+/** OKD has had these network types built in. Only the first can still be installed. */
 export const NETWORK_TYPES = ["OVNKubernetes", "OpenShiftSDN", "Kuryr"];
 
 const KINDS = ["machineNetwork", "serviceNetwork", "clusterNetwork"] as const;
-/** Fields of early releases, each with the field that the installer prefers to it. */
+/** Each field of early releases maps to the field that the installer now prefers to it. */
 const OLD_FIELDS = {
   type: "networkType",
   machineCIDR: "machineNetwork",
@@ -29,7 +29,7 @@ const OVN_IPV6 = {
 export interface ListedNetwork {
   readonly kind: (typeof KINDS)[number];
   readonly path: string;
-  /** Absent when the entry names none. */
+  /** The network is absent when the entry names none. */
   readonly network?: Network;
   readonly hostPrefix: number;
 }
@@ -40,7 +40,7 @@ export function readNetworkType({ networkType, type }: Networking): string {
 
 const usesOvn = (networking: Networking): boolean => readNetworkType(networking).toLowerCase() === "ovnkubernetes";
 
-/** The IPv4 ranges that no network of the cluster may overlap, by what they are. */
+/** Lists, by description, the IPv4 ranges that no network of the cluster may overlap. */
 export function listReservedRanges(networking: Networking, release: string): Record<string, string> {
   const moved = networking.ovnKubernetesConfig?.ipv4?.internalJoinSubnet;
   return {
@@ -61,7 +61,7 @@ export function listNetworks(networking: Networking): ListedNetwork[] {
       const fields: NonNullable<Networking["clusterNetwork"]>[number] =
         typeof entry === "string" ? { cidr: entry } : entry;
       const network = parseNetwork(fields.cidr ?? "");
-      // hostSubnetLength is the old spelling, and counts from the other end.
+      // hostSubnetLength is the old form of hostPrefix, and counts the host bits instead of the network bits.
       const converted = fields.hostSubnetLength && (network?.family === 6 ? 128 : 32) - fields.hostSubnetLength;
       return { kind, path: `networking.${kind}.${index}`, network, hostPrefix: fields.hostPrefix || converted || 0 };
     }),

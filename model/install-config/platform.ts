@@ -1,4 +1,4 @@
-/** The platform, and the fields that only a cloud can use. */
+/** These rules check the platform, and the fields that only a cloud can use. */
 import { quoted } from "../site/secrets";
 import { type Fault, ignored, refused, suggest } from "./faults";
 import type { InstallConfig } from "./fields";

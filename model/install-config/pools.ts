@@ -1,4 +1,4 @@
-/** The machine pools: controlPlane, compute and arbiter. */
+/** These rules check the machine pools: controlPlane, compute and arbiter. */
 import { isAtLeast } from "../release";
 import { quoted } from "../site/secrets";
 import { type Fault, ignored, refused, suggest } from "./faults";

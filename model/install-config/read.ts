@@ -12,7 +12,7 @@ type Path = readonly (string | number)[];
 type Shape = Readonly<Record<string, z.ZodType>>;
 
 export interface Reading {
-  /** Only what the installer would use, under the proper spelling of each key. */
+  /** The config holds only what the installer would use, under the proper spelling of each key. */
   readonly config: InstallConfig;
   readonly faults: readonly Fault[];
 }
@@ -33,9 +33,9 @@ export function readInstallConfig(written: Json, release: string): Reading {
       const empty = item instanceof z.ZodString ? "" : {};
       return value.map((inner, index) => read(inner, item, [...path, index]) ?? empty);
     }
-    // Where the installer expects text, it spells out a number or a flag.
-    const isSpelt = field instanceof z.ZodString && (typeof value === "number" || typeof value === "boolean");
-    const { data, error } = field.safeParse(isSpelt ? String(value) : value, { jitless: true });
+    // Where the installer expects text, it converts a number or a boolean to text.
+    const becomesText = field instanceof z.ZodString && (typeof value === "number" || typeof value === "boolean");
+    const { data, error } = field.safeParse(becomesText ? String(value) : value, { jitless: true });
     for (const { fault, fix } of error?.issues.slice(0, 1).map(explainIssue) ?? [])
       faults.push(refused(dotted(path), `${quoted(value)} ${fault}.`, fix));
     return data;
@@ -67,7 +67,7 @@ export function readInstallConfig(written: Json, release: string): Reading {
   return { config: readMap(written, installConfigFields.shape, []), faults };
 }
 
-/** The remedy for a key that a map does not have. */
+/** Returns the remedy for a key that a map does not have. */
 function advise(key: string, shape: Shape): string {
   const names = Object.keys(shape);
   const guess = didYouMean(key, names);
@@ -84,7 +84,7 @@ function advise(key: string, shape: Shape): string {
     : "Remove it: this map takes no fields.";
 }
 
-/** The maps that have a field of this name. */
+/** Finds the paths of the maps that have a field of this name. */
 function findHomes(key: string, field: unknown, path: Path): Path[] {
   if (field instanceof z.ZodArray) return findHomes(key, field.element, path);
   if (!(field instanceof z.ZodObject)) return [];

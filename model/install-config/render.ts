@@ -1,10 +1,10 @@
 import { type Json, merge } from "../json";
 import type { Topology } from "../topology";
 
-/** The pull secret that OKD documents for installs without a Red Hat account. */
+/** OKD documents this pull secret for installs without a Red Hat account. */
 export const PLACEHOLDER_PULL_SECRET = '{"auths":{"fake":{"auth":"aWQ6cGFzcwo="}}}';
 
-/** The user's entries, then what OKD does not add itself: the cluster's domain and the site's own hosts. */
+/** Lists the user's entries, then what OKD does not add itself: the cluster's domain and the site's own hosts. */
 export function deriveNoProxy({ site, domain, bootUrl }: Topology): string[] {
   const given = site.proxy?.noProxy ?? [];
   if (given.includes("*")) return ["*"];
@@ -16,7 +16,7 @@ export function deriveNoProxy({ site, domain, bootUrl }: Topology): string[] {
   return [...new Set([...given, `.${domain}`, site.network.cidr, ...hosts, ...mirrors])];
 }
 
-/** install-config.yaml without what is read from files when applying: the pull secret and the trust bundle. */
+/** Renders install-config.yaml without the pull secret and the trust bundle, which the provider reads from files. */
 export function renderInstallConfig(topology: Topology): Json {
   const { name, baseDomain, network, proxy, sshKey, imageDigestSources, installConfig } = topology.site;
   const generated = {

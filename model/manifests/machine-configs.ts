@@ -1,4 +1,4 @@
-/** MachineConfigs that would not do on this site what they were written for. */
+/** These rules find MachineConfigs that would not do on this site what they were written for. */
 import { isDeepStrictEqual } from "node:util";
 import { type Finding, warning } from "../findings";
 import { valueAt } from "../json";

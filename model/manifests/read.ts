@@ -1,4 +1,4 @@
-/** Reads the files of `manifestsDir` as the bootstrap node will. The installer copies them without a look. */
+/** Reads the files of `manifestsDir` as the bootstrap node will. The installer copies them without checking them. */
 import { type Document, isScalar, parseAllDocuments, visit } from "yaml";
 import { type Finding, error, warning } from "../findings";
 import { type Json, isJsonObject, valueAt } from "../json";
@@ -13,7 +13,7 @@ export interface Manifest {
 }
 
 export interface ParsedManifests {
-  /** The objects of the files that have no error. */
+  /** The list holds only the objects of files that have no error. */
   readonly manifests: Manifest[];
   readonly findings: Finding[];
 }
@@ -78,7 +78,10 @@ function parseFile(file: string, written: string): ParsedManifests {
   return { manifests, findings: [warning("manifest", MANIFESTS_KEY, `${file} ${message}.`, fix)] };
 }
 
-/** Undefined for a text that cannot be a kind. An operator's own API group may spell its kinds in any way. */
+/**
+ * Returns the proper spelling of a kind, or undefined for a text that cannot be one. An operator's own API group may
+ * spell its kinds in any way.
+ */
 function findMeantKind(apiVersion: string, kind: string): string | undefined {
   const isBuiltIn = /^v1$|\.openshift\.io\//.test(apiVersion);
   const common = isBuiltIn ? COMMON_KINDS.find((each) => each.toLowerCase() === kind.toLowerCase()) : undefined;
@@ -106,7 +109,7 @@ function findTextFault(document: Document.Parsed, text: string): Fault | undefin
     : [`is not valid YAML on line ${line}`, CORRECT_IT];
 }
 
-/** Whether a manifest is of this kind and API group, in any version. */
+/** Tells whether a manifest is of this kind and API group, in any version. */
 export function isKind({ apiVersion, kind }: Manifest, wanted: string, group: string): boolean {
   return kind === wanted && apiVersion.startsWith(`${group}/`);
 }

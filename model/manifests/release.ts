@@ -1,4 +1,4 @@
-/** What a release cannot take, although the manifest is sound. */
+/** These rules find manifests that are well formed, but that the site's release cannot load. */
 import { type Finding, error, warning } from "../findings";
 import { isJsonObject, valueAt } from "../json";
 import { isAtLeast } from "../release";
@@ -8,7 +8,7 @@ import { MANIFESTS_KEY, type Manifest } from "./read";
 
 const RULE = "manifest-release";
 
-/** Each with the first release of 4.x that no longer serves it. Without `kinds`, the whole version is gone. */
+/** `minor` is the first release of 4.x that no longer serves the API. Without `kinds`, the whole version is gone. */
 const REMOVED_APIS: readonly { apiVersion: RegExp; kinds?: RegExp; minor: number; instead?: string }[] = [
   { apiVersion: /^apps\/v1beta[12]$/, minor: 4 },
   { apiVersion: /^extensions\/v1beta1$/, minor: 9, instead: "Use apps/v1 or networking.k8s.io/v1." },
@@ -44,7 +44,7 @@ export function* validateAgainstRelease(manifest: Manifest, release: string): Ge
   if (isMachineConfig(manifest)) yield* validateIgnitionVersion(manifest, release);
 }
 
-/** The highest minor version of Ignition's specification 3 that the machine config operator reads. */
+/** Returns the highest minor version of Ignition's specification 3 that the machine config operator reads. */
 function newestIgnitionMinor(release: string): number {
   if (isAtLeast(release, 4, 19)) return 5;
   return isAtLeast(release, 4, 14) ? 4 : 2;
@@ -57,7 +57,7 @@ function* validateIgnitionVersion({ file, object }: Manifest, release: string): 
   const minor = Number(/^3\.(\d+)\.0$/.exec(typeof version === "string" ? version : "")?.[1]);
   const newest = newestIgnitionMinor(release);
   if (version === "2.2.0" || minor <= newest) return;
-  // What releases after 5.0 read is not known yet.
+  // It is not known yet which versions the releases after 5.0 read, so those only get a warning.
   const report = minor > newest && isAtLeast(release, 5, 1) ? warning : error;
   yield report(
     RULE,

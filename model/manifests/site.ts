@@ -1,4 +1,4 @@
-/** Manifests that set what the site sets too, or that need something of its network. */
+/** These rules find manifests that set what the site sets too, or that need something of its network. */
 import { type Finding, error, warning } from "../findings";
 import { renderInstallConfig } from "../install-config/render";
 import { isJsonObject, valueAt } from "../json";
@@ -11,10 +11,10 @@ const RULE = "manifest-site";
 const [CONFIG, OPERATOR] = ["config.openshift.io", "operator.openshift.io"];
 
 const ETHERNET_MTU = 1500;
-/** What the cluster network operator sets aside in each packet. */
+/** The cluster network operator reserves this many bytes in each packet. */
 const OVERHEAD = { geneve: 100, ipsec: 46 };
 
-/** A field of a cluster-wide object, and the value that follows from a key of the site. */
+/** A shared field belongs to a cluster-wide object, and must have the value that follows from a key of the site. */
 type SharedField = readonly [kind: string, group: string, field: string, key: string, value: unknown];
 
 function listSharedFields(topology: Topology): SharedField[] {

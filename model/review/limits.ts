@@ -1,15 +1,15 @@
-/** How large a plan may be. Beyond these limits the process would run out of memory or stack. */
+/** A plan must stay within these limits, or the process would run out of memory or stack. */
 export const MAX_PLAN_MIB = 256;
 export const MAX_DEPTH = 100;
 export const MAX_VALUES = 10_000_000;
 
 export interface Parsed {
-  /** Absent with a fault. */
+  /** The value is absent when there is a fault. */
   readonly value?: unknown;
   readonly fault?: "too deep" | "too many values" | "not JSON";
 }
 
-/** Measures the text first: JSON.parse has no limits, and would build the whole value. */
+/** Measures the text before parsing it, since JSON.parse has no limits and would build the whole value. */
 export function parseWithinLimits(text: string): Parsed {
   let [depth, values, isInString] = [0, 0, false];
   for (let at = 0; at < text.length; at++) {

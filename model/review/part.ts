@@ -1,4 +1,4 @@
-/** The terms in which each system tells the review what its resources stand for. */
+/** Each system uses these types and helpers to tell the review what its resources stand for. */
 import { type Json, isJsonObject, mapValues, valueAt } from "../json";
 import { show } from "./values";
 
@@ -9,19 +9,19 @@ export type Kind =
   | ("vip" | "balancer" | "pool" | "member" | "listener")
   | ("host" | "key" | "image" | "files" | "file");
 
-/** One thing that a person would name. */
+/** A draft describes one thing that a person would name, such as a VM or a DNS record. */
 export interface Draft {
   readonly kind: Kind;
   readonly name: string;
-  /** Shown with their values. Nothing becomes a fact that could hold a secret. */
+  /** The review shows facts with their values, so nothing that could hold a secret may become one. */
   readonly facts: Json;
-  /** Compared, and shown by name alone. */
+  /** The review compares these attributes too, but shows only their names. */
   readonly rest: Json;
-  /** For a pool's member: that pool. */
+  /** A pool's member names its pool here. */
   readonly pool?: string;
 }
 
-/** By label: where the fact stands in the resource. */
+/** Each label maps to the dotted path of its fact in the resource. */
 export type Labels = Readonly<Record<string, string>>;
 
 function without(value: unknown, [key, ...deeper]: readonly string[]): unknown {
@@ -32,7 +32,7 @@ function without(value: unknown, [key, ...deeper]: readonly string[]): unknown {
   return { ...value, [key]: deeper.length > 0 ? without(value[key], deeper) : undefined };
 }
 
-/** Whatever is neither labelled nor skipped is the rest, so that no attribute can change unseen. */
+/** Drafts one part. Whatever is neither labelled nor skipped goes into `rest`, so that no attribute changes unseen. */
 export function part(kind: Kind, name: unknown, values: Json, labels: Labels, skip: readonly string[] = []): Draft {
   const described = [...Object.values(labels), ...skip, "present"];
   return {
@@ -43,10 +43,10 @@ export function part(kind: Kind, name: unknown, values: Json, labels: Labels, sk
   };
 }
 
-/** For a resource whose other attributes only repeat those of others. */
+/** Drafts a part without `rest`, for a resource whose other attributes only repeat those of other resources. */
 export const follower = (...args: Parameters<typeof part>): Draft => ({ ...part(...args), rest: {} });
 
-/** A collection that is sensitive, or unknown, as a whole. */
+/** This is thrown for a collection that is sensitive, or unknown, as a whole. */
 export class Unreadable extends Error {}
 
 export function entries(collection: unknown): [string, Json][] {
@@ -56,11 +56,11 @@ export function entries(collection: unknown): [string, Json][] {
   return all.filter(([, entry]) => entry.present !== false);
 }
 
-/** Gives facts the value that their absence stands for. */
+/** Gives each absent fact its default value. */
 export const withDefaults = (draft: Draft, defaults: Json): Draft => ({
   ...draft,
   facts: mapValues(draft.facts, (value, label) => value ?? defaults[label]),
 });
 
-/** By resource type, each reader returns the resource itself and then its entries. */
+/** Each resource type has a reader, which returns the resource itself and then its entries. */
 export type Readers = Record<string, (values: Json) => Draft[]>;

@@ -1,4 +1,4 @@
-/** Attribute values, among which two kinds of text stand for what must not or cannot be shown. */
+/** These helpers compare and show attribute values. Placeholder texts stand for sensitive and unknown ones. */
 import { isDeepStrictEqual } from "node:util";
 import { sha256 } from "../hash";
 import { isJsonObject, mapValues } from "../json";
@@ -6,7 +6,7 @@ import { sortable } from "../text";
 
 export const UNKNOWN = "(known after apply)";
 
-/** Compares like the value. The digest never leaves the process: see `withoutDigests`. */
+/** Replaces a value with a digest that compares as the value does. `withoutDigests` removes it before any output. */
 export function concealed(value: unknown): string {
   return `(sensitive)\0${sha256(JSON.stringify(value ?? null)).slice(0, 16)}`;
 }
@@ -19,7 +19,7 @@ export function mapStrings(value: unknown, change: (text: string) => unknown): u
   return isJsonObject(value) ? mapValues(value, (inner) => mapStrings(inner, change)) : value;
 }
 
-/** With sorted keys, and without the many ways in which Terraform says "not set". */
+/** Sorts keys, and drops the many ways in which Terraform says "not set", so that equal values compare as equal. */
 export function pruned(value: unknown): unknown {
   if (Array.isArray(value)) return value.length > 0 ? value.map(pruned) : undefined;
   if (!isJsonObject(value)) return value === null || value === "" ? undefined : value;
@@ -32,7 +32,7 @@ export function pruned(value: unknown): unknown {
 
 export const isSame = (a: unknown, b: unknown): boolean => a === b || isDeepStrictEqual(pruned(a), pruned(b));
 
-/** The keys under which two records differ, in the order of their first appearance. */
+/** Lists the keys under which two records differ, in the order of their first appearance. */
 export function changedKeys(before: Record<string, unknown> = {}, after: Record<string, unknown> = {}): string[] {
   return Object.keys({ ...after, ...before }).filter((key) => !isSame(before[key], after[key]));
 }
@@ -44,10 +44,10 @@ export function show(value: unknown): string {
   return typeof plain === "string" ? plain : JSON.stringify(mapStrings(plain, withoutDigests));
 }
 
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
+export function groupBy<T>(items: Iterable<T>, getKey: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const item of items) {
-    const key = keyOf(item);
+    const key = getKey(item);
     const group = groups.get(key);
     if (group) group.push(item);
     else groups.set(key, [item]);

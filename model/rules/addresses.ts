@@ -16,7 +16,7 @@ export function* addressRules(topology: Topology): Generator<Finding> {
   const machines: Use[] = listMachines(topology).map(({ path, ip }) => ({ path: `${path}.ip`, ip }));
   const vips: Use[] = [{ path: "network.apiVip", ip: topology.apiVip }];
   if (topology.ingressVip !== topology.apiVip) vips.push({ path: "network.ingressVip", ip: topology.ingressVip });
-  // Someone else's load balancer may stand anywhere, the router included.
+  // A load balancer that the site does not manage may have any address, even the router's.
   const claimed = ownsVips ? [...vips, ...machines] : machines;
 
   const { first, last } = toRange(network.cidr);

@@ -1,12 +1,14 @@
-/** Every offline rule, by the name that findings carry and `skipChecks` takes. The names are public. */
+/**
+ * This catalog lists every offline rule by the name that findings carry and `skipChecks` takes. The names are public.
+ */
 import type { Finding, Severity } from "../findings";
 
 export interface Rule {
-  /** "either": the worse cases are errors, the rest warnings. */
+  /** With "either", the worse cases are errors and the rest are warnings. */
   readonly severity: Severity | "either";
-  /** What it finds, as one sentence of Markdown. */
+  /** The meaning says what the rule finds, in one sentence of Markdown. */
   readonly meaning: string;
-  /** Its errors rest on knowledge that can go out of date, so `skipChecks` switches them off too. */
+  /** The rule's errors rest on knowledge that can go out of date, so `skipChecks` switches them off too. */
   readonly overridable?: boolean;
 }
 

@@ -1,4 +1,4 @@
-/** Rules for the files that a site names. They never quote a file's content. */
+/** These rules check the files that a site names. They never quote a file's content. */
 import { X509Certificate } from "node:crypto";
 import { type Finding, error, warning } from "../findings";
 import { listPemBlocks, validateBundle } from "../install-config/keys";
@@ -82,7 +82,7 @@ export function trustBundleRules(text: string, path = "trustBundleFile"): Findin
   return validateBundle(bundle, path).flatMap(({ message }) => fault(message));
 }
 
-/** A server's own, self-signed certificate will do here. */
+/** Unlike a trust bundle, this file may hold just the server's own, self-signed certificate. */
 export function caFileRules(text: string): Finding[] {
   const fix = "Export the certificate in PEM form under System: Trust, or give opnsense.fingerprint instead.";
   try {

@@ -3,8 +3,9 @@ import { needsFencing } from "../install-config/pools";
 import type { Site } from "../site/schema";
 
 /**
- * The findings for a site that is yet to be installed. A running cluster can have two control-plane nodes, after an
- * upgrade or the loss of one, so synthesis only warns of them. In a deploy, the installer refuses them before any write.
+ * Adjusts the findings for a site that is yet to be installed. A running cluster can have two control-plane nodes,
+ * after an upgrade or the loss of one, so synthesis only warns of them. In a deploy, the installer refuses them before
+ * any write.
  */
 export function validateFirstInstall(findings: Finding[], site: Site | undefined): Finding[] {
   if (!site || !needsFencing(Object.keys(site.controlPlane.nodes).length, site.release)) return findings;

@@ -13,7 +13,7 @@ import { serviceRules } from "./services";
 
 const NAMES = Object.keys({ ...OFFLINE_RULES, ...LIVE_RULES });
 
-/** Other names are let through, since they may be those of another version's rules. */
+/** An unknown name that resembles no rule is accepted, since it may belong to another version of the library. */
 function* skipRules({ site }: Topology): Generator<Finding> {
   for (const [index, name] of site.skipChecks.entries()) {
     const path = `skipChecks.${index}`;
@@ -25,7 +25,7 @@ function* skipRules({ site }: Topology): Generator<Finding> {
   }
 }
 
-/** The offline rules over a site whose single values are sound. */
+/** Applies the offline rules to a site whose single values are valid. */
 export function applyRules(topology: Topology): Finding[] {
   const groups = [
     addressRules,

@@ -1,6 +1,7 @@
 /**
- * The rules of `doctor`, `status` and a deploy's gate, which checks/ judges. The names are public, and `skipChecks`
- * switches off any of them. A cause stands before its consequences, since findings are listed in this order.
+ * This catalog lists the rules that checks/ runs for `doctor`, `status` and a deploy's gate. The names are public, and
+ * `skipChecks` switches off any of them. A cause stands before its consequences, since findings are listed in this
+ * order.
  */
 import type { Rule } from "./catalog";
 

@@ -71,7 +71,7 @@ export function* networkRules({ site, masters, workers }: Topology): Generator<F
     path: `network.${key}`,
     host: site.network[key] ?? "",
   }));
-  // Inside the machine network, the overlap is the fault.
+  // A host inside the machine network is skipped, since network-overlap already reports that fault.
   const hosts = [...listServers(site).filter(({ forPods }) => forPods), ...vips].filter(
     ({ host }) => !contains(cidr, host),
   );

@@ -126,7 +126,7 @@ function minimumSize({ role }: Node, { site, masters }: Topology): Size {
 }
 
 function* sizeRules(topology: Topology): Generator<Finding> {
-  // A pool's size is reported once.
+  // A size that a whole pool sets is reported once, not for each of its nodes.
   const reported = new Set<string>();
   for (const node of topology.nodes) {
     const minimum = minimumSize(node, topology);

@@ -14,7 +14,7 @@ import { trustBundleRules } from "./files";
 
 const RULE = "install-config";
 
-/** Fields from which DNS, pools and guards are derived too, each with the key that sets it. */
+/** DNS, pools and guards depend on these fields too. Each field maps to the site's key that sets it. */
 const DERIVED_FIELDS = {
   "metadata.name": "name",
   baseDomain: "baseDomain",
@@ -35,12 +35,12 @@ export function* overrideRules(topology: Topology): Generator<Finding> {
 
   const plainFaults = new Set(validateInstallConfig(plain, site.release).map(describeFault));
   const reported = new Set(onlyErrors(conflicts).map(({ path }) => path));
-  // The installer's rules change from release to release, so skipChecks leaves them to the installer itself.
+  // The installer's rules change from release to release, so skipChecks can leave them to the installer itself.
   for (const fault of site.skipChecks.includes(RULE) ? [] : validateInstallConfig(merged, site.release)) {
     const { verdict, message, fix } = fault;
     const path = `installConfig.${fault.path}`;
     if (plainFaults.has(describeFault(fault))) {
-      // The site's own keys have rules of their own, but those allow more forms of a repository than the installer.
+      // Other rules check the site's own keys, but they accept more forms of a repository than the installer does.
       if (fault.path.startsWith("imageDigestSources.")) yield error("mirror", fault.path, message, fix);
     } else if (verdict !== "refused") yield warning(RULE, path, message, fix);
     else if (!isDerived(fault.path) && !reported.has(path)) yield error(RULE, path, message, fix);
@@ -49,12 +49,12 @@ export function* overrideRules(topology: Topology): Generator<Finding> {
 
 const describeFault = ({ path, message }: Fault): string => `${path}: ${message}`;
 
-/** A fault there is either a contradiction or a fault of the site's own key, and is reported as that. */
+/** A fault in a derived field is already reported, as a contradiction or as a fault of the site's own key. */
 function isDerived(path: string): boolean {
   return Object.keys(DERIVED_FIELDS).some((field) => field === path || field === `${path}.cidr`);
 }
 
-/** What the installer may accept, and the site cannot work with. These errors cannot be skipped. */
+/** Finds what the installer may accept but the site cannot work with. These errors cannot be skipped. */
 function* validateAgainstSite(config: InstallConfig, plain: Json, site: Site): Generator<Finding> {
   for (const [path, key] of Object.entries(DERIVED_FIELDS)) {
     const [given, derived] = [valueAt(config, path), valueAt(plain, path)];

@@ -1,4 +1,4 @@
-/** The machines that an agent-config.yaml or the platform baremetal lists, as the nodes of a site. */
+/** This module reads the machines that an agent-config.yaml or the platform baremetal lists, as nodes of a site. */
 import { contains, isIpv4 } from "../ipv4";
 import { type Carrier, isGiven } from "./carry";
 import * as field from "./fields";
@@ -6,9 +6,9 @@ import { FILL_IN } from "./prepare";
 import type { Host } from "./starter";
 
 export interface ListedHost extends Omit<Host, "role"> {
-  /** Absent where the installer was left to choose. */
+  /** The role is absent where the file lets the installer choose. */
   readonly role?: Host["role"];
-  /** What its static configuration says of the machine network. */
+  /** The host's static configuration gives these facts about the machine network. */
   readonly network: { readonly cidr?: string; readonly gateway?: string; readonly dnsServers?: string[] };
 }
 
@@ -45,7 +45,7 @@ function readMac(from: Carrier, host: string, port: unknown): string | undefined
   return chosen && from.read(`${chosen}.macAddress`, field.mac);
 }
 
-/** The disk is wiped, so only a hint that names exactly one is taken. */
+/** A deploy wipes the disk, so a hint is carried over only if it names exactly one disk. */
 function readDisk(from: Carrier, hints: string): string | undefined {
   const key = ["deviceName", "wwnWithExtension", "wwn"].find((each) => isGiven(from.at(`${hints}.${each}`)));
   const value = key && from.at(`${hints}.${key}`);

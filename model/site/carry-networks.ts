@@ -1,4 +1,7 @@
-/** The networks and VIPs of an install-config.yaml, with the old keys that the installer's pkg/types/conversion reads. */
+/**
+ * This module carries over the networks and VIPs of an install-config.yaml. It also reads the old keys that the
+ * installer's pkg/types/conversion does.
+ */
 import { isIpv4 } from "../ipv4";
 import { toIpv6Range } from "../ipv6";
 import { isJsonObject } from "../json";
@@ -10,11 +13,11 @@ import type { Answers } from "./starter";
 
 interface Entry {
   readonly path: string;
-  /** Undefined when the entry cannot be used. */
+  /** The CIDR is undefined when the entry cannot be used. */
   readonly cidr?: string;
 }
 
-/** The first IPv4 entry of a list of networks. */
+/** Reads the first IPv4 entry of a list of networks. */
 function readEntry(from: Carrier, key: string, oldKey: string, understood = ["cidr"]): Entry | undefined {
   const list = from.choose(`networking.${key}`, `networking.${oldKey}`);
   const paths = isGiven(from.at(list)) ? from.items(list) : [];

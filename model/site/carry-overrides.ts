@@ -1,4 +1,4 @@
-/** The fields that the site file has no key for. Each goes under `installConfig`, if `validate` accepts it there. */
+/** A field that the site file has no key for is carried over under `installConfig`, if `validate` accepts it there. */
 import type { Finding } from "../findings";
 import { installConfigFields } from "../install-config/fields";
 import { NETWORK_TYPES } from "../install-config/networks";
@@ -19,7 +19,7 @@ interface Override {
 }
 
 const POOL = "name replicas architecture hyperthreading platform";
-/** The keys that are carried over in another way, by the map that holds them. */
+/** Other code carries these keys over. They are listed by the map that holds them. */
 const HANDLED: Readonly<Record<Parent, string>> = {
   "":
     "apiVersion kind baseDomain metadata compute controlPlane networking platform pullSecret sshKey proxy fips " +
@@ -42,7 +42,7 @@ export function carryOverrides(from: Carrier, answers: Answers, workerPool: stri
     ...listPool(from, "controlPlane", "controlPlane"),
     ...listPool(from, "compute.0", workerPool),
   ];
-  // Fields depend on each other, so leaving one out can spoil another.
+  // The check is repeated, since leaving one field out can make another invalid.
   while (kept.length > 0) {
     const installConfig = renderOverrides(kept);
     const { findings } = checkSite({ ...starterSite(answers), installConfig });
@@ -101,7 +101,10 @@ function renderOverrides(overrides: readonly Override[]): Json {
   });
 }
 
-/** A warning at the key itself says that the installer would ignore it. Another network type only needs manifests. */
+/**
+ * An error at or below a field rules it out. So does a warning at the field itself, which says that the installer would
+ * ignore it. The warning about another network type does not, since that only needs manifests.
+ */
 function rulesOut({ severity, path }: Finding, override: Override): boolean {
   const own = `installConfig.${keyPath(override)}`;
   return severity === "error" ? `${path}.`.startsWith(`${own}.`) : path === own && override.key !== "networkType";

@@ -12,7 +12,7 @@ export function findSpelling(key: string, spellings: readonly string[]): string 
   return spellings.toSorted().findLast((each) => each.toLowerCase() === key.toLowerCase());
 }
 
-/** Whether a value says anything. The installer takes an empty text, list or map for an absent one. */
+/** The installer treats an empty text, list or map as absent, and so does this check. */
 export function isGiven(value: unknown): boolean {
   if (value === undefined || value === null || value === "") return false;
   return typeof value !== "object" || Object.keys(value).length > 0;
@@ -30,17 +30,17 @@ export class Carrier {
 
   constructor(private readonly config: Json) {}
 
-  /** The value at a dotted key. The empty key is the whole file. */
+  /** Returns the value at a dotted key. The empty key is the whole file. */
   at(path: string): unknown {
     return path.split(".").filter(Boolean).reduce<unknown>(findChild, this.config) ?? undefined;
   }
 
-  /** The dotted keys of a list's items. */
+  /** Lists the dotted keys of a list's items. */
   items(path: string): string[] {
     return [this.at(path) ?? []].flat().map((_, index) => `${path}.${index}`);
   }
 
-  /** The key that the installer reads: the current one, or else the old one that it converts. */
+  /** Returns the key that the installer reads: the current one, or else the old one that it converts. */
   choose(path: string, oldPath: string): string {
     if (!isGiven(this.at(oldPath))) return path;
     if (isGiven(this.at(path))) {
@@ -51,7 +51,7 @@ export class Carrier {
     return oldPath;
   }
 
-  /** A clean value, or undefined with a note when it is there but unusable. The note never quotes it. */
+  /** Returns the clean value. For an unusable one it returns undefined, and adds a note that never quotes the value. */
   read<T>(path: string, schema: z.ZodType<T>, value = this.at(path)): T | undefined {
     if (value === undefined || value === "" || this.holdsSecret(path, value)) return undefined;
     const { data, error } = schema.safeParse(value);
@@ -67,7 +67,7 @@ export class Carrier {
     return this.read(path, field.cidr, clean);
   }
 
-  /** The entries of a map that say something, other than those with the given keys. */
+  /** Lists the entries of a map that are not empty, other than those with the given keys. */
   others(path: string, understood: readonly string[]): [key: string, value: unknown][] {
     const map = this.at(path);
     return Object.entries(isJsonObject(map) ? map : {}).filter(
@@ -91,7 +91,6 @@ export class Carrier {
   }
 }
 
-/** A map without its undefined values. */
 export function withoutUndefined(object: Json): Json {
   return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined));
 }

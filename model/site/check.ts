@@ -8,17 +8,19 @@ import { prepare } from "./prepare";
 import { MAX_NODES, type Site, siteSchema } from "./schema";
 
 export interface Checked {
-  /** Present when there is no error. */
+  /** The topology is present only when there is no error. */
   readonly topology?: Topology;
-  /** The site with stand-ins for its faulty values: good for finding more faults, and for nothing else. */
+  /** The draft is the site with stand-ins for its faulty values. Use it only to find more faults. */
   readonly draft?: Site;
   readonly findings: Finding[];
 }
 
-/** A map that stands in for a faulty one lacks its own keys in turn, down to controlPlane.nodes.NAME.ip. */
+/**
+ * An empty map that replaces a faulty one lacks keys in turn, so each level of controlPlane.nodes.NAME.ip needs a pass.
+ */
 const MAX_PASSES = 5;
 
-/** Judges a site as written, and reports every fault at once. */
+/** Validates a site as written, and reports every fault at once. */
 export function checkSite(props: unknown): Checked {
   if (!isJsonObject(props))
     return refusal("syntax", "", "A site is a map of keys, and this is not.", "Start one with `okd-site init`.");
@@ -40,7 +42,7 @@ export function checkSite(props: unknown): Checked {
   return { topology: onlyErrors(all).length > 0 ? undefined : topology, draft, findings: all };
 }
 
-/** The topology of a site that must be valid. */
+/** Returns a site's topology, or throws every error in the site. */
 export function resolveSite(props: unknown, subject = "The site"): Topology {
   const { topology, findings } = checkSite(props);
   if (!topology) throw new InvalidSite(subject, findings);
@@ -56,7 +58,7 @@ function nodeCount(props: Json): number {
   return pools.filter(isJsonObject).reduce((sum, nodes) => sum + Object.keys(nodes).length, 0);
 }
 
-/** Adds the schema's complaints to `findings`, and parses what is left without them. */
+/** Adds the schema's issues to `findings`, takes the faulty values out, and parses the rest. */
 function parseAround(input: Json, faults: Faults, findings: Finding[]): Site | undefined {
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const { data, error: failure } = siteSchema.safeParse(input, { reportInput: true });

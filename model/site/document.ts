@@ -8,10 +8,10 @@ import { toSource } from "./spacing";
 export const MAX_BYTES = 1024 * 1024;
 
 export interface Parsed {
-  /** Absent when the file was refused. */
+  /** The value is absent when the file was refused. */
   readonly value?: unknown;
   readonly findings: Finding[];
-  /** The line of a dotted key, or of its nearest parent. */
+  /** Finds the line of a dotted key, or of its nearest parent. */
   readonly lineOf: (path: string) => number | undefined;
 }
 
@@ -41,7 +41,7 @@ function parse(bytes: Uint8Array): Parsed {
     prettyErrors: false,
     logLevel: "silent",
   });
-  // A tag such as !vault or !env asks for something that would silently not happen.
+  // A tag such as !vault or !env is refused, since nothing here would act on it.
   const [fault] = all.flatMap(({ errors, warnings }) => errors.concat(warnings.filter(isUnknownTag)));
   if (all.some(({ errors }) => errors.some(({ code }) => code === "RESOURCE_EXHAUSTION"))) throw tooDeep();
   if (fault) {
@@ -58,7 +58,7 @@ function parse(bytes: Uint8Array): Parsed {
   return { value, findings: expander.duplicates, lineOf: (path) => findLine(places, path) };
 }
 
-/** A cheap look before parsing, since the parser recurses. */
+/** The parser recurses, so this quick scan refuses deep nesting before it runs. */
 function opensTooDeep(source: string): boolean {
   let depth = 0;
   for (const [bracket] of source.replace(/(^|\s)#.*/g, "").matchAll(/[[\]{}]/g)) {
@@ -70,7 +70,7 @@ function opensTooDeep(source: string): boolean {
 
 const isUnknownTag = ({ code }: YAMLError): boolean => code === "TAG_RESOLVE_FAILED";
 
-/** The library's messages can go on to quote the text, which may be a secret. */
+/** Rewords the library's messages, since they can quote the text, which may be a secret. */
 function explain(fault: YAMLError, source: string): [what: string, fix: string] {
   if (isUnknownTag(fault)) return ["a value has a !tag", "Write the value itself, in quotes if it starts with !."];
   const line = source.slice(source.lastIndexOf("\n", fault.pos[0]) + 1).split("\n", 1)[0] ?? "";

@@ -16,18 +16,18 @@ export const MAX_DEPTH = 32;
 export const MAX_VALUES = 50_000;
 export const MAX_ENTRIES = 5000;
 
-/** Where a value's keys stand, by their clean names. */
+/** Places map the clean name of each key of a value to its line. */
 export type Places = Map<string, { readonly line: number; readonly inner?: Places }>;
 
 export interface Expanded {
   readonly value: unknown;
   readonly places?: Places;
-  /** How many values it has with every alias written out. */
+  /** The size is the number of values once every alias is written out. */
   readonly size: number;
   readonly height: number;
 }
 
-/** Ends the reading of a file. */
+/** A refusal is thrown to stop reading a file, and carries the finding to report. */
 export class Refusal extends Error {
   readonly finding: Finding;
 
@@ -54,7 +54,7 @@ export class Expander {
     if (path.length > MAX_DEPTH) throw tooDeep();
     if (isAlias(node)) {
       const anchored = this.anchors.get(node.source);
-      // Its name is not repeated: it may be a password that starts with a star.
+      // The message leaves out the alias's name, which may be a password that starts with a star.
       if (!anchored) throw this.invalid(node, "an alias has no anchor above it", "Quote a value that starts with *.");
       if (path.length + anchored.height > MAX_DEPTH) throw tooDeep();
       this.count(anchored.size);
@@ -148,12 +148,12 @@ export class Expander {
 /** Keeps a number's spelling where parsing would change it: 007 may be a name, and 020000000001 a MAC. */
 function expandValue({ value }: Scalar, source: string, path: readonly string[]): unknown {
   if (value === null || typeof value === "boolean") return value;
-  // No schema would turn it back into a number there.
+  // No schema turns text under installConfig back into a number, so a number there stays one.
   const isPassedOn = path[0] === "installConfig" && Number.isFinite(value) && !isAmbiguousNumber(source);
   return typeof value === "number" && (isPassedOn || String(value) === source) ? value : source;
 }
 
-/** The line of a dotted key, or of its nearest parent. */
+/** Finds the line of a dotted key, or of its nearest parent. */
 export function findLine(places: Places | undefined, path: string): number | undefined {
   const whole = places?.get(cleanName(path));
   if (whole) return whole.line;

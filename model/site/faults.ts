@@ -1,11 +1,14 @@
-/** Takes faulty values out of a site, so that the rules can judge the rest in the same run. */
+/** Takes faulty values out of a site, so that the rules can check the rest in the same run. */
 import type { Finding } from "../findings";
 import { isCidr, toNetwork, toAddress, toNumber } from "../ipv4";
 import { type Json, isJsonObject, valueAt } from "../json";
 import type { RuleName } from "../rules/catalog";
 import type { Path } from "./prepare";
 
-/** For keys that a site cannot do without, or whose default would mislead. No real network is in 240.0.0.0/4. */
+/**
+ * These values replace faulty ones at keys that are required, or whose default would mislead. No real network is in
+ * 240.0.0.0/4.
+ */
 const STAND_INS = new Map<string, unknown>([
   ["name", "a"],
   ["baseDomain", "example.com"],
@@ -25,7 +28,7 @@ const STAND_INS = new Map<string, unknown>([
 const NEEDED_MAP = /^(network|bootHost|bootstrap|controlPlane(\.nodes)?|\w+\.nodes\.[^.]+)$/;
 const NEEDED_ADDRESS = /^(network\.(gateway|apiVip)|(bootstrap|\w+\.nodes\.[^.]+)\.ip)$/;
 
-/** Rules that would blame one key for the fault of another. */
+/** When one of these keys is faulty, its listed rules stay silent, since they would blame another key for it. */
 const SILENCED: Readonly<Record<string, readonly RuleName[]>> = {
   name: ["name-length", "name-under-apps"],
   baseDomain: ["name-length", "name-under-apps"],
@@ -41,7 +44,8 @@ const SILENCED: Readonly<Record<string, readonly RuleName[]>> = {
   proxy: ["proxy"],
 };
 
-const lineage = (path: string): string[] => path.split(".").map((_, index, keys) => keys.slice(0, index + 1).join("."));
+const listPrefixes = (path: string): string[] =>
+  path.split(".").map((_, index, keys) => keys.slice(0, index + 1).join("."));
 
 export class Faults {
   private readonly paths = new Set<string>();
@@ -50,7 +54,7 @@ export class Faults {
 
   constructor(private readonly input: Json) {}
 
-  /** Replaces the value with a stand-in, or removes it. A list goes as a whole. */
+  /** Replaces the value with a stand-in, or removes it. A faulty item takes its whole list out. */
   takeOut(whole: Path): void {
     const listEnd = whole.findIndex((key) => typeof key === "number");
     const keys = (listEnd < 0 ? whole : whole.slice(0, listEnd)).map(String);
@@ -65,22 +69,22 @@ export class Faults {
     const standIn = this.standInFor(path);
     if (standIn === undefined) delete parent[key];
     else parent[key] = standIn;
-    // Every other key of a node is judged by whether it is a VM.
+    // The rules for a node's other keys depend on whether it is a VM, so a faulty bareMetal marks the whole node.
     this.note(key === "bareMetal" ? keys.slice(0, -1).join(".") : path);
   }
 
-  /** For a fault whose value is already gone. */
+  /** Records a fault whose value is already gone. */
   note(path: string): void {
     this.paths.add(path);
-    for (const parent of lineage(path)) this.parents.add(parent);
+    for (const parent of listPrefixes(path)) this.parents.add(parent);
   }
 
-  /** Whether the key, or one above it, was faulty. */
+  /** Tells whether the key, or one above it, was faulty. */
   covers(path: string): boolean {
-    return this.paths.size > 0 && lineage(path).some((each) => this.paths.has(each));
+    return this.paths.size > 0 && listPrefixes(path).some((each) => this.paths.has(each));
   }
 
-  /** Whether a finding only follows from a fault that is reported already. */
+  /** Tells whether a finding only follows from a fault that is reported already. */
   explains({ rule, path }: Finding): boolean {
     const silences = ([key, rules]: [string, readonly string[]]): boolean =>
       rules.includes(rule) && (this.parents.has(key) || this.covers(key));

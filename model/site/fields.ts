@@ -1,4 +1,4 @@
-/** The kinds of value in a site file. Each forgives spelling that cannot mean anything else, and refuses the rest. */
+/** These are the kinds of value in a site file. Each accepts any unambiguous spelling, and refuses the rest. */
 import * as z from "zod";
 import { DOMAIN_PATTERN, FIRMWARES, FORMATS, VLANS, VM_IDS } from "../formats";
 import { isCidr, isIpv4, toNetwork } from "../ipv4";
@@ -17,7 +17,7 @@ function complain(context: z.RefinementCtx, [rule, message, fix]: Verdict): void
   context.addIssue({ code: "custom", message, params: { rule, fix } });
 }
 
-/** A string, cleaned by `clean` and then checked. `validate` returns what is wrong with it, if anything. */
+/** The string is cleaned by `clean` and then checked. `validate` returns what is wrong with it, if anything. */
 export function text(
   validate: (value: string) => Verdict | false | undefined,
   clean: (value: string) => string = (value) => value,
@@ -77,10 +77,10 @@ export function oneOf<const T extends string>(...words: [T, ...T[]]): z.ZodType<
   return z.preprocess((value: T) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(words));
 }
 
-/** A list, which may also be written as one value, or as one string with commas or spaces between the items. */
+/** A list may also be written as one value, or as one string with commas or spaces between the items. */
 export function listOf<T>(item: z.ZodType<T, T>): z.ZodType<T[], readonly T[] | string> {
   const split = (value: unknown): unknown[] =>
-    // A login is not cut into pieces that would no longer be recognised as one.
+    // A text with an @ is not split, so that a login in it is still recognised as a secret.
     typeof value === "string" && !value.includes("@") ? value.split(/[\s,]+/).filter(Boolean) : [value];
   return z.preprocess((value: readonly T[] | string, context) => {
     const written: unknown[] = [value].flat();
@@ -112,7 +112,7 @@ export const domain = matching(
 
 const NOT_A_CONSENT = "Give true, false, or a cluster's full name, such as prod.example.com";
 
-/** A flag, or a cluster's full name. That has a dot, which tells it from a mistyped flag. */
+/** The value is a flag or a cluster's full name. A full name has a dot, which tells it from a mistyped flag. */
 export const flagOrCluster = z.preprocess(
   (value: boolean | string) => (typeof value === "string" ? (WORDS.get(cleanName(value)) ?? cleanName(value)) : value),
   z.union(
@@ -121,10 +121,10 @@ export const flagOrCluster = z.preprocess(
   ),
 );
 
-/** Digits and dots that are no address would be looked up as a name, or read as octal. */
+/** A host that ends in a number must be a valid address, or it would be looked up as a name or read as octal. */
 const isHost = (value: string): boolean => (/(^|\.)\d+$/.test(value) ? isIpv4(value) : DOMAIN_PATTERN.test(value));
 
-/** In a line copied from chrony.conf, these would pass for further hosts. */
+/** In a line copied from chrony.conf, these options would be taken for further hosts. */
 const TIME_SERVER_OPTION = /^(iburst|prefer|minpoll|maxpoll)$/;
 
 export const host = text(
@@ -137,7 +137,7 @@ export const host = text(
   cleanName,
 );
 
-/** For editors, which know only the JSON Schema. */
+/** Editors know only the JSON Schema, so this pattern lets them check an address. */
 const DOTTED = "[0-9]{1,3}(\\.[0-9]{1,3}){3}";
 
 export const address = text(
@@ -163,7 +163,7 @@ export const mac = text((value) => {
   return unusable && ["mac", "is a multicast or empty MAC address", "Use the address of the machine's network port."];
 }, cleanMac);
 
-/** The name of something on Proxmox or OPNsense. */
+/** An identifier names something on Proxmox or OPNsense. */
 export const identifier = text(
   (value) =>
     !(FORMATS.name.accepts(value) && value.length <= 64) && [
@@ -200,7 +200,7 @@ export const hexDigest = (length: number): z.ZodType<string, string> =>
     (value) => value.toLowerCase().replace(/^sha\d+(:| fingerprint=)|[:\s]/g, ""),
   );
 
-/** A URL that is safe inside an iPXE script, a kernel command line and a configuration file. */
+/** The URL must be safe inside an iPXE script, a kernel command line and a configuration file. */
 export function url(
   schemes: readonly string[],
   credentialsFix = "Remove the user and password.",
@@ -222,16 +222,16 @@ export function url(
 export function isAuthorizedKey(line: string): boolean {
   const [, type = "", body = ""] =
     /^((?:ssh|ecdsa|sk)-[\w@.-]+)[ \t]+([A-Za-z0-9+/]+={0,2})(?:[ \t].*)?$/.exec(line) ?? [];
-  // A key is a row of length-prefixed fields that starts with its type; a cut-off paste does not add up.
+  // A key is a row of length-prefixed fields that starts with its type. In a cut-off key the lengths do not add up.
   const blob = Buffer.from(body, "base64");
   let end = 0;
   while (end + 4 <= blob.length) end += 4 + blob.readUInt32BE(end);
   return end === blob.length && end > 4 + type.length && blob.toString("latin1", 4, 4 + type.length) === type;
 }
 
-/** Where a further key starts on a line, as after YAML has folded several lines into one. */
+/** The pattern finds a further key on a line, as when YAML has folded several lines into one. */
 const NEXT_KEY = /[\s,;](?=(?:ssh|ecdsa|sk)-[\w@.-]{1,60}\s+AAAA)/;
-/** A key behind one of these was commented out or restricted, and splitting the line would grant it everything. */
+/** A key after one of these prefixes is commented out or restricted. Splitting the line would give it full access. */
 const KEY_PREFIX = /#|="|\s(restrict|cert-authority|no-[\w-]+)(,|\s*$)/;
 
 function splitKeys(line: string): string[] {
@@ -266,7 +266,7 @@ const keyLines = text(
   MAX_KEYS_TEXT,
 );
 
-/** One key a line, or a list of keys. */
+/** The keys are written one to a line, or as a list. */
 export const sshKeys: z.ZodType<string, string | readonly string[]> = z.preprocess(
   (value: string | readonly string[]) =>
     Array.isArray(value) && value.every((key) => typeof key === "string") ? value.join("\n") : value,

@@ -1,4 +1,4 @@
-/** The one place where the model meets the disk. */
+/** This is the only module of the model that reads from disk. */
 import { closeSync, openSync, readSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { errorMessage } from "../errors";
@@ -45,8 +45,8 @@ export function readDocument(file: string, fix: string): Parsed {
 }
 
 /**
- * Reads and judges a site file. Its paths become relative to the working folder, so that state is the same in every
- * checkout. `more` judges what the model cannot see, such as the files that the site names.
+ * Reads and validates a site file. Its paths become relative to the working folder, so that state is the same in every
+ * checkout. `more` checks what the model cannot see, such as the files that the site names.
  */
 export function checkSiteFile(
   file: string,
@@ -56,15 +56,15 @@ export function checkSiteFile(
   const read = readDocument(file, "Name the file or set OKD_SITE. `okd-site init` starts a new one.");
   if (read.value === undefined) return { findings: read.findings };
   for (const key of PATH_KEYS) rebase(read.value, key.split("."), folder);
-  const { topology, draft, findings: judged } = checkSite(read.value);
+  const { topology, draft, findings: siteFindings } = checkSite(read.value);
   const findings = read.findings
-    .concat(judged, draft ? withoutSkipped(more(draft), draft.skipChecks) : [])
+    .concat(siteFindings, draft ? withoutSkipped(more(draft), draft.skipChecks) : [])
     .map((finding) => ({ ...finding, line: finding.line ?? read.lineOf(finding.path) }))
     .sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
   return { topology: onlyErrors(findings).length > 0 ? undefined : topology, draft, findings };
 }
 
-/** The topology of a site file that must be valid. */
+/** Returns a site file's topology, or throws every error in the file. */
 export function loadSiteFile(file: string): Topology {
   const { topology, findings } = checkSiteFile(file);
   if (!topology) throw new InvalidSite(file, findings);
@@ -81,7 +81,7 @@ function rebase(site: unknown, keys: string[], folder: string): void {
   const written = valueAt(site, keys);
   const path = typeof written === "string" ? written.trim() : "";
   if (!isJsonObject(parent) || path === "" || isAbsolute(path) || path.startsWith("~/")) return;
-  // What is not a path at all must reach the rules as it was written.
+  // A value that is no path stays as it was written, so that the rules can report it.
   if (findSecret(path) || !localPath.safeParse(path).success) return;
   parent[String(keys.at(-1))] = relative(".", resolve(folder, path)) || ".";
 }

@@ -14,7 +14,7 @@ export interface Carried {
   readonly answers: Answers;
   readonly repaired: string[];
   readonly toDo: string[];
-  /** To be saved beside the site file, as TRUST_BUNDLE_FILE. */
+  /** The caller saves this bundle next to the site file, as TRUST_BUNDLE_FILE. */
   readonly trustBundle?: string;
 }
 
@@ -70,7 +70,7 @@ export function fromAgentConfig(config: Json, carried: Carried = { answers: {}, 
 
 const NO_WORKERS = "The file declares no workers. If the cluster has some, list them under workers.nodes.";
 
-/** The dotted key of the pool named worker, or else of the first. */
+/** Returns the dotted key of the pool named worker, or else of the first pool. */
 function findWorkerPool(from: Carrier): string {
   const pools = from.items("compute");
   const pool = pools.find((each) => from.at(`${each}.name`) === "worker") ?? "compute.0";

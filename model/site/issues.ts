@@ -1,4 +1,4 @@
-/** Puts the schema's complaints in the operator's words. */
+/** Puts the schema's issues in the operator's words. */
 import type * as z from "zod";
 import { type Finding, error } from "../findings";
 import { adviceOn, meaningAt } from "./keys";
@@ -14,7 +14,7 @@ const KINDS: Readonly<Record<string, string>> = {
   boolean: "true or false",
 };
 
-/** What is wrong with a value, to follow the value itself in a sentence. */
+/** Says what is wrong with a value, in words that follow the value itself in a sentence. */
 export function explainIssue(issue: z.core.$ZodIssue): { rule: string; fault: string; fix: string } {
   switch (issue.code) {
     case "custom":
@@ -40,7 +40,7 @@ export function explainIssue(issue: z.core.$ZodIssue): { rule: string; fault: st
   }
 }
 
-/** A curly quote or a dash from a web page looks like the plain one. */
+/** The message names a character that is not ASCII, since a curly quote or a long dash looks like the plain one. */
 function describeOddCharacter(shown: string): string {
   const code = /[^ -~]/u.exec(shown)?.[0].codePointAt(0);
   return code ? ` It holds U+${code.toString(16).toUpperCase().padStart(4, "0")}, which is not ASCII.` : "";
@@ -49,7 +49,7 @@ function describeOddCharacter(shown: string): string {
 export function toFindings(issue: z.core.$ZodIssue): Finding[] {
   if (issue.code === "unrecognized_keys") {
     return issue.keys.map((key) => {
-      // `password:hunter2`, without its space, is a key.
+      // YAML reads `password:hunter2`, without a space, as one key, so the part that may be a secret is cut off.
       const path = dotted([...issue.path, key.includes("@") ? key : key.replace(/(?<=.)[:=].*/s, "")]);
       return error("unknown-key", path, "is not a key of the site file.", adviceOn(key, issue.path));
     });

@@ -1,4 +1,4 @@
-/** The site file as a JSON Schema, for editors. Only the scripts and the tests load this. */
+/** This module describes the site file as a JSON Schema, for editors. Only the scripts and the tests load it. */
 import * as z from "zod";
 import { siteSchema } from "./schema";
 
@@ -10,19 +10,19 @@ const text = (pattern: string): Schema => ({ type: "string", pattern: `^\\s*(${p
 const anyCase = (words: readonly unknown[]): Schema =>
   text(words.join("|").replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`));
 
-/** zod describes values after fields.ts has tidied them. */
+/** Returns the schema as zod generates it, which describes the values after fields.ts has tidied them. */
 export function tidySchema(): Schema {
   return z.toJSONSchema(siteSchema, {
     io: "input",
     target: "draft-7",
-    // It leaves out the default of anything that is tidied first.
+    // zod leaves out the default of any value that is tidied first, so the default is put back.
     override: ({ zodSchema, jsonSchema }) => {
       if (zodSchema instanceof z.ZodDefault) jsonSchema.default = zodSchema.def.defaultValue;
     },
   });
 }
 
-/** The other ways to write a value, which fields.ts accepts. */
+/** Lists the other ways to write a value that fields.ts accepts. */
 function otherForms(schema: Schema, key: string): Schema[] {
   if (schema.enum) return [anyCase(schema.enum)];
   switch (schema.type) {
@@ -68,7 +68,7 @@ export function siteJsonSchema(): Schema {
   };
 }
 
-/** A key's meaning, and its default: a constant, or one that its description gives in words. */
+/** Returns a key's meaning and its default, which is a constant or is given in words by its description. */
 export function describeKey(schema: Schema): {
   meaning: string;
   constant?: string | number | boolean;
@@ -79,7 +79,7 @@ export function describeKey(schema: Schema): {
   return { meaning, constant, inWords: said?.replace(/\.$/, "") };
 }
 
-/** Every key with its default and its meaning, as rows of a Markdown table. A node's keys are listed once. */
+/** Renders every key with its default and its meaning as a Markdown table. A node's keys are listed once. */
 export function keyTable(): string {
   const rows = (schema: Schema, prefix: string): string[] =>
     Object.entries(schema.properties ?? {}).flatMap(([key, value]) => {

@@ -1,4 +1,4 @@
-/** What the schema knows about a key, and what someone may have meant by one that it does not know. */
+/** This module looks keys up in the schema, and guesses what an unknown key was meant to be. */
 import { distance } from "fastest-levenshtein";
 import * as z from "zod";
 import { siteSchema } from "./schema";
@@ -10,7 +10,7 @@ const CREDENTIALS =
   "Credentials come from the environment: PROXMOX_VE_API_TOKEN, OPNSENSE_API_KEY, OPNSENSE_API_SECRET and " +
   "OKD_SITE_PROXY_CREDENTIALS.";
 
-/** Keys that people look for and that are absent on purpose. */
+/** People look for these keys, which are absent on purpose. Each has its own advice. */
 const ABSENT: readonly (readonly [RegExp, string])[] = [
   [/^(pullsecret|auths)$/, PULL_SECRET_FIX],
   [/^(secureboot|preenrolledkeys)$/, "Secure Boot is always off: OKD's node OS does not start with it."],
@@ -19,7 +19,7 @@ const ABSENT: readonly (readonly [RegExp, string])[] = [
   [/^networktype$/, "The network type is OVNKubernetes. For another, set installConfig.networking.networkType."],
 ];
 
-/** What other tools call a key. */
+/** Other tools use these names for the site file's keys. */
 const SYNONYMS: readonly (readonly [RegExp, string])[] = [
   [/^v?cpus?$/, "cores"],
   [/^ram$/, "memoryMiB"],
@@ -33,7 +33,7 @@ const SYNONYMS: readonly (readonly [RegExp, string])[] = [
   [/^(url|uri|host)$/, "endpoint"],
 ];
 
-/** The schema that stands at a key, without its optional, default and clean-up wrappers. */
+/** Returns the schema at a key, without its optional, default and clean-up wrappers. */
 function schemaAt(path: readonly PropertyKey[], schema: unknown = siteSchema): unknown {
   if (schema instanceof z.ZodPipe) return schemaAt(path, schema.out);
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault)
@@ -54,22 +54,22 @@ export function meaningAt(path: readonly PropertyKey[]): string {
   return shapeAt(path.slice(0, -1))[String(path.at(-1))]?.description ?? shapeAt(path).ip?.description ?? "";
 }
 
-const bare = (key: string): string => key.toLowerCase().replace(/[_ -]/g, "");
+const normalizeKey = (key: string): string => key.toLowerCase().replace(/[_ -]/g, "");
 
 export function didYouMean(word: string, known: readonly string[]): string | undefined {
-  const wanted = bare(word.slice(0, 100));
-  const apart = (each: string): number => {
-    const edits = distance(wanted, bare(each));
-    return wanted.length > 2 && bare(each).startsWith(wanted) ? Math.min(edits, 1) : edits;
+  const wanted = normalizeKey(word.slice(0, 100));
+  const countEdits = (each: string): number => {
+    const edits = distance(wanted, normalizeKey(each));
+    return wanted.length > 2 && normalizeKey(each).startsWith(wanted) ? Math.min(edits, 1) : edits;
   };
-  const [best] = known.map((each) => ({ each, edits: apart(each) })).sort((a, b) => a.edits - b.edits);
+  const [best] = known.map((each) => ({ each, edits: countEdits(each) })).sort((a, b) => a.edits - b.edits);
   return best && best.edits < wanted.length && best.edits <= Math.max(2, wanted.length / 3) ? best.each : undefined;
 }
 
-/** The remedy for a key that the map at `path` does not have. */
+/** Returns the remedy for a key that the map at `path` does not have. */
 export function adviceOn(key: string, path: readonly PropertyKey[]): string {
   const known = Object.keys(shapeAt(path));
-  const wanted = bare(key);
+  const wanted = normalizeKey(key);
   const absent = ABSENT.find(([pattern]) => pattern.test(wanted));
   if (absent) return absent[1];
   if (known.includes(key.replace(/[:=].*/s, ""))) return "Put a colon and a space between the key and its value.";

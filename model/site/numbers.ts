@@ -1,4 +1,4 @@
-/** Spellings of numbers that people, or YAML's versions, read in two ways. */
+/** This module recognises spellings of numbers that people, or YAML's versions, read in two ways. */
 
 /** 8.192 and 8,192 are fractions in some countries and thousands in others. YAML 1.1 reads 0120 as octal, 80. */
 export function isAmbiguousNumber(written: string): boolean {
@@ -6,8 +6,8 @@ export function isAmbiguousNumber(written: string): boolean {
 }
 
 /**
- * "1,024" and "2 500" are one number or two, and YAML itself cuts [1,024] into 1 and 024. "100,200" stays two numbers,
- * since no list takes one of six digits in earnest.
+ * "1,024" and "2 500" may be one number or two, and YAML itself cuts [1,024] into 1 and 024. "100,200" stays two
+ * numbers, since no list has a real use for a number of six digits.
  */
 export function isAmbiguousList(items: readonly unknown[]): boolean {
   const isGrouped = (item: string): boolean =>

@@ -1,4 +1,4 @@
-/** What happens to a site as written before the schema sees it. */
+/** This module cleans a site as written, and refuses secrets and blanks in it, before the schema sees it. */
 import { type Finding, error } from "../findings";
 import { LABEL_PATTERN } from "../formats";
 import { type Json, isJsonObject } from "../json";
@@ -6,25 +6,25 @@ import { cleanName } from "./fields";
 import { meaningAt, shapeAt } from "./keys";
 import { PULL_SECRET_FIX, dotted, quoted, findSecret } from "./secrets";
 
-/** Stands where `okd-site init` could not know a value. */
+/** `okd-site init` writes this blank where it could not know a value. */
 export const FILL_IN = "<fill in>";
 
 export type Path = readonly PropertyKey[];
 
 export interface Prepared {
-  /** A deep copy, with clean node names and without keys that have no value. */
+  /** The input is a deep copy, with clean node names and without keys that have no value. */
   readonly input: Json;
   readonly findings: Finding[];
-  /** Values that must go no further. */
+  /** The values at these paths must be taken out before the schema sees them. */
   readonly refused: Path[];
 }
 
-/** cdktf would turn these into expressions. It marks a number, also inside a text, by its exponent. */
+/** cdktf would turn a value of this form into an expression. It marks a number, also inside a text, by its exponent. */
 const CDKTF_TOKEN = /\{TfToken\[|-\d\.\d{1,20}e\+?2(89|98)/;
 const PASSWORD_KEY = /^(password|pullSecret|auths?)$/i;
 
-/** Keys that hold an editor's hint, or anchors for the rest of the file. */
-const isAside = (key: string): boolean => key === "$schema" || key.startsWith("x-");
+/** These keys are ignored, since they hold an editor's hint or anchors for the rest of the file. */
+const isIgnoredKey = (key: string): boolean => key === "$schema" || key.startsWith("x-");
 const isPool = (path: Path): boolean =>
   path.length === 2 && path[1] === "nodes" && (path[0] === "controlPlane" || path[0] === "workers");
 
@@ -67,21 +67,22 @@ export function prepare(props: Json): Prepared {
     if (Array.isArray(value)) return value.map((item, index) => copy(item, [...path, index]));
     if (!isJsonObject(value)) return value;
     if (isPool(path)) return nodes(value, path);
-    const isFree = path[0] === "installConfig";
+    const isInstallConfig = path[0] === "installConfig";
     const entries = Object.entries(value).flatMap(([key, inner]): [string, unknown][] => {
-      // In installConfig, null removes a field. An unknown key stays, since `{ vlan:40 }` is one without a value.
-      const isBlank = inner === null && !isFree && Object.hasOwn(shapeAt(path), key);
-      if (inner === undefined || isBlank || (path.length === 0 && isAside(key))) return [];
-      if (isFree && inner && PASSWORD_KEY.test(key)) {
+      // A key without a value is dropped, with two exceptions. In installConfig, null removes a field. An unknown key
+      // must be reported, and YAML reads `{ vlan:40 }` as one without a value.
+      const isBlank = inner === null && !isInstallConfig && Object.hasOwn(shapeAt(path), key);
+      if (inner === undefined || isBlank || (path.length === 0 && isIgnoredKey(key))) return [];
+      if (isInstallConfig && inner && PASSWORD_KEY.test(key)) {
         const fix = /password/i.test(key) ? "Remove it: this platform needs none." : PULL_SECRET_FIX;
         refuse([...path, key], "secret-in-site", "would put a secret into the synthesized output.", fix);
         return [];
       }
-      if (isFree) checkText(key, [...path, key]);
+      if (isInstallConfig) checkText(key, [...path, key]);
       return [[key, copy(inner, [...path, key])]];
     });
     // The order of keys must not change the install-config, and with it the plan.
-    return Object.fromEntries(isFree ? entries.sort(([a], [b]) => (a < b ? -1 : 1)) : entries);
+    return Object.fromEntries(isInstallConfig ? entries.sort(([a], [b]) => (a < b ? -1 : 1)) : entries);
   }
 
   return { input: copy(props, []) as Json, findings, refused };

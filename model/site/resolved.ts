@@ -1,4 +1,4 @@
-/** site.json: the sites of one stack as the app built them, which synthesis writes and the commands read. */
+/** site.json holds the sites of one stack as the app built them. Synthesis writes it, and the commands read it. */
 import * as z from "zod";
 import { SiteError } from "../errors";
 import { siteSchema } from "./schema";
@@ -6,9 +6,9 @@ import { siteSchema } from "./schema";
 export const SITE_JSON = "site.json";
 
 const resolvedSite = z.strictObject({
-  /** With its defaults, and with the workers that were added in code. */
+  /** The site includes its defaults, and the workers that were added in code. */
   site: siteSchema,
-  /** The keys whose values only Terraform knows. `site` holds a stand-in or nothing there. */
+  /** Only Terraform knows the values of these keys. `site` holds a stand-in or nothing there. */
   unresolved: z.array(z.string()),
 });
 
@@ -20,7 +20,7 @@ export function renderSiteJson(sites: readonly ResolvedSite[]): string {
   return `${JSON.stringify({ version: 1, sites }, null, 2)}\n`;
 }
 
-/** `file` is for the error, which quotes no value. */
+/** `file` only names the file in the error, which quotes no value. */
 export function parseSiteJson(document: unknown, file: string): ResolvedSite[] {
   const { data, error } = siteJson.safeParse(document);
   if (data) return data.sites;

@@ -243,6 +243,6 @@ export const siteSchema = z.strictObject({
     ),
 });
 
-/** A site with clean values and constant defaults. */
+/** This is a parsed site, with clean values and with its constant defaults filled in. */
 export type Site = z.output<typeof siteSchema>;
 export type NodeSettings = Site["bootstrap"];

@@ -13,7 +13,7 @@ const SECRETS: readonly (Secret & { readonly pattern: RegExp })[] = [
     kind: "a private key",
     fix: "sshKey takes the line from the .pub file, and bootHost.sshKeyFile the path of a private key.",
   },
-  // The second form is the same in base64, as a Kubernetes Secret holds it.
+  // The pattern's second form is a pull secret in base64, as a Kubernetes Secret holds it.
   { pattern: /["'“]auths?\\?["'”]\s{0,9}:|eyJhdXRocyI6/, kind: "a pull secret", fix: PULL_SECRET_FIX },
   {
     pattern: /![\w.-]{1,64}=[0-9a-f]{8}-[0-9a-f]{4}-/i,
@@ -28,12 +28,12 @@ const SECRETS: readonly (Secret & { readonly pattern: RegExp })[] = [
 ];
 
 export function findSecret(text: string): Secret | undefined {
-  // A public key's comment may be a URL and a mail address.
+  // A public key skips the last pattern, since a URL and a mail address in its comment would look like a login.
   const candidates = /^\s*(ssh|ecdsa|sk)-\S+\s+AAAA/.test(text) ? SECRETS.slice(0, -1) : SECRETS;
   return candidates.find(({ pattern }) => pattern.test(text));
 }
 
-/** Also what only might be one: a login, a URL cut off in its password, a UUID, or a long run of base64. */
+/** This also matches what only might be a secret: a login, a URL cut off in its password, a UUID, or long base64. */
 function mayBeSecret(text: string): boolean {
   return (
     findSecret(text) !== undefined ||
@@ -44,7 +44,7 @@ function mayBeSecret(text: string): boolean {
 
 const shortened = (text: string): string => (text.length > 70 ? `${text.slice(0, 67)}...` : text);
 
-/** A value as it may be quoted: short, on one line, and never something that looks like a secret. */
+/** Quotes a value for a message: short, on one line, and never if it looks like a secret. */
 export function quoted(value: unknown): string {
   if (value === null) return "An empty value";
   if (typeof value === "object") return Array.isArray(value) ? "A list" : "A map";
@@ -52,7 +52,9 @@ export function quoted(value: unknown): string {
   return typeof value !== "string" || mayBeSecret(value) ? "The value" : JSON.stringify(shortened(value));
 }
 
-/** A path as it may be shown. A secret that is pasted in the wrong place becomes a key. */
+/**
+ * Joins a path for a message. It hides suspect keys, since a secret that is pasted in the wrong place becomes a key.
+ */
 export function dotted(path: readonly PropertyKey[]): string {
   const shown = (key: string): string =>
     mayBeSecret(key) || key.includes("@") ? "(hidden)" : shortened(key).replace(/\p{Cc}/gu, " ");

@@ -1,7 +1,7 @@
 /** Web pages and editors leave odd characters between the values of a YAML file. Inside a value they are text. */
 import { CST, type Scalar } from "yaml";
 
-/** Soft hyphens, spaces without width, direction marks, and a byte order mark in the middle of a file. */
+/** These are soft hyphens, spaces without width, direction marks, and a byte order mark in the middle of a file. */
 export const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u2060\ufeff]/g;
 export const NO_BREAK_SPACE = /[\u00a0\u2007\u202f]/g;
 
@@ -9,15 +9,16 @@ const INVISIBLE_BEFORE_SPACE = new RegExp(String.raw`${INVISIBLE.source}(?=\s)`,
 const INDENTATION = new RegExp(`^(?: |${NO_BREAK_SPACE.source}|${INVISIBLE.source})+`, "gm");
 
 export interface Source {
-  /** What values are taken from. */
+  /** Values are read from this text. */
   readonly text: string;
-  /** What the structure is parsed from: the same text, offset for offset, with plain spaces and no Markdown fence. */
+  /** The structure is parsed from this copy, which has the same offsets, plain spaces and no Markdown fence. */
   readonly outline: string;
 }
 
 /**
- * YAML counts a lone CR as a line break, and the parser does not. It allows no NUL in a value, so skipping those
- * changes none, and it leaves the ASCII of a file that was saved as UTF-16 without a byte order mark.
+ * Line endings are normalised, since YAML counts a lone CR as a line break and the parser does not. NULs are dropped,
+ * which changes no value, since YAML allows none. That leaves the ASCII of a file that was saved as UTF-16 without a
+ * byte order mark.
  */
 export function toSource(decoded: string): Source {
   const text = decoded
@@ -32,7 +33,7 @@ export function toSource(decoded: string): Source {
   return { text, outline };
 }
 
-/** The text of a scalar in the outline, with the characters that the user wrote there. */
+/** Reads a scalar that was parsed from the outline, with the characters that the user wrote there. */
 export function readScalar({ source = "", srcToken: token, range }: Scalar, text: string): string {
   if (!CST.isScalar(token) || !range) return source;
   const written = text.slice(range[1] - token.source.length, range[1]);

@@ -1,11 +1,11 @@
-/** The commented site file that `okd-site init` writes. */
+/** This module renders the commented site file that `okd-site init` writes. */
 import { Document } from "yaml";
 import { contains, toRange, toAddress } from "../ipv4";
 import type { Json } from "../json";
 import { DEFAULT_RELEASE } from "../release";
 import { FILL_IN } from "./prepare";
 
-/** A physical machine that another file listed. */
+/** A host is a physical machine that one of the installer's files listed. */
 export interface Host {
   readonly role: "master" | "worker";
   readonly name?: string;
@@ -28,11 +28,11 @@ export interface Answers {
   readonly opnsenseEndpoint?: string;
   readonly masters?: number;
   readonly workers?: number;
-  /** They count towards `masters` and `workers`. */
+  /** The hosts count towards `masters` and `workers`. */
   readonly hosts?: readonly Host[];
-  /** More keys of `network`. */
+  /** These keys are added under `network`. */
   readonly network?: Json;
-  /** More top-level keys. */
+  /** These keys are added at the top level. */
   readonly more?: Json;
 }
 

@@ -1,10 +1,10 @@
-/** The keys at which an app may give a token, because no name, address or script is derived from them at synthesis. */
+/** An app may give a token at these keys, because no name, address or script is derived from them at synthesis. */
 
-/** The group of live checks that would test the stand-in in place of the real value. */
+/** A key names the group of live checks that would test its stand-in in place of the real value. */
 export type CheckGroup = "proxmox" | "opnsense" | "network" | "boot";
 
 export interface TokenKey {
-  /** What the rules see in the token's place. Without it, they see the key's default. */
+  /** The rules see this value in the token's place. Without it, they see the key's default. */
   readonly standIn?: string | number;
   readonly misleads?: CheckGroup;
 }
@@ -33,7 +33,7 @@ const KEYS: readonly (readonly [pattern: string, key: TokenKey])[] = [
 
 const PATTERNS = KEYS.map(([pattern, key]) => [new RegExp(`^(${pattern})$`), key] as const);
 
-/** Undefined for a key that must have a plain value. */
+/** Returns undefined for a key that must have a plain value. */
 export function findTokenKey(path: string): TokenKey | undefined {
   return PATTERNS.find(([pattern]) => pattern.test(path))?.[1];
 }

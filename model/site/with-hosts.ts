@@ -22,7 +22,7 @@ export function withHosts(answers: Answers, from: Carrier, list: string, rendezv
     "The hosts are listed as physical machines, and a deploy wipes each installDisk. For a VM that the site is to make, remove bareMetal and installDisk.",
   );
 
-  /** What all hosts that say anything agree on. */
+  /** Returns the value on which all the hosts that give one agree. */
   const agreed = <T>(what: string, values: (T | undefined)[]): T | undefined => {
     const distinct = new Map(values.flatMap((value) => (value ? [[String(value), value]] : [])));
     if (distinct.size > 1) from.toDo.push(`The hosts differ in their ${what}, so none was carried over.`);

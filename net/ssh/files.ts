@@ -5,10 +5,10 @@ import type { SshSession } from "./session";
 import { CHUNK_BYTES, explained, pipelined, readChunks, stat, unlink } from "./sftp";
 import { removeLeftovers, readSize, upload, type FileToPut } from "./upload";
 
-/** Keeps a command well inside one SSH packet. */
+/** This limit keeps a command well inside one SSH packet. */
 const COMMAND_BYTES = 16_000;
 
-function below(root: string, path: string): string {
+function resolveBelow(root: string, path: string): string {
   if (path.split("/").some((part) => ["", ".", ".."].includes(part)) || /[\\\p{Cc}]/u.test(path)) {
     throw new SiteError(
       `${JSON.stringify(path)} is not a plain path below ${root}.`,
@@ -18,7 +18,7 @@ function below(root: string, path: string): string {
   return posix.join(root, path);
 }
 
-/** The folders that lead to these relative paths, one list per depth, outermost first. */
+/** Lists the folders that lead to these relative paths, one set per depth, outermost first. */
 function foldersByDepth(paths: readonly string[]): Set<string>[] {
   const levels: Set<string>[] = [];
   for (const parts of paths.map((path) => path.split("/"))) {
@@ -35,11 +35,11 @@ async function makeFolder(session: SshSession, folder: string): Promise<void> {
   try {
     await session.sftp((sftp, done) => sftp.mkdir(folder, done));
   } catch (error) {
-    // A run beside this one may have been first.
+    // Another run may have created the folder in the meantime.
     if (await stat(session, folder)) return;
     throw error;
   }
-  // The web server must get in, whatever the user's umask.
+  // The web server must be able to read the folder, whatever the user's umask.
   await session.sftp((sftp, done) => sftp.chmod(folder, 0o755, done));
 }
 
@@ -49,7 +49,7 @@ async function makeFolder(session: SshSession, folder: string): Promise<void> {
  */
 export async function putFiles(session: SshSession, root: string, files: readonly FileToPut[]): Promise<void> {
   const jobs = await Promise.all(
-    files.map(async (file) => ({ file, target: below(root, file.path), size: await readSize(file) })),
+    files.map(async (file) => ({ file, target: resolveBelow(root, file.path), size: await readSize(file) })),
   );
   for (const level of [["."], ...foldersByDepth(files.map(({ path }) => path))]) {
     const folders = [...level].map((folder) => posix.join(root, folder));
@@ -65,7 +65,7 @@ export async function putFiles(session: SshSession, root: string, files: readonl
   await pipelined(small, put);
 }
 
-/** The hex SHA-256 of each of these files that exists. */
+/** Returns the hex SHA-256 of each of these files that exists. */
 export async function hashFiles(
   session: SshSession,
   root: string,
@@ -73,10 +73,10 @@ export async function hashFiles(
 ): Promise<Map<string, string>> {
   const hashes = await hashOnServer(
     session,
-    paths.map((path) => below(root, path)),
+    paths.map((path) => resolveBelow(root, path)),
   );
-  // sha256sum is silent about missing files, and about everything on an account that may only use SFTP.
-  const unanswered = paths.map((path) => below(root, path)).filter((target) => !hashes.has(target));
+  // sha256sum gives no hash for a missing file, and none at all on an account that may only use SFTP.
+  const unanswered = paths.map((path) => resolveBelow(root, path)).filter((target) => !hashes.has(target));
   await pipelined(unanswered, async (target) => {
     const hash = createHash("sha256");
     const reading = readChunks(session, target, (chunk) => hash.update(chunk));
@@ -84,7 +84,7 @@ export async function hashFiles(
   });
   return new Map(
     paths.flatMap((path) => {
-      const hash = hashes.get(below(root, path));
+      const hash = hashes.get(resolveBelow(root, path));
       return hash ? [[path, hash]] : [];
     }),
   );
@@ -114,11 +114,13 @@ function* batches(words: readonly string[]): Generator<string[]> {
 
 /** Removes these files if they exist, then the folders below `root` that this left empty. */
 export async function removeFiles(session: SshSession, root: string, paths: readonly string[]): Promise<void> {
-  const targets = paths.map((path) => below(root, path));
+  const targets = paths.map((path) => resolveBelow(root, path));
   await pipelined(targets, (target) => explained(session, `remove ${target}`, unlink(session, target)));
   await explained(session, `tidy ${root}`, removeLeftovers(session, targets));
   for (const level of foldersByDepth(paths).reverse()) {
     // The server refuses to remove a folder that still holds something.
-    await pipelined(level, (folder) => session.sftp((sftp, done) => sftp.rmdir(below(root, folder), () => done())));
+    await pipelined(level, (folder) =>
+      session.sftp((sftp, done) => sftp.rmdir(resolveBelow(root, folder), () => done())),
+    );
   }
 }

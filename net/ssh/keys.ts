@@ -7,9 +7,9 @@ import { errorMessage, SiteError } from "../../model/errors";
 import { ssh2 } from "./library";
 
 export interface KeyPair {
-  /** In OpenSSH's format, with no passphrase. */
+  /** The key is in OpenSSH's format, with no passphrase. */
   readonly privateKey: string;
-  /** A line for authorized_keys. */
+  /** The key is a line for authorized_keys. */
   readonly publicKey: string;
 }
 
@@ -24,7 +24,7 @@ function parsePrivateKey(text: string | Buffer): ParsedKey | undefined {
   return key?.isPrivateKey() ? key : undefined;
 }
 
-/** A new ed25519 key. */
+/** Generates an ed25519 key pair. */
 export function generateKeyPair(): KeyPair {
   for (;;) {
     const pair = ssh2().utils.generateKeyPairSync("ed25519");
@@ -39,7 +39,7 @@ export function fingerprintOfBlob(blob: Buffer): string {
   return `SHA256:${createHash("sha256").update(blob).digest("base64").replace(/=+$/, "")}`;
 }
 
-/** The `SHA256:...` form of a key, or of a fingerprint. */
+/** Returns the `SHA256:...` form of a public key or of a fingerprint. */
 export function keyFingerprint(key: string): string {
   const text = key.trim();
   if (/^SHA256:[A-Za-z0-9+/]{43}=?$/.test(text)) return text.replace(/=$/, "");
@@ -60,9 +60,9 @@ export function algorithmsFor(pin: string | undefined): ServerHostKeyAlgorithm[]
 
 export interface Identity {
   readonly user: string;
-  /** The text of a private key. */
+  /** This is the text of a private key. */
   readonly privateKey?: string;
-  /** Used when there is no `privateKey`. With neither, the SSH agent is tried, then ~/.ssh/id_*. */
+  /** This file is used when there is no `privateKey`. With neither, the SSH agent is tried, then ~/.ssh/id_*. */
   readonly keyFile?: string;
 }
 

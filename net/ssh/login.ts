@@ -10,13 +10,15 @@ import { SshSession } from "./session";
 export interface SshTarget extends Identity {
   readonly host: string;
   readonly port: number;
-  /** A `SHA256:...` fingerprint or a public key line. @default - any key is accepted; see `session.hostKey` */
+  /**
+   * The key is a `SHA256:...` fingerprint or a public key line. @default - any key is accepted; see `session.hostKey`
+   */
   readonly hostKey?: string;
-  /** What to do if the server has a new key. @default - set bootHost.hostKey */
+  /** The error gives this remedy if the server has a new key. @default - set bootHost.hostKey */
   readonly hostKeyRemedy?: string;
 }
 
-/** The key that the site expects of a server, or of what the address map puts in its place. */
+/** Returns the key that the site expects of a server, or of the server that the address map puts in its place. */
 export function expectedHostKey(host: string, port: number, configured: string | null | undefined): string | undefined {
   return configured ? (standInFor(host, port)?.hostKey ?? configured) : undefined;
 }
@@ -29,10 +31,10 @@ export function withSsh<T>(
   use: (session: SshSession) => Promise<T>,
   signal?: AbortSignal,
 ): Promise<T> {
-  return connected(target, use, LOGIN_LIMIT_MS, signal);
+  return connectAndUse(target, use, LOGIN_LIMIT_MS, signal);
 }
 
-async function connected<T>(
+async function connectAndUse<T>(
   target: SshTarget,
   use: (session: SshSession) => Promise<T>,
   limitMs: number,
@@ -136,7 +138,7 @@ async function retryLogin<T>(
   };
   for (;;) {
     try {
-      return await connected(target, enter, retries.limitMs(), signal);
+      return await connectAndUse(target, enter, retries.limitMs(), signal);
     } catch (error) {
       if (isLoggedIn || !retries.mayRetry(error)) throw error;
     }
@@ -144,7 +146,7 @@ async function retryLogin<T>(
   }
 }
 
-/** Like `withSsh`, for a machine that may still be booting: waits until it accepts the login. */
+/** Works like `withSsh`, but waits until a machine that may still be booting accepts the login. */
 export function waitForSsh<T>(
   target: SshTarget,
   use: (session: SshSession) => Promise<T>,
@@ -152,17 +154,17 @@ export function waitForSsh<T>(
 ): Promise<T> {
   const deadline = Date.now() + timeoutMs;
   let refusals = 0;
-  const mayPass = (error: unknown): boolean =>
+  const isTemporary = (error: unknown): boolean =>
     error instanceof Unreachable || (error instanceof LoginRefused && ++refusals < REFUSALS_WHILE_BOOTING);
   return retryLogin(target, use, {
     intervalMs,
     signal,
     limitMs: () => Math.min(LOGIN_LIMIT_MS, Math.max(deadline - Date.now(), 1000)),
-    mayRetry: (error) => mayPass(error) && Date.now() + intervalMs < deadline,
+    mayRetry: (error) => isTemporary(error) && Date.now() + intervalMs < deadline,
   });
 }
 
-/** Like `withSsh`, for work whose failure would end a deploy: a busy machine may miss a login or two. */
+/** Works like `withSsh`, but repeats a login that a busy machine missed, so that one miss does not end a deploy. */
 export function withSshRetries<T>(
   target: SshTarget,
   use: (session: SshSession) => Promise<T>,

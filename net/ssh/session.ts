@@ -13,14 +13,14 @@ export type Done<T> = (error?: Error | null, value?: T) => void;
 
 const REQUEST_LIMIT_MS = 120_000;
 const COMMAND_LIMIT_MS = 20 * 60_000;
-/** What OpenSSH's client exits with when the command was killed or never started. */
+/** OpenSSH's client exits with this code when the command was killed or never started. */
 const NO_EXIT_CODE = 255;
 
 function quote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : shellWord(word);
 }
 
-/** A logged-in connection. No operation outlives its time limit or the connection. */
+/** A session is a logged-in connection. No operation outlives its time limit or the connection. */
 export class SshSession {
   private readonly pending = new Set<(error: Error) => void>();
   private lost?: Unreachable;
@@ -28,9 +28,9 @@ export class SshSession {
 
   constructor(
     private readonly client: Client,
-    /** `host:port`, for messages. */
+    /** Messages name the server by this `host:port`. */
     readonly address: string,
-    /** The server's `SHA256:...` fingerprint, to pin next time. */
+    /** The caller can pin this `SHA256:...` fingerprint of the server for the next login. */
     readonly hostKey: string,
   ) {
     client.on("error", (error) => this.abandon(error.message));
@@ -93,7 +93,7 @@ function collect(channel: ClientChannel, stdin: string | Buffer, finish: (result
   channel.on("data", (chunk: Buffer) => stdout.push(chunk));
   channel.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
   channel.on("close", (code?: number | null) =>
-    // Lets the last of stderr, a stream of its own, arrive.
+    // stderr is a stream of its own, so its last data needs another turn of the event loop.
     setImmediate(() =>
       finish({
         code: code ?? NO_EXIT_CODE,

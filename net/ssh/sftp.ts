@@ -3,9 +3,9 @@ import { errorMessage, SiteError } from "../../model/errors";
 import { ssh2 } from "./library";
 import type { SshSession } from "./session";
 
-/** Four times what ssh2 sends in one packet to a server that is not OpenSSH. */
+/** A chunk is four times what ssh2 sends in one packet to a server that is not OpenSSH. */
 export const CHUNK_BYTES = 124 * 1024;
-/** Requests in flight at once, which hides the round trips. */
+/** This many requests are in flight at once, which hides the round trips. */
 const WIDTH = 32;
 
 /** Works on several items at once. After a failure nothing new starts, and what is running finishes first. */
@@ -52,7 +52,7 @@ export function unlink(session: SshSession, path: string): Promise<void> {
   return unlessMissing(session.sftp((sftp, done) => sftp.unlink(path, done)));
 }
 
-/** Feeds a file to `take`, from `start` on. False when there is no such file. */
+/** Feeds a file to `take`, from `start` on. Returns false when there is no such file. */
 export async function readChunks(
   session: SshSession,
   path: string,

@@ -18,7 +18,10 @@ function uploadTag(path: string): string {
   return createHash("sha256").update(posix.basename(path)).digest("hex").slice(0, 16);
 }
 
-/** Removes what a killed run left of these files. Other recent temporary files may belong to a run beside this one. */
+/**
+ * Removes the temporary files that a killed run left for these paths. Other recent ones stay, since another run may be
+ * writing them.
+ */
 export async function removeLeftovers(session: SshSession, paths: readonly string[]): Promise<void> {
   const tags = new Set(paths.map((path) => posix.join(posix.dirname(path), uploadTag(path))));
   await pipelined(new Set(paths.map((path) => posix.dirname(path))), async (folder) => {
