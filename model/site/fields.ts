@@ -7,30 +7,30 @@ import type { RuleName } from "../rules/catalog";
 import { isAmbiguousList, isAmbiguousNumber } from "./numbers";
 import { INVISIBLE, NO_BREAK_SPACE } from "./spacing";
 
-type Verdict = readonly [rule: RuleName, fault: string, fix: string];
+type Problem = readonly [rule: RuleName, fault: string, fix: string];
 
 const MAX_TEXT = 4096;
 const MAX_KEYS_TEXT = 65_536;
 const MAX_ITEMS = 2000;
 
-function complain(context: z.RefinementCtx, [rule, message, fix]: Verdict): void {
+function addProblem(context: z.RefinementCtx, [rule, message, fix]: Problem): void {
   context.addIssue({ code: "custom", message, params: { rule, fix } });
 }
 
 /** The string is cleaned by `clean` and then checked. `validate` returns what is wrong with it, if anything. */
 export function text(
-  validate: (value: string) => Verdict | false | undefined,
+  validate: (value: string) => Problem | false | undefined,
   clean: (value: string) => string = (value) => value,
   maxLength = MAX_TEXT,
 ): z.ZodType<string, string> {
-  const tooLong: Verdict = ["value-range", "is too long", `Use at most ${maxLength} characters.`];
+  const tooLong: Problem = ["value-range", "is too long", `Use at most ${maxLength} characters.`];
   return z.preprocess(
     (value: string) => (typeof value === "number" ? String(value) : value),
     z.string().check(
       z.overwrite((value: string) => (value.length > maxLength ? value : clean(value.replace(INVISIBLE, "").trim()))),
       z.superRefine((value: string, context) => {
-        const verdict = value.length > maxLength ? tooLong : validate(value);
-        if (verdict) complain(context, verdict);
+        const problem = value.length > maxLength ? tooLong : validate(value);
+        if (problem) addProblem(context, problem);
       }),
     ),
   );
@@ -38,10 +38,10 @@ export function text(
 
 export function matching(
   pattern: RegExp,
-  verdict: Verdict,
+  problem: Problem,
   clean?: (value: string) => string,
 ): z.ZodType<string, string> {
-  return text((value) => !pattern.test(value) && verdict, clean);
+  return text((value) => !pattern.test(value) && problem, clean);
 }
 
 export function quantity(schema: z.ZodNumber): z.ZodType<number, number> {
@@ -50,7 +50,7 @@ export function quantity(schema: z.ZodNumber): z.ZodType<number, number> {
     const written = String(value).trim();
     if (isAmbiguousNumber(written)) {
       const fix = "Write plain digits, without a leading zero or a separator for thousands.";
-      complain(context, ["value-type", "could mean two numbers", fix]);
+      addProblem(context, ["value-type", "could mean two numbers", fix]);
       return value;
     }
     return /^\+?\d+(_\d{3})*(\.\d{1,2})?$/.test(written) ? Number(written.replaceAll("_", "")) : value;
@@ -86,12 +86,12 @@ export function listOf<T>(item: z.ZodType<T, T>): z.ZodType<T[], readonly T[] | 
     const written: unknown[] = [value].flat();
     if (isAmbiguousList(written)) {
       const fix = "Write one number as 1024, and several as [100, 200].";
-      complain(context, ["value-type", "could be one number with a separator, or several numbers", fix]);
+      addProblem(context, ["value-type", "could be one number with a separator, or several numbers", fix]);
       return [];
     }
     const items = written.flatMap(split);
     if (items.length <= MAX_ITEMS) return items;
-    complain(context, ["value-range", "has too many items", `Use at most ${MAX_ITEMS}.`]);
+    addProblem(context, ["value-range", "has too many items", `Use at most ${MAX_ITEMS}.`]);
     return [];
   }, z.array(item));
 }

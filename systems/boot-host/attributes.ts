@@ -1,6 +1,6 @@
 import { bool, computed, list, map, number, object, optional, required, string } from "../../model/attributes";
 
-/** The way out to the Internet. */
+/** These attributes describe the way out to the Internet. */
 export const egressAttributes = {
   http_proxy: optional(string),
   https_proxy: optional(string),
@@ -17,33 +17,35 @@ export const hardwareAttributes = {
   firmware: required(string),
   boot_order: required(list(string)),
   datastore: required(string),
-  /** The system disk, then the data disks. */
+  /** The system disk comes first, then the data disks. */
   disks_gib: required(list(number)),
   bridge: required(string),
   vlan: optional(number),
   mac: optional(string),
-  /** Every drive by its slot. It is set only where an override has made `disks_gib` and `datastore` too little to say. */
+  /**
+   * The map holds every drive by its slot. It is set only when `disks_gib` and `datastore` cannot describe an override.
+   */
   drives: optional(map(object({ datastore: required(string), size_gib: optional(number) }))),
   sockets: optional(number),
   numa: optional(bool),
-  /** The slots of passed-through devices, such as hostpci0. */
+  /** Passed-through devices use these slots, such as hostpci0. */
   pci_slots: optional(list(string)),
 };
 
-/** Where a VM is to be found, whether or not the state knows of it. */
+/** These attributes locate a VM, whether or not the state knows of it. */
 export const vmLocationAttributes = {
   id: required(number),
   name: required(string),
-  /** A key of the provider's `proxmox` map. */
+  /** This is a key of the provider's `proxmox` map. */
   proxmox: required(string),
-  /** The VM's Terraform address. */
+  /** This is the VM's Terraform address. */
   address: required(string),
 };
 
-/** The VM that a resource follows. */
+/** These attributes describe the VM that a resource follows. */
 export const vmAttributes = {
   ...vmLocationAttributes,
-  /** The VM resource's id, which is unknown exactly when the plan creates or replaces that VM. */
+  /** This is the VM resource's id, which is unknown exactly when the plan creates or replaces that VM. */
   instance: required(string),
   proxmox_node: required(string),
   hardware: required(object(hardwareAttributes)),
@@ -61,7 +63,7 @@ export const sshKey = {
   type: "okdsite_ssh_key",
   version: 1,
   attributes: {
-    /** The settings that cloud-init reads only once. A change makes a new key, and with it a new VM. */
+    /** cloud-init reads these settings only once. A change therefore makes a new key, and with it a new VM. */
     keepers: required(list(string), { replaces: true }),
     public_key: computed(string),
     private_key: computed(string, { sensitive: true }),
@@ -78,7 +80,7 @@ export const bootHost = {
     set_up: optional(
       object({ bootstrap_ip: optional(string), tftp: required(bool), ntp_servers: optional(list(string)), egress }),
     ),
-    /** Public keys that may log in to a host with `set_up`. */
+    /** These public keys may log in to a host that has `set_up`. */
     authorized_keys: optional(list(string)),
     wait_minutes: optional(number),
     host_key: computed(string),
@@ -104,13 +106,15 @@ export const bootFiles = {
           content: optional(string),
           secret_content: optional(string, { sensitive: true }),
           download: optional(download),
-          /** With `download`: the file is a boot ISO made from that stock image, and runs this script. */
+          /**
+           * With this and `download`, the file is a boot ISO that is made from the stock image and runs this script.
+           */
           iso_script: optional(string),
           present: optional(bool),
         }),
       ),
     ),
-    /** The SHA-256 of files whose content does not follow from the configuration alone. */
+    /** The map holds the SHA-256 of each file whose content does not follow from the configuration alone. */
     built: computed(map(string)),
     drift: computed(map(string)),
   },
@@ -127,7 +131,7 @@ export const bootIso = {
     stock: required(download),
     script: required(string),
     egress,
-    /** The VM that has it in a drive. */
+    /** This VM has the ISO in a drive. */
     vm_id: optional(number),
     volume_id: computed(string),
   },

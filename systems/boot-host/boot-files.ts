@@ -1,4 +1,4 @@
-/** The files that take a machine from its first packet to its role's Ignition config. */
+/** This module renders the files that take a machine from its first packet to its role's Ignition config. */
 import { toNetmask } from "../../model/ipv4";
 import type { Role, StaticNetwork } from "../../model/topology";
 
@@ -31,7 +31,7 @@ export const isoPath = (name: string): string => `nodes/${name}.iso`;
 
 const lines = (...parts: string[]): string => `${parts.join("\n")}\n`;
 
-/** OPNsense hands out one boot file for all nodes, so this one picks by MAC. */
+/** OPNsense hands out one boot file for all nodes, so this script picks each node's own by its MAC. */
 export function renderDispatcher(bootUrl: string): string {
   return lines("#!ipxe", `chain ${bootUrl}/hosts/\${netX/mac:hexhyp}.ipxe`);
 }
@@ -62,8 +62,8 @@ function staticArguments(node: BootNode, { cidr, gateway, dnsServers }: StaticNe
 }
 
 /**
- * The script inside a boot ISO. It finds the port with the node's MAC among the first eight, and keeps trying: iPXE
- * gives up sooner than a switch port may start to forward, and UEFI does not come back to a CD that has failed.
+ * Renders the script inside a boot ISO. It finds the port with the node's MAC among the first eight, and keeps trying:
+ * iPXE gives up sooner than a switch port may start to forward, and UEFI does not come back to a CD that has failed.
  */
 export function renderIsoScript(node: BootNode, bootUrl: string, network: StaticNetwork): string {
   const ports = [0, 1, 2, 3, 4, 5, 6, 7].map((index) => `net${index}`);
@@ -99,7 +99,9 @@ export function chronyFile(ntpServers: readonly string[]): object {
   );
 }
 
-/** Names the node and merges its role's config, checked by hash. Every supported release reads spec 3.2.0. */
+/**
+ * The wrapper names the node and merges its role's config, checked by hash. Every supported release reads spec 3.2.0.
+ */
 export function renderWrapper(
   node: BootNode,
   bootUrl: string,

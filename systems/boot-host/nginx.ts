@@ -32,10 +32,10 @@ export function nginxSite(bootstrapIp: string): string {
 export interface AccessLogEntry {
   readonly ip: string;
   readonly method: string;
-  /** As the client sent it, without the query. */
+  /** The path is as the client sent it, without the query. */
   readonly path: string;
   readonly status: number;
-  /** In milliseconds since the epoch, by the boot host's clock. */
+  /** The time is in milliseconds since the epoch, by the boot host's clock. */
   readonly at: number;
 }
 

@@ -1,4 +1,4 @@
-/** What the resources of the boot host stand for, in the operator's words. */
+/** This module tells the review what the boot host's resources stand for, in the operator's words. */
 import { type Json } from "../../model/json";
 import { type Draft, type Readers, entries, follower, part } from "../../model/review/part";
 import * as hosting from "./attributes";

@@ -6,15 +6,15 @@ import { nginxSite } from "./nginx";
 import { REBUILD, type SetUpStep, asRoot, file } from "./steps";
 
 export interface SetUpOptions {
-  /** The only address that may fetch bootstrap.ign. */
+  /** Only this address may fetch bootstrap.ign. */
   readonly bootstrapIp: string;
-  /** Also serve iPXE by TFTP. */
+  /** If this is true, the host also serves iPXE by TFTP. */
   readonly tftp: boolean;
   readonly proxy?: { readonly httpProxy?: string; readonly httpsProxy?: string };
-  /** PEM certificates to trust besides Debian's. */
+  /** The host trusts these PEM certificates besides Debian's. */
   readonly trustBundle?: string;
   readonly ntpServers?: readonly string[];
-  /** Public keys that may log in besides the deploy's own. */
+  /** These public keys may log in besides the deploy's own. */
   readonly sshKeys?: readonly string[];
 }
 
@@ -26,7 +26,7 @@ const TFTP_ROOT = "/srv/tftp";
 const CLOUD_INIT_WARNED = 2;
 const NO_SUCH_UNIT = 5;
 
-/** The commands that turn a Debian 12 or 13 cloud image into the boot host. Running them again is harmless. */
+/** Lists the commands that turn a Debian 12 or 13 cloud image into the boot host. Running them again is harmless. */
 export function setUpSteps(options: SetUpOptions): SetUpStep[] {
   return [
     // These come first, so that the operator can log in to see why a later step failed.
@@ -91,7 +91,7 @@ function packageSteps(packages: string[]): SetUpStep[] {
 function tftpSteps(): SetUpStep[] {
   const purpose = "serve iPXE by TFTP";
   return [
-    // Copies, because the server is confined to its folder and cannot follow a link out of it.
+    // The files are copied, since the server is confined to its folder and cannot follow a link out of it.
     ...Object.values(TFTP_FILES).map((name) =>
       asRoot(purpose, "install", "-D", "-m", "0644", `/usr/lib/ipxe/${name}`, `${TFTP_ROOT}/${name}`),
     ),

@@ -1,14 +1,14 @@
-/** The building blocks of the boot host's set-up. */
+/** The boot host's set-up is built from these steps. */
 
 export interface SetUpStep {
-  /** Completes "The boot host could not ...". */
+  /** The purpose completes the sentence "The boot host could not ...". */
   readonly purpose: string;
   readonly argv: readonly string[];
-  /** May hold a secret. */
+  /** The input may hold a secret. */
   readonly stdin?: string;
-  /** Exit codes that count as success besides 0. */
+  /** These exit codes count as success besides 0. */
   readonly tolerated?: readonly number[];
-  /** What to do when the step fails, if there is anything better than trying again. */
+  /** The remedy says what to do when the step fails, if there is anything better than trying again. */
   readonly remedy?: string;
 }
 

@@ -1,16 +1,19 @@
 import { bool, computed, list, map, number, object, optional, required, string } from "../../model/attributes";
 
 export const ownedAttributes = {
-  /** A key of the provider's `opnsense` map. */
+  /** This is a key of the provider's `opnsense` map. */
   opnsense: required(string),
-  /** Written into every object's description, and hashed into its uuid. */
+  /** The owner is written into every object's description, and hashed into its uuid. */
   owner: required(string),
   adopt: optional(bool),
-  /** The construct's key in the provider's `owners`. Null in a state that 0.1.0 wrote. */
+  /** This is the construct's key in the provider's `owners`. It is null in a state that 0.1.0 wrote. */
   construct: optional(string),
-  /** The state's name in every object's description. It stays when the state moves. Null in a state that 0.1.0 wrote. */
+  /**
+   * Every object's description names the state by this id, which stays when the state moves. It is null in a state that
+   * 0.1.0 wrote.
+   */
   state_id: computed(string),
-  /** What differs on the firewall, by entry. Always planned empty, so that drift is a diff. */
+  /** The map says what differs on the firewall, by entry. It is always planned empty, so that drift shows as a diff. */
   drift: computed(map(string)),
 };
 
@@ -50,7 +53,7 @@ export const haproxy = {
   version: 1,
   attributes: {
     ...ownedAttributes,
-    /** Starts every name on the firewall, where all HAProxy objects share one list. */
+    /** Every name on the firewall starts with this prefix, since all HAProxy objects share one list there. */
     name_prefix: optional(string),
     backends: required(
       map(
@@ -75,7 +78,10 @@ export const haproxy = {
         }),
       ),
     ),
-    /** HAProxy served nobody else before this resource, and is switched off if it is idle after it. */
+    /**
+     * If this is true, HAProxy served nobody else before this resource, and a destroy that leaves it idle switches it
+     * off.
+     */
     switched_on: computed(bool),
   },
 };
@@ -102,11 +108,11 @@ export const firewallRules = {
   attributes: {
     ...ownedAttributes,
     rules: required(passRules),
-    /** The rules that nodes go on using once they are installed, that install, and the nodes' interface. */
+    /** This names the rules that nodes go on using once they are installed, that install, and the nodes' interface. */
     lasting: optional(
       object({ rules: required(list(string)), install: required(string), interface: required(string) }),
     ),
-    /** Lasting rules that have left `rules` since the install. */
+    /** These lasting rules have left `rules` since the install, and stay on the firewall. */
     kept: computed(passRules),
   },
 };

@@ -1,4 +1,7 @@
-/** Other people's objects that would break, or that OPNsense would not let go of, if one of ours went. */
+/**
+ * This module finds other people's objects that would break if one of ours were removed, or that would make OPNsense
+ * refuse the removal.
+ */
 import { SiteError } from "../../model/errors";
 import type { Step } from "./reconcile";
 import { type Fields, type Row, TABLES, type Table, splitList } from "./tables";
@@ -17,7 +20,7 @@ const natList = (label: string, controller: string): Table => ({
   root: "rule",
 });
 
-/** These are never written, and are read only when a plan removes something. */
+/** These tables are never written, and are read only when a plan removes something. */
 export const HAPROXY_RULES = [haproxyList("rule", "action"), haproxyList("condition", "acl")];
 export const NAT_RULES = [
   natList("port forward", "d_nat"),
@@ -31,14 +34,14 @@ export interface Saved {
 }
 
 export interface Dependents {
-  /** A sentence each. */
+  /** Each dependent is described in one sentence. */
   readonly found: readonly string[];
-  /** The kinds of object that the API user may not list. */
+  /** The API user may not list these kinds of object, so they were not checked. */
   readonly unchecked?: readonly string[];
 }
 
 const NOTES = ["uuid", "name", "description", "descr"];
-/** Lines of HAProxy's own syntax, which refer to objects by name. */
+/** These fields hold lines of HAProxy's own syntax, which refer to objects by name. */
 const RAW_LINES = ["customOptions", "custom", "custom_acl"];
 
 const listSettings = (row: Row): string[] =>
@@ -49,7 +52,7 @@ function describe({ table, row }: Saved): string {
   return `The ${table.label} ${name ? `${name} ` : ""}(uuid ${row.uuid})`;
 }
 
-/** The rows that the steps delete for good, or in which they change a field. */
+/** Finds the rows that the steps delete for good, or in which they change the given field. */
 export function findLosses(steps: readonly Step[], field: string): Saved[] {
   return steps.flatMap(({ table, uuid, before }) => {
     const after = steps.findLast((step) => step.uuid === uuid)?.fields;
@@ -57,7 +60,10 @@ export function findLosses(steps: readonly Step[], field: string): Saved[] {
   });
 }
 
-/** What links to a row that the steps delete, names a pool that they rename, or forwards to a listener that they close. */
+/**
+ * Finds the objects that link to a row that the steps delete, name a pool that they rename, or forward to a listener
+ * that they close.
+ */
 export function findReferrers(steps: readonly Step[], others: readonly Saved[]): string[] {
   const deleted = steps.filter(({ table, fields }) => table.referenced && !fields);
   const renamed = findLosses(steps, "name").filter(({ table }) => table === TABLES.backend);
@@ -82,7 +88,7 @@ export function findReferrers(steps: readonly Step[], others: readonly Saved[]):
   });
 }
 
-/** The addresses that the steps take off their interface. */
+/** Finds the addresses that the steps take off their interface. */
 export function findLostAddresses(steps: readonly Step[]): string[] {
   const vips = steps.filter(({ table }) => table === TABLES.vip);
   return vips.flatMap(({ fields, before }) => {
@@ -93,7 +99,7 @@ export function findLostAddresses(steps: readonly Step[]): string[] {
   });
 }
 
-/** The names that the steps take out of DNS. A wildcard starts with `*.`. */
+/** Finds the names that the steps take out of DNS. A wildcard starts with `*.`. */
 export function findLostNames(steps: readonly Step[]): string[] {
   const records = steps.filter(({ table }) => table === TABLES.override);
   const fullName = ({ hostname, domain }: Fields): string => `${hostname}.${domain}`.toLowerCase();
@@ -114,8 +120,8 @@ export function findNameUsers(names: readonly string[], others: readonly Saved[]
 }
 
 /**
- * What listens on an address, forwards to it or translates it. A port forward has no `enabled` field, and counts also
- * when it is disabled, because OPNsense then still refuses to delete the address.
+ * Finds what listens on an address, forwards to it or translates it. A port forward has no `enabled` field, and counts
+ * also when it is disabled, because OPNsense then still refuses to delete the address.
  */
 export function findAddressUsers(ip: string, others: readonly Saved[]): string[] {
   const namesAddress = (value: string): boolean => value === ip || value === `${ip}/32` || value.startsWith(`${ip}:`);

@@ -1,13 +1,16 @@
-/** Whether the packet filter lets DHCP requests reach Dnsmasq. Kea reads them from a raw socket, ahead of the filter. */
+/**
+ * This module tells whether the packet filter lets DHCP requests reach Dnsmasq. Kea needs no rule, since it reads them
+ * from a raw socket, ahead of the filter.
+ */
 import { contains } from "../../model/ipv4";
 import { isSince } from "./release";
 import { type Row, splitList } from "./tables";
 
 export interface DnsmasqSetup {
   readonly release: string;
-  /** The setting "DHCP register firewall rules". */
+  /** This is the setting "DHCP register firewall rules". */
   readonly registersRules: boolean;
-  /** Empty for "All". */
+  /** The list is empty when the setting is "All". */
   readonly interfaces: readonly string[];
   readonly ranges: readonly Row[];
 }
@@ -17,7 +20,7 @@ export interface MissingRules {
   readonly remedy: string;
 }
 
-/** Why OPNsense would register no pass rule for DHCP on the interface, even after a deploy. */
+/** Says why OPNsense would register no pass rule for DHCP on the interface, even after a deploy. */
 export function findMissingRules(setup: DnsmasqSetup, onInterface: string, cidr: string): MissingRules | undefined {
   if (!setup.registersRules)
     return { reason: '"DHCP register firewall rules" is off', remedy: 'tick "DHCP register firewall rules"' };
@@ -40,7 +43,7 @@ function coversAddress(field: string | undefined, negated: string | undefined, i
   return negated !== "1" && splitList(field).some((net) => net === "any" || contains(net, ip));
 }
 
-/** Whether a rule passes the broadcast of a client that has no address yet. */
+/** Tells whether a rule passes the broadcast of a client that has no address yet. */
 export function passesDhcp(rule: Row, onInterface: string): boolean {
   const isOnInterface =
     !rule.interface || splitList(rule.interface).includes(onInterface) !== (rule.interfacenot === "1");

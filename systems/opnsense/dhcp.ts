@@ -1,4 +1,4 @@
-/** What Dnsmasq's and Kea's designs share. */
+/** The designs for Dnsmasq and for Kea share this code. */
 import { type State, listPresent } from "../../model/attributes";
 import { checked } from "../../model/formats";
 import type { dhcpSubnet, ownedAttributes } from "./attributes";
@@ -23,7 +23,7 @@ export function listReservations({ reservations }: Subnet): Reservation[] {
   }));
 }
 
-/** A reservation left from an attempt by hand has the node's name and address, but the old VM's MAC. */
+/** A reservation left from a manual install has the node's name and address but the old VM's MAC, so it matches too. */
 export function reservationRivals(
   { name, ip, mac }: Reservation,
   view: View,

@@ -8,7 +8,7 @@ import { type Name, type SavedRecord, coverAmong, keepsOnePtr, recordName, other
 
 type Zone = Pick<State<typeof dnsZone.attributes>, "domain" | "records">;
 type Entry = Zone["records"][string] & Name & { readonly key: string };
-type CoverOf = (name: Name) => Name | undefined;
+type FindWildcard = (name: Name) => Name | undefined;
 
 export function designZone({ domain, records }: Zone, view: View): Design {
   const entries = listPresent(records).map(([key, record]): Entry => ({
@@ -17,7 +17,7 @@ export function designZone({ domain, records }: Zone, view: View): Design {
     ...recordName(checked("record", key, "A record's name"), checked("domain", domain, "The zone's domain")),
   }));
   const others = othersRecords(view);
-  const coverOf = coverAmong<Name>([...entries, ...others], view);
+  const findWildcard = coverAmong<Name>([...entries, ...others], view);
   const ptrHolders = new Map(entries.filter(({ ptr }) => ptr).map((entry) => [entry.ip, entry.key]));
   const stored = view.rows(TABLES.override);
   // Where the release has no switch for PTRs, the first row of an address gets it.
@@ -47,19 +47,21 @@ export function designZone({ domain, records }: Zone, view: View): Design {
           ttl: String(ttl ?? ""),
           addptr: ptr ? "1" : "0",
         }),
-        rivals: others.flatMap((other) => findConflict(entry, other, coverOf, getsPtr) ?? []),
+        rivals: others.flatMap((other) => findConflict(entry, other, findWildcard, getsPtr) ?? []),
         follows: (uuidOf) => (orderDecides && holder && !ptr && !isWildcard ? [uuidOf(TABLES.override, holder)] : []),
       };
     });
   return {
     wanted,
-    refusal: findRefusal(entries, coverOf, view),
+    refusal: findRefusal(entries, findWildcard, view),
     warnings: unwantedPtrs(entries, view),
     takesAlong: (_, row) => findAlias(row, view),
   };
 }
 
-/** Without the switch of 26.1.3, a name goes without a PTR only where an earlier name of its address has taken it. */
+/**
+ * Before 26.1.3 a PTR cannot be switched off, so a name has none only if an earlier name of its address has taken it.
+ */
 function unwantedPtrs(entries: readonly Entry[], view: View): string[] {
   if (isSince(view.release, "26.1.3")) return [];
   const isOutranked = ({ ip }: Entry): boolean => entries.some((other) => other.ptr && other.ip === ip);
@@ -75,11 +77,11 @@ function unwantedPtrs(entries: readonly Entry[], view: View): string[] {
 function findConflict(
   ours: Entry,
   other: SavedRecord,
-  coverOf: CoverOf,
+  findWildcard: FindWildcard,
   getsPtr: (row: Row) => boolean,
 ): Conflict | undefined {
   const { table, row, parent } = other;
-  if (other.isWildcard && coverOf(ours) === other) {
+  if (other.isWildcard && findWildcard(ours) === other) {
     return {
       table,
       row,
@@ -87,7 +89,7 @@ function findConflict(
       remedy: "Narrow that wildcard, or use a domain outside it.",
     };
   }
-  if (ours.isWildcard && coverOf(other) === ours)
+  if (ours.isWildcard && findWildcard(other) === ours)
     return { table, row, conflict: `${other.name} lies inside ${spelt(ours)}, and Unbound would not start with both` };
   if (parent.rr !== "A") return undefined;
   const [isTwin, agrees] = [spelt(other) === spelt(ours), parent.server === ours.ip];
@@ -107,7 +109,7 @@ function findConflict(
   return undefined;
 }
 
-function findRefusal(entries: readonly Entry[], coverOf: CoverOf, { hostName }: View): Design["refusal"] {
+function findRefusal(entries: readonly Entry[], findWildcard: FindWildcard, { hostName }: View): Design["refusal"] {
   const long = entries.find(({ name }) => name.length > 253);
   if (long)
     return {
@@ -115,7 +117,7 @@ function findRefusal(entries: readonly Entry[], coverOf: CoverOf, { hostName }: 
       remedy: "Shorten the name or its domain.",
     };
   for (const inside of [...entries, recordName(hostName, "")]) {
-    const cover = coverOf(inside);
+    const cover = findWildcard(inside);
     if (cover && entries.some((entry) => entry === cover))
       return {
         summary: `${inside.name} lies inside ${spelt(cover)}, and Unbound would not start with both.`,

@@ -10,7 +10,7 @@ import { type Fields, type Row, TABLES, type Table, splitList } from "./tables";
 /** A control-plane node may wait long for its config, and must not lose its lease meanwhile. */
 const LEASE_SECONDS = "86400";
 
-/** Every option and boot row hangs on a tag that only our reservations set, so other clients see no change. */
+/** Every option and boot row depends on a tag that only our reservations set, so other clients see no change. */
 export function designDnsmasq(subnet: Subnet, view: View): Design {
   const reservations = listReservations(subnet);
   const { gateway, dns_servers, boot_url, tftp_server } = subnet;
@@ -26,7 +26,7 @@ export function designDnsmasq(subnet: Subnet, view: View): Design {
       .filter((row) => !splitList(row.tag).includes(uuidFor(view.owner, TABLES.tag, "nodes")))
       .map(({ uuid }) => uuid);
 
-  // Older releases take only letters and digits.
+  // Older releases take only letters and digits in a tag.
   const tag = (key: string): Wanted => ({
     table: TABLES.tag,
     key,

@@ -25,7 +25,7 @@ function findRefusal({ frontends, backends }: Balancer): Design["refusal"] {
       summary: `The frontend ${orphan[0]} names the unknown backend ${orphan[1].backend}.`,
       remedy: "Declare that backend in the same resource.",
     };
-  // HAProxy would start, and give each connection to either.
+  // With two frontends on one address and port, HAProxy would start and give each connection to either.
   const pair = findRepeat(Object.entries(frontends), ([, frontend]) => formatBind(frontend));
   return (
     pair && {
@@ -42,12 +42,12 @@ export function haproxyName({ name_prefix }: Pick<Balancer, "name_prefix">, key:
 const formatBind = ({ ip, port }: Frontend): string =>
   `${checked("address", ip, "A frontend's address")}:${checked("port", port, "A frontend's port")}`;
 
-/** A listener with rules or further addresses also serves something else, and is not ours to take. */
+/** A listener with rules or further addresses also serves something else, so it is never adopted. */
 const isSameFrontend = (row: Row, frontend: Frontend): boolean =>
   row.bind === formatBind(frontend) && !row.linkedActions;
 
-/** OPNsense saves a name twice, and HAProxy then refuses the whole file. */
-function namesakes(table: Table, name: string, view: View): Conflict[] {
+/** OPNsense lets two objects have one name, and HAProxy then refuses the whole file. */
+function findNameConflicts(table: Table, name: string, view: View): Conflict[] {
   return view
     .others(table)
     .filter((row) => row.name === name && row.enabled === "1")
@@ -78,7 +78,7 @@ function designFrontend(key: string, frontend: Frontend, balancer: Balancer, vie
       customOptions: sources ? `tcp-request connection reject unless { src ${sources.join(" ")} }` : "",
     }),
     rivals: [
-      ...namesakes(TABLES.frontend, name, view),
+      ...findNameConflicts(TABLES.frontend, name, view),
       ...listeners.map((row) => ({
         table: TABLES.frontend,
         row,
@@ -95,7 +95,7 @@ function designBackend(key: string, balancer: Balancer, view: View): Wanted[] {
   const name = haproxyName(balancer, key);
   const { path, tls, port: checkPort } = backend.check;
 
-  // The pool behind a matching listener can be adopted, with whatever nothing else uses.
+  // The pool behind a matching listener can be adopted, with those of its servers and monitors that nothing else uses.
   const listeners = view
     .others(TABLES.frontend)
     .filter((row) =>
@@ -145,9 +145,10 @@ function designBackend(key: string, balancer: Balancer, view: View): Wanted[] {
       checkport: "",
       mode: backup ? "backup" : "active",
       ssl: "0",
-      // This also governs a TLS check, and the firewall does not know the cluster's authority.
+      // This field also applies to a TLS check, and the firewall does not know the cluster's authority.
       sslVerify: "0",
-      // The global "Verify SSL Server Certificates" overrides that field, but not the end of the line.
+      // The global "Verify SSL Server Certificates" overrides sslVerify, but not this option at the end of the server's
+      // line.
       advanced: tls ? "verify none" : "",
     }),
     rivals: poolServers.filter(({ row }) => row.address === ip),
@@ -176,7 +177,7 @@ function designBackend(key: string, balancer: Balancer, view: View): Wanted[] {
       customOptions: "",
     }),
     rivals: [
-      ...namesakes(TABLES.backend, name, view),
+      ...findNameConflicts(TABLES.backend, name, view),
       ...(pool ? [{ table: TABLES.backend, row: pool, matches: true }] : []),
     ],
   };

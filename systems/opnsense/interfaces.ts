@@ -1,4 +1,4 @@
-/** What hangs on the firewall's interfaces: virtual IPs and pass rules. */
+/** This module designs what is attached to the firewall's interfaces: virtual IPs and pass rules. */
 import type { State } from "../../model/attributes";
 import { checked } from "../../model/formats";
 import type { firewallRules } from "./attributes";
@@ -19,7 +19,7 @@ export function designVip({ interface: onInterface, ip }: { interface: string; i
     }));
   const subnet = checked("address", ip, "The virtual IP");
   const isInPlace = (row: Row): boolean => row.subnet === ip && row.interface === onInterface;
-  // Outside the interface's networks there is no mask to follow, as when the interface is waiting for a lease.
+  // An address outside the interface's networks has no mask to copy, as when the interface is waiting for a lease.
   const prefix = String(
     findPrefix(ip, view.addresses(onInterface), view.rows(table)) ??
       view.rows(table).find(isInPlace)?.subnet_bits ??

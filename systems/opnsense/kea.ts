@@ -8,7 +8,7 @@ import { type Row, TABLES } from "./tables";
 
 const IPXE_IN_HEX = Buffer.from("iPXE").toString("hex");
 
-/** Every setting hangs on a reservation, so other clients see no change. */
+/** Every setting belongs to a reservation, so other clients see no change. */
 export function designKea(subnet: Subnet, view: View): Design {
   const reservations = listReservations(subnet);
   const cidr = checked("cidr", subnet.cidr, "The subnet");

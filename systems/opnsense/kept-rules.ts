@@ -1,4 +1,4 @@
-/** Pass rules that outlive their place in the site file, because the installed nodes still use them. */
+/** Some pass rules stay after the site file has dropped them, because the installed nodes still use them. */
 import type { State } from "../../model/attributes";
 import type { firewallRules } from "./attributes";
 
@@ -6,13 +6,13 @@ export type RuleSet = Pick<State<typeof firewallRules.attributes>, "rules" | "la
 type Rules = State<typeof firewallRules.attributes>["rules"];
 type Rule = Rules[string];
 
-/** What the firewall is to have. */
+/** Returns every rule that the firewall is to have, the kept ones included. */
 export const allRules = ({ rules, kept }: Pick<RuleSet, "rules" | "kept">): Rules => ({ ...kept, ...rules });
 
 const opensSameService = (a: Rule, b: Rule): boolean =>
   a.destination === b.destination && a.port === b.port && a.protocol === b.protocol;
 
-/** The rules to keep. A state that 0.1.0 wrote names no install, and counts as the same one. */
+/** Returns the rules to keep. A state that 0.1.0 wrote names no install, and counts as the same install. */
 export function keepRules(prior: RuleSet, { rules, lasting }: Omit<RuleSet, "kept">): Rules {
   if (!lasting || (prior.lasting && prior.lasting.install !== lasting.install)) return {};
   const used = [

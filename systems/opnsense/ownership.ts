@@ -1,8 +1,10 @@
-/** How our objects are told from everyone else's. */
+/** A derived uuid and a mark in the description tell our objects from everyone else's. */
 import { sha256 } from "../../model/hash";
 import type { Row, Table } from "./tables";
 
-/** The same on every run, so that a repeated create makes no duplicate. OPNsense only takes the shape of version 4. */
+/**
+ * The uuid is the same on every run, so a repeated create makes no duplicate. OPNsense takes only version 4's shape.
+ */
 export function uuidFor(owner: string, table: Table, key: string): string {
   const hex = sha256([owner, table.path, table.noun, key].join("\n"));
   return [hex.slice(0, 8), hex.slice(8, 12), `4${hex.slice(13, 16)}`, `8${hex.slice(17, 20)}`, hex.slice(20, 32)].join(
@@ -10,7 +12,7 @@ export function uuidFor(owner: string, table: Table, key: string): string {
   );
 }
 
-/** Who wrote an object. Both parts are short hashes. */
+/** A writer names the state and the construct that wrote an object. Both ids are short hashes. */
 export interface Writer {
   readonly stateId: string;
   readonly constructId: string;
@@ -19,7 +21,7 @@ export interface Writer {
 export interface Mark {
   readonly owner: string;
   readonly key: string;
-  /** Absent on what 0.1.0 wrote, and on an object that several states share. */
+  /** The writer is absent on what 0.1.0 wrote, and on an object that several states share. */
   readonly writer?: Writer;
 }
 

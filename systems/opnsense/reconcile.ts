@@ -6,7 +6,7 @@ import type { Fields, Row, Table } from "./tables";
 
 export interface Intent {
   readonly owner: string;
-  /** Absent for a state that 0.1.0 wrote. */
+  /** The writer is absent for a state that 0.1.0 wrote. */
   readonly writer?: Writer;
   readonly design: Design;
 }
@@ -15,27 +15,27 @@ export interface Step {
   readonly table: Table;
   readonly uuid: string;
   readonly entry: string;
-  /** Absent for a delete. */
+  /** The fields are absent for a delete. */
   readonly fields?: Fields;
-  /** The row before this step; absent for a create. */
+  /** This is the row before the step. It is absent for a create. */
   readonly before?: Row;
 }
 
 export interface Reconciled {
   readonly steps: readonly Step[];
-  /** By entry. */
+  /** The map says what differs, by entry. */
   readonly drift: Record<string, string>;
-  /** The uuids of the rows that are ours, or are about to be adopted. */
+  /** The rows with these uuids are ours, or are about to be adopted. */
   readonly ours: ReadonlySet<string>;
-  /** The objects of others that are in the way. */
+  /** These objects of other people are in the way. */
   readonly conflicts: readonly Conflict[];
-  /** Set when someone else's object is in the way. */
+  /** This error is set when someone else's object is in the way. */
   readonly clash?: SiteError;
 }
 
 const SHARED = "shared";
 
-/** `tables` in the order of creation. `former` is what was last applied, and `next` is absent for a destroy. */
+/** `tables` must be in the order of creation. `former` is what was last applied, and `next` is absent for a destroy. */
 export function reconcile(
   tables: readonly Table[],
   view: View,
@@ -60,10 +60,10 @@ export function reconcile(
 
   const isOurs = ({ row }: Conflict): boolean => ours.has(row.uuid) || claimed.has(row.uuid);
   const conflicts = [
-    ...[...claims.keys()].flatMap(({ rivals = [] }) => rivals.filter((rival) => rival.conflict && !isOurs(rival))),
+    ...[...claims.keys()].flatMap(({ rivals = [] }) => rivals.filter((other) => other.conflict && !isOurs(other))),
     ...removals.flatMap(({ table, before }) => (before && intents[0]?.design.takesAlong?.(table, before)) ?? []),
   ];
-  // Last row first, so that undoing the steps puts the rows back in their order, which Dnsmasq and Unbound go by.
+  // The last row is removed first, so that an undo restores the rows' order, which matters to Dnsmasq and Unbound.
   const position = ({ table, uuid }: Step): number => view.rows(table).findIndex((row) => row.uuid === uuid);
   removals.sort((a, b) => tables.indexOf(b.table) - tables.indexOf(a.table) || position(b) - position(a));
   const last = removals.filter(({ table }) => table.referenced);
@@ -83,7 +83,7 @@ interface Own {
   readonly key: string;
 }
 
-/** By uuid: rows with our mark, and rows under a uuid of ours whose description someone has edited. */
+/** Finds, by uuid, the rows with our mark, and the rows under a uuid of ours whose description someone has edited. */
 function ownRows(tables: readonly Table[], view: View, intents: readonly Intent[]): Map<string, Own> {
   const derived = new Map<string, { owner: string; key: string }>();
   for (const intent of intents) {
@@ -112,7 +112,7 @@ interface Claim {
   readonly row?: Row;
 }
 
-/** The row that each wanted object will live in: one of ours, an adopted one, or a new one. */
+/** Picks the row that each wanted object will live in: one of ours, an adopted one, or a new one. */
 function claim(intent: Intent, ours: ReadonlyMap<string, Own>, adopt: boolean): Map<Wanted, Claim> {
   const existing = new Map([...ours.values()].map((own) => [`${own.owner}\n${slot(own.table, own.key)}`, own.row]));
   const taken = new Set(ours.keys());
@@ -131,7 +131,7 @@ function claim(intent: Intent, ours: ReadonlyMap<string, Own>, adopt: boolean): 
   return claims;
 }
 
-/** Adds to `removals` the rows that can only be changed by creating them anew. */
+/** Returns the writes. It also adds to `removals` the rows that can only be changed by creating them anew. */
 function writesFor(
   claims: ReadonlyMap<Wanted, Claim>,
   view: View,
@@ -153,7 +153,7 @@ function writesFor(
       ...wanted.fields(uuidOf),
       ...(table.note && { [table.note]: markFor(owner, key, uuid, writer) }),
     };
-    // A field that this release does not list is one that it does not have.
+    // A field that is missing from the row does not exist in this release, so it counts as unchanged.
     const changed = Object.keys(fields).filter((field) => row && field in row && row[field] !== fields[field]);
     const position = (of: string): number => view.rows(table).findIndex((each) => each.uuid === of);
     const isMisplaced =
@@ -161,7 +161,7 @@ function writesFor(
     if (row && changed.length === 0 && !isMisplaced) continue;
 
     note(entry, `${table.label} ${row ? describeDrift(wanted, row, fields, changed) : "is missing"}`);
-    // A row makes way when another needs its value, as when two hosts swap addresses.
+    // A row is recreated when another needs its unique value, as when two hosts swap addresses.
     const blocks = (field: string, held: Row): boolean =>
       valueKey(table, field, held) !== valueKey(table, field, fields) && needed.has(valueKey(table, field, held));
     const recreates =
@@ -186,7 +186,7 @@ const valueKey = (table: Table, field: string, fields: Fields): string =>
   `${slot(table, field)}\n${fields[field]?.toLowerCase()}`;
 
 function describeClash(conflicts: readonly Conflict[]): SiteError | undefined {
-  const distinct = [...new Map(conflicts.map((rival) => [rival.row.uuid, rival])).values()];
+  const distinct = [...new Map(conflicts.map((other) => [other.row.uuid, other])).values()];
   if (distinct.length === 0) return undefined;
   const lines = distinct.slice(0, 20).map(({ table, row, conflict, matches, remedy }) => {
     const owner = markOn(table, row)?.owner;

@@ -1,12 +1,12 @@
-/** What the resources on OPNsense stand for, in the operator's words. */
+/** This module tells the review what the resources on OPNsense stand for, in the operator's words. */
 import { type Json } from "../../model/json";
 import { type Draft, type Kind, type Labels, type Readers, entries, part, withDefaults } from "../../model/review/part";
 import * as opnsense from "./attributes";
 
-/** Of the resources on OPNsense: what never reaches the firewall. */
+/** These attributes never reach the firewall, so the review skips them. */
 const OWNED = ["drift", "opnsense", "switched_on", "construct", "state_id"];
 
-/** A resource on OPNsense. */
+/** Drafts a resource on OPNsense, with the attributes that they all share. */
 function owned(kind: Kind, name: unknown, values: Json, labels: Labels, entries: readonly string[] = []): Draft {
   const draft = part(kind, name, values, { ...labels, "opnsense.adopt": "adopt" }, [...OWNED, ...entries]);
   return withDefaults(draft, { "opnsense.adopt": false });

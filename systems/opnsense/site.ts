@@ -1,4 +1,6 @@
-/** What a site puts on OPNsense, and under which names. The constructs and the live checks both start from here. */
+/**
+ * This module says what a site puts on OPNsense, and under which names. The constructs and the live checks both use it.
+ */
 import { findOpnsenseServices } from "../../model/backends";
 import { listPools } from "../../model/services";
 import type { Topology } from "../../model/topology";
@@ -12,7 +14,7 @@ export interface PassRule {
   readonly port: number;
 }
 
-/** The mark on the objects of one part of a site, such as its `dns`. */
+/** This owner marks the objects of one part of a site, such as its `dns`. */
 export const ownerMark = (domain: string, part: string): string => `${domain}/${part}`;
 
 export const haproxyPrefix = (domain: string): string => `${domain}-`;

@@ -1,22 +1,22 @@
 export type Fields = Readonly<Record<string, string>>;
 export type Row = Fields & { readonly uuid: string };
 
-/** One of OPNsense's lists of objects. */
+/** A table is one of OPNsense's lists of objects. */
 export interface Table {
-  /** What an operator calls one of its objects. */
+  /** The label is what an operator calls one of the table's objects. */
   readonly label: string;
   readonly path: string;
   readonly noun: string;
-  /** The key around an object in a request. */
+  /** A request wraps an object in this key. */
   readonly root: string;
   readonly search?: string;
-  /** The field that carries the owner's mark. */
+  /** This field carries the owner's mark. */
   readonly note?: string;
   /** Other objects refer to these, so they are deleted last. */
   readonly referenced?: boolean;
-  /** Fields whose change needs a delete and a create. */
+  /** A change to one of these fields needs a delete and a create. */
   readonly fixed?: readonly string[];
-  /** Fields whose value no two rows may share, not even between two writes. */
+  /** No two rows may share a value in these fields, not even between two writes. */
   readonly unique?: readonly string[];
   /** Adds fields that are written but not listed. */
   readonly complete?: (row: Row) => Row;
@@ -42,8 +42,8 @@ export const TABLES = {
   backend: haproxy("backend pool", "backend"),
   frontend: haproxy("public service", "frontend"),
 
-  // Some releases leave the old address on the interface after an edit. A new prefix length is safe to save in
-  // place: the kernel then swaps the address in one call.
+  // The address is fixed, since some releases leave the old one on the interface after an edit. A new prefix length is
+  // safe to save in place: the kernel then swaps the address in one call.
   vip: table("virtual IP", "interfaces/vip_settings", "item", {
     root: "vip",
     note: "descr",

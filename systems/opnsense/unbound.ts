@@ -1,11 +1,11 @@
-/** What Unbound makes of OPNsense's host overrides and aliases. */
+/** This module predicts what Unbound makes of OPNsense's host overrides and aliases. */
 import { isIPv4, isIPv6 } from "node:net";
 import type { View } from "./design";
 import { isSince } from "./release";
 import { type Row, TABLES, type Table } from "./tables";
 
 export interface Name {
-  /** Without the star of a wildcard. */
+  /** The name leaves out the star of a wildcard. */
   readonly name: string;
   readonly isWildcard: boolean;
 }
@@ -13,9 +13,9 @@ export interface Name {
 export interface SavedRecord extends Name {
   readonly table: Table;
   readonly row: Row;
-  /** The override that gives it its type and address: the row itself, unless that is an alias. */
+  /** This override gives the record its type and address. It is the row itself, unless the row is an alias. */
   readonly parent: Row;
-  /** Whether it asks for the PTR of its address. */
+  /** The flag is true if the record asks for the PTR of its address. */
   readonly wantsPtr: boolean;
 }
 
@@ -26,7 +26,7 @@ export function recordName(record: string, domain: string): Name {
 
 export const spelt = ({ name, isWildcard }: Name): string => (isWildcard ? `*.${name}` : name);
 
-/** The records that are not ours and that the next start would load. */
+/** Lists the records that are not ours and that Unbound's next start would load. */
 export function othersRecords(view: View): SavedRecord[] {
   const overrides = new Map(view.rows(TABLES.override).map((row) => [row.uuid, row]));
   return [TABLES.override, TABLES.alias].flatMap((table) =>
@@ -46,7 +46,7 @@ export function othersRecords(view: View): SavedRecord[] {
 /** Before 25.7.8, OPNsense fails to see that an address has a PTR already, and writes one for every name. */
 export const keepsOnePtr = ({ release }: View): boolean => isSince(release, "25.7.8");
 
-const isIn = (zone: string, name: string): boolean => name === zone || name.endsWith(`.${zone}`);
+const isInZone = (zone: string, name: string): boolean => name === zone || name.endsWith(`.${zone}`);
 
 /**
  * Finds the wildcard that a plain name lies below: OPNsense saves such a pair, and Unbound then refuses to start.
@@ -56,9 +56,9 @@ export function coverAmong<N extends Name>(names: readonly N[], { hostName }: Vi
   const wildcards = names.filter(({ isWildcard }) => isWildcard).sort((a, b) => b.name.length - a.name.length);
   const systemDomain = hostName.toLowerCase().replace(/^[^.]*\./, "");
   return ({ name, isWildcard }) => {
-    const closest = isWildcard ? undefined : wildcards.find((zone) => isIn(zone.name, name));
+    const closest = isWildcard ? undefined : wildcards.find((zone) => isInZone(zone.name, name));
     if (!closest || closest.name === name) return undefined;
-    return isIn(systemDomain, name) && systemDomain.length > closest.name.length ? undefined : closest;
+    return isInZone(systemDomain, name) && systemDomain.length > closest.name.length ? undefined : closest;
   };
 }
 
@@ -66,18 +66,21 @@ export function coverAmong<N extends Name>(names: readonly N[], { hostName }: Vi
 export const isServed = (served: ReadonlySet<string>, { name }: Name, address = ""): boolean =>
   served.has(`${name}. ${address}`);
 
-/** Other people's A records that are saved but not answered, and why Unbound would not start on the saved ones. */
+/**
+ * Lists other people's A records that are saved but not answered. `fatal` says why Unbound would not start on the saved
+ * ones.
+ */
 export function unappliedRecords(view: View, served: ReadonlySet<string>): { names: string[]; fatal?: string } {
   const records = othersRecords(view);
   const running = new Set([...served].map((line) => line.split(". ")[0]));
   const isNew = ({ name }: Name): boolean => !running.has(name);
-  const coverOf = coverAmong(records, view);
+  const findWildcard = coverAmong(records, view);
   const faults = records.flatMap((record) => {
     const { rr, server = "" } = record.parent;
     if ((rr === "A" && !isIPv4(server)) || (rr === "AAAA" && !isIPv6(server)))
       return `${spelt(record)} is an ${rr} record with the address ${server}`;
-    // A pair that is running is kept apart by a zone in a file, which the API does not show.
-    const cover = coverOf(record);
+    // If both names are running already, a zone in a file that the API does not show keeps them apart.
+    const cover = findWildcard(record);
     return cover && (isNew(record) || isNew(cover)) ? `${record.name} lies inside ${spelt(cover)}` : [];
   });
   const waiting = records.filter((each) => each.parent.rr === "A" && !isServed(served, each, each.parent.server));

@@ -1,6 +1,7 @@
 /**
- * Which prefix length a virtual IP needs. FreeBSD makes a /32 alias its own broadcast address, and Dnsmasq tells every
- * client the broadcast address of the interface's last address. So an alias must have the mask of the network around it.
+ * This module finds the prefix length that a virtual IP needs. FreeBSD makes a /32 alias its own broadcast address, and
+ * Dnsmasq tells every client the broadcast address of the interface's last address. So an alias must have the mask of
+ * the network around it.
  */
 import { contains, toRange } from "../../model/ipv4";
 import { markOn } from "./ownership";
@@ -8,7 +9,7 @@ import { type Row, TABLES } from "./tables";
 
 const WRONG_PREFIX = "has the prefix length";
 
-/** The addresses that put an interface on a network. The aliases of a site only follow these. */
+/** Lists the addresses that put an interface on a network. A site's own aliases are left out, since they copy these. */
 export function listNetworks(addresses: readonly string[], vips: readonly Row[]): string[] {
   const marked = vips.filter((row) => markOn(TABLES.vip, row));
   return addresses.filter((address) => {
@@ -17,7 +18,7 @@ export function listNetworks(addresses: readonly string[], vips: readonly Row[])
   });
 }
 
-/** The prefix length of the interface's network around `ip`. Undefined when the interface is on no such network. */
+/** Returns the prefix length of the interface's network around `ip`, or undefined if it is on no such network. */
 export function findPrefix(ip: string, addresses: readonly string[], vips: readonly Row[]): number | undefined {
   const others = addresses.filter((address) => !address.startsWith(`${ip}/`));
   const network = listNetworks(others, vips).find((address) => contains(address, ip));
@@ -28,7 +29,7 @@ export function describeWrongPrefix(actual: string, needed: string, onInterface:
   return `${WRONG_PREFIX} /${actual}, and the network on ${onInterface} has /${needed}`;
 }
 
-/** Whether an entry of a virtual IP's `drift` was worded by `describeWrongPrefix`. */
+/** Tells whether an entry of a virtual IP's `drift` was worded by `describeWrongPrefix`. */
 export function isWrongPrefix(drift: string): boolean {
   return drift.includes(WRONG_PREFIX);
 }

@@ -1,4 +1,6 @@
-/** Which state an owner's objects belong to. They count as a set, since some rows cannot carry a mark. */
+/**
+ * This module tells which state an owner's objects belong to. They count as a set, since some rows cannot carry a mark.
+ */
 import { SiteError } from "../../model/errors";
 import { sha256 } from "../../model/hash";
 import type { View, Wanted } from "./design";
@@ -6,7 +8,7 @@ import { type Writer, markOn, uuidFor } from "./ownership";
 import type { Step } from "./reconcile";
 import type { Table } from "./tables";
 
-/** Lists the owners, or the clusters' domains, whose objects a state may take from another. */
+/** This variable lists the owners, or the clusters' domains, whose objects a state may take from another. */
 export const TAKE_OVER = "OKD_SITE_TAKE_OVER";
 
 export const writerFor = (stateId: string, construct: string | null): Writer => ({
@@ -14,7 +16,7 @@ export const writerFor = (stateId: string, construct: string | null): Writer => 
   constructId: sha256(construct ?? "").slice(0, 4),
 });
 
-/** One entry for each of an owner's objects. It is undefined where the description names no state. */
+/** Lists the writer of each of an owner's objects. An entry is undefined where the description names no state. */
 export function findWriters(
   owner: string,
   tables: readonly Table[],
@@ -32,12 +34,12 @@ export function findWriters(
   return edited.map(() => undefined);
 }
 
-/** For a resource that is in the state. It keeps what 0.1.0 wrote for it, until another state takes that over. */
+/** A resource that is in the state keeps what 0.1.0 wrote for it, until another state takes that over. */
 export function isStillOurs(writers: readonly (Writer | undefined)[], stateId: string): boolean {
   return writers.every((writer) => !writer || writer.stateId === stateId);
 }
 
-/** What a resource that is not in the state yet finds on the firewall. */
+/** A resource that is not in the state yet finds its owner's objects on the firewall in one of these conditions. */
 export type Found = "nothing" | "unsaved" | "renamed" | "foreign";
 
 export function classify(writers: readonly (Writer | undefined)[], ours: Writer): Found {
@@ -46,12 +48,12 @@ export function classify(writers: readonly (Writer | undefined)[], ours: Writer)
   return writers.some((writer) => writer?.constructId !== ours.constructId) ? "renamed" : "unsaved";
 }
 
-/** An interrupted deploy that is repeated only adds objects. A new site in a lost state's place would change them. */
+/** Repeating an interrupted deploy only adds objects, whereas a new site in a lost state's place would change them. */
 export function rewritesMarked(steps: readonly Step[]): boolean {
   return steps.some(({ table, before }) => before && markOn(table, before));
 }
 
-/** Whether a step changes nothing but a mark, which no service reads. */
+/** Tells whether a step changes nothing but a mark, which no service reads. */
 export function onlyMarks({ table, fields, before }: Step): boolean {
   if (!fields || !before) return false;
   return Object.keys(fields).every(

@@ -1,4 +1,4 @@
-/** What the resources on Proxmox stand for, in the operator's words. */
+/** This module tells the review what the resources on Proxmox stand for, in the operator's words. */
 import { type Json } from "../../model/json";
 import { type Draft, type Readers, entries, follower, part } from "../../model/review/part";
 
@@ -28,7 +28,7 @@ function vm(values: Json): Draft[] {
   const { VLAN, MAC, firmware } = machine.facts;
   const facts = {
     ...machine.facts,
-    // Proxmox's spellings: 0 for no tag, and upper case.
+    // Proxmox writes 0 for no VLAN tag and a MAC in upper case, so both are put into the site's form.
     VLAN: VLAN === 0 ? undefined : VLAN,
     "link down": machine.facts["link down"] || undefined,
     MAC: typeof MAC === "string" ? MAC.toLowerCase() : MAC,

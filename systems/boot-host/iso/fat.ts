@@ -1,4 +1,4 @@
-/** Just enough FAT for an EFI system partition. Offsets follow Microsoft's FAT specification. */
+/** This module has just enough FAT for an EFI system partition. Offsets follow Microsoft's FAT specification. */
 
 export interface Folder {
   readonly [name: string]: Buffer | Folder;
@@ -9,7 +9,7 @@ const ENTRY = 32;
 const MAX_FAT12_CLUSTERS = 4084;
 const DELETED = 0xe5;
 const ATTRIBUTE = { label: 0x08, folder: 0x10, file: 0x20, longName: 0x0f };
-/** Where an entry of a long name keeps its 13 UTF-16 characters. */
+/** An entry of a long name keeps its 13 UTF-16 characters at these offsets. */
 const LONG_NAME_OFFSETS = [1, 3, 5, 7, 9, 14, 16, 18, 20, 22, 24, 28, 30];
 const FIRST_OF_JANUARY_1980 = 0x21;
 
@@ -75,7 +75,7 @@ const CLUSTER = CLUSTER_SECTORS * SECTOR;
 const TABLE_SECTORS = 12;
 const ROOT_ENTRIES = 112;
 
-/** A FAT12 image of up to 32 MiB, with no free space. A folder holds a few dozen entries at most. */
+/** Writes a FAT12 image of up to 32 MiB, with no free space. A folder holds a few dozen entries at most. */
 export function writeFat(root: Folder): Buffer {
   const table = Buffer.alloc(TABLE_SECTORS * SECTOR);
   const link = (cluster: number, next: number): void => {

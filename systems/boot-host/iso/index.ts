@@ -13,7 +13,7 @@ LABEL ipxe
 `;
 
 /**
- * A CD image that runs an iPXE script on x86-64, under BIOS and UEFI alike, made from the programs in iPXE's stock
+ * Builds a CD image that runs an iPXE script on x86-64, under BIOS and UEFI alike, from the programs in iPXE's stock
  * ipxe.iso. Under UEFI, an iPXE from before 2021 ignores the script. The same input gives the same bytes.
  */
 export function bootIso(base: Buffer, script: string): Buffer {

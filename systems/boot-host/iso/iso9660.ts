@@ -1,4 +1,4 @@
-/** Just enough ISO 9660 and El Torito for a boot CD whose files are all in the root. */
+/** This module has just enough ISO 9660 and El Torito for a boot CD whose files are all in the root. */
 
 export type Firmware = "bios" | "uefi";
 
@@ -25,7 +25,7 @@ function extent(iso: Buffer, record: Buffer): Buffer {
   return iso.subarray(start, end);
 }
 
-/** The root folder's files by lower-case name. Throws on a damaged image. */
+/** Reads the root folder's files by lower-case name. Throws on a damaged image. */
 export function readIsoFiles(iso: Buffer): Map<string, Buffer> {
   const primary = descriptor(iso, PRIMARY_BLOCK, 1, "it is not an ISO 9660 image");
   const folder = extent(iso, primary.subarray(ROOT_RECORD));
@@ -40,7 +40,7 @@ export function readIsoFiles(iso: Buffer): Map<string, Buffer> {
   return files;
 }
 
-/** The Rock Ridge name if there is one: the plain name may be cut to 8.3. */
+/** The Rock Ridge name is preferred, since the plain name may be cut to 8.3. */
 function decodeName(record: Buffer): string {
   const nameEnd = 33 + record.readUInt8(32);
   for (let at = nameEnd + (nameEnd % 2); at + 4 < record.length; at += record.readUInt8(at + 2) || record.length) {
@@ -56,7 +56,7 @@ function wordSum(entry: Buffer): number {
   return sum & 0xffff;
 }
 
-/** The block at which the boot catalogue tells this firmware to start. */
+/** Returns the block at which the boot catalogue tells this firmware to start. */
 export function bootBlock(iso: Buffer, firmware: Firmware): number | undefined {
   const start = descriptor(iso, BOOT_RECORD_BLOCK, 0, "it is not bootable").readUInt32LE(71) * BLOCK;
   const catalogue = iso.subarray(start, start + BLOCK);
@@ -71,7 +71,7 @@ export function bootBlock(iso: Buffer, firmware: Firmware): number | undefined {
 
 export const BOOT_INFO_OFFSET = 8;
 
-/** What isolinux must find in its own first sector to load the rest of itself: mkisofs's "boot info table". */
+/** Builds mkisofs's "boot info table", which isolinux needs in its own first sector to load the rest of itself. */
 export function bootInfoTable(loader: Buffer, block: number): Buffer {
   const words = Buffer.concat([loader], Math.ceil(loader.length / 4) * 4);
   let sum = 0;
@@ -89,7 +89,7 @@ interface Extent {
   readonly size: number;
 }
 
-/** A CD with a handful of files, of which `boot` names each firmware's first stage. It holds no timestamps. */
+/** Writes a CD image of a few files, without timestamps. `boot` names the first stage for each firmware. */
 export function writeIso(files: Record<string, Buffer>, boot: Record<Firmware, string>): Buffer {
   let blocks = LAYOUT.files;
   const placed = Object.entries(files)

@@ -3,7 +3,7 @@ export interface IsolinuxEntry {
   readonly initrd?: string;
 }
 
-/** The files that an isolinux.cfg starts when nobody presses a key. */
+/** Returns the files that an isolinux.cfg starts when nobody presses a key. */
 export function defaultEntry(config: string): IsolinuxEntry {
   const value = (text: string, pattern: RegExp): string | undefined => pattern.exec(text)?.[1]?.toLowerCase();
   const wanted = value(config, /^\s*DEFAULT\s+(\S+)/im);

@@ -24,7 +24,7 @@ export function setUp(session: SshSession, options: SetUpOptions): Promise<void>
   return runSteps(session, setUpSteps(options));
 }
 
-/** The part of `setUp` that concerns SSH alone. */
+/** Runs only the part of `setUp` that concerns SSH. */
 export function setUpAccess(session: SshSession, sshKeys: readonly string[]): Promise<void> {
   return runSteps(session, accessSteps(sshKeys));
 }
@@ -45,7 +45,7 @@ async function runSteps(session: SshSession, steps: readonly SetUpStep[]): Promi
   }
 }
 
-/** The last lines that say something new. apt repeats itself for each source and each retry. */
+/** Returns the last distinct lines, without progress lines. apt repeats itself for each source and each retry. */
 function quoteLines(output: string): string[] {
   const lines = withoutPasswords(output)
     .split("\n")
@@ -68,7 +68,7 @@ function withoutPasswords(text: string): string {
   return text.replace(/:\/\/\S*@/g, "://***@");
 }
 
-/** The created boot host's most recent requests, oldest first. Empty on a host that has no such log. */
+/** Reads the created boot host's latest requests, oldest first. The list is empty on a host that has no such log. */
 export async function readAccessLog(session: SshSession): Promise<AccessLogEntry[]> {
   const read = async (): Promise<AccessLogEntry[]> => {
     const size = (await stat(session, BOOT_HOST_ACCESS_LOG))?.size ?? 0;

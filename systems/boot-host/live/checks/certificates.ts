@@ -1,4 +1,4 @@
-/** The installer's 24-hour certificates, which count until bootstrap has completed. */
+/** These checks watch the installer's 24-hour certificates, which matter until bootstrap has completed. */
 import { type Check, NotYet, fault, risk } from "../../../../checks/check";
 import { type Survey, needsBootstrap } from "../../../../checks/survey";
 import type { Install } from "../../../../checks/survey/deployment";

@@ -1,4 +1,4 @@
-/** Each link of each node's boot chain, compared with what was deployed. */
+/** These checks compare each link of each node's boot chain with what was deployed. */
 import { createHash } from "node:crypto";
 import { CannotTell, type Check, NotYet, fault, risk } from "../../../../checks/check";
 import { type Survey, needed } from "../../../../checks/survey";
@@ -9,7 +9,7 @@ import type { Reply } from "../../../../net/http";
 import * as boot from "../../boot-files";
 import { bootServer } from "./server";
 
-/** Holds a kernel. An initramfs is about 100 MiB, and a rootfs about 1 GiB. */
+/** A kernel fits within this limit. An initramfs is about 100 MiB, and a rootfs about 1 GiB. */
 const QUICK_BYTES = 32 * 2 ** 20;
 
 function hostingFix({ topology }: Survey): string {
@@ -17,10 +17,10 @@ function hostingFix({ topology }: Survey): string {
   return `Deploy again, which writes it anew.${url ? ` If that changes nothing, see that the server serves ${root} at ${url}, with no cache in between.` : ""}`;
 }
 
-const answered = ({ status, reason }: Reply): string => `is answered with ${status} ${reason}`;
+const describeReply = ({ status, reason }: Reply): string => `is answered with ${status} ${reason}`;
 
-/** The files among these that were deployed with a known text, and are not served so. */
-async function altered(
+/** Finds the files among these that were deployed with a known text, and are not served with it. */
+async function findAlteredFiles(
   survey: Survey,
   wanted: readonly { file: string; path: string }[],
 ): Promise<{ url: string; path: string; reply: Reply }[]> {
@@ -44,16 +44,19 @@ export const bootScript: Check = {
       file: boot.scriptPath(mac),
       path,
     }));
-    for (const { url, path, reply } of await altered(survey, [{ file: DISPATCHER, path: "bootHost" }, ...scripts]))
+    for (const { url, path, reply } of await findAlteredFiles(survey, [
+      { file: DISPATCHER, path: "bootHost" },
+      ...scripts,
+    ]))
       yield fault(
         path,
-        `${url} ${reply.status === 200 ? "is not the script that was deployed" : answered(reply)}.`,
+        `${url} ${reply.status === 200 ? "is not the script that was deployed" : describeReply(reply)}.`,
         hostingFix(survey),
       );
   },
 };
 
-async function heads(survey: Survey): Promise<Map<string, Reply>> {
+async function fetchHeads(survey: Survey): Promise<Map<string, Reply>> {
   const [server, nodes] = await Promise.all([survey.ask(bootServer), needed(survey, survey.topology.nodes)]);
   const files = [...boot.IMAGE_KINDS.map(boot.imagePath), ...nodes.map(({ name }) => boot.isoPath(name))];
   const hosted = files.filter((file) => server.files.has(file));
@@ -65,9 +68,9 @@ export const missingBootImage: Check = {
   twice: true,
   async *findProblems(survey) {
     const server = await survey.ask(bootServer);
-    for (const [file, reply] of await survey.ask(heads))
+    for (const [file, reply] of await survey.ask(fetchHeads))
       if (reply.status !== 200)
-        yield fault("bootHost", `HEAD ${server.urlOf(file)} ${answered(reply)}.`, hostingFix(survey));
+        yield fault("bootHost", `HEAD ${server.urlOf(file)} ${describeReply(reply)}.`, hostingFix(survey));
   },
 };
 
@@ -77,7 +80,7 @@ export function imageCheck(kind: boot.ImageKind): Check {
     async *findProblems(survey) {
       const file = boot.imagePath(kind);
       const [server, { install }] = await Promise.all([survey.ask(bootServer), survey.deployment()]);
-      const [head, wanted] = [(await survey.ask(heads)).get(file), install?.images?.[kind]?.sha256];
+      const [head, wanted] = [(await survey.ask(fetchHeads)).get(file), install?.images?.[kind]?.sha256];
       if (head?.status !== 200 || !wanted) throw new NotYet();
       const hash = createHash("sha256");
       let bytes = 0;
@@ -113,23 +116,23 @@ export const wrongIgnition: Check = {
       if (!server.files.has(file)) continue;
       const reply = await server.fetch(file);
       const served = Object.keys(hashes).find((each) => hashes[each] === sha512(reply.body));
-      // It holds the cluster's keys, and only the bootstrap node should get it.
+      // A 403 for bootstrap.ign is right: the file holds the cluster's keys, and only the bootstrap node should get it.
       if (served === role || (role === "bootstrap" && reply.status === 403)) continue;
       const what = served ? `is the config of the role ${served}` : "is not from this installation";
       yield fault(
         "bootHost",
-        `${server.urlOf(file)} ${reply.status === 200 ? what : answered(reply)}.`,
+        `${server.urlOf(file)} ${reply.status === 200 ? what : describeReply(reply)}.`,
         hostingFix(survey),
       );
     }
-    for (const { url, path, reply } of await altered(
+    for (const { url, path, reply } of await findAlteredFiles(
       survey,
       nodes.map((node) => ({ file: boot.wrapperPath(node.name), path: node.path })),
     )) {
       const role = /\/(bootstrap|master|worker)\.ign"/.exec(reply.body.toString())?.[1];
       const isOtherRole = role && role !== nodes.find((node) => node.path === path)?.role;
       const what = isOtherRole ? `would make that node a ${role} node` : "is not the config that was deployed";
-      yield fault(path, `${url} ${reply.status === 200 ? what : answered(reply)}.`, hostingFix(survey));
+      yield fault(path, `${url} ${reply.status === 200 ? what : describeReply(reply)}.`, hostingFix(survey));
     }
   },
 };

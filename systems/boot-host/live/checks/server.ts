@@ -1,4 +1,4 @@
-/** The web server from which the nodes boot, asked over HTTP as they ask it. */
+/** These checks ask the boot files' web server over HTTP, as the nodes do. */
 import { BOTH_GATES, CannotTell, type Check, NotYet, faultIf, refusal } from "../../../../checks/check";
 import { type Survey, needsBootstrap } from "../../../../checks/survey";
 import type { Deployment } from "../../../../checks/survey/deployment";
@@ -17,7 +17,7 @@ export interface BootServer {
   stream(path: string): ReturnType<HttpClient["stream"]>;
 }
 
-function bootKnock({ topology, probeMs }: Survey): Promise<Knock> {
+function probeBootPort({ topology, probeMs }: Survey): Promise<Knock> {
   const url = new URL(topology.bootUrl);
   return knock(url.hostname, urlPort(url), probeMs);
 }
@@ -30,7 +30,7 @@ async function isPublished(survey: Survey): Promise<boolean> {
 export async function bootServer(survey: Survey): Promise<BootServer> {
   const { bootUrl } = survey.topology;
   if (!(await isPublished(survey))) throw new NotYet();
-  if ((await survey.ask(bootKnock)).outcome !== "open")
+  if ((await survey.ask(probeBootPort)).outcome !== "open")
     throw new CannotTell(`${bootUrl} does not answer this machine.`);
   const client = new HttpClient(new URL(bootUrl));
   const urlOf = (path: string): string => `${bootUrl}/${path}`;
@@ -49,7 +49,7 @@ export const bootServerDown: Check = {
   async *findProblems(survey) {
     const { bootVm, bootUrl } = survey.topology;
     if (bootVm && !(await isPublished(survey))) throw new NotYet();
-    const { outcome } = await survey.ask(bootKnock);
+    const { outcome } = await survey.ask(probeBootPort);
     if (outcome === "silent") throw new CannotTell(`${bootUrl} does not answer this machine.`);
     if (outcome === "open") return;
     yield faultIf(

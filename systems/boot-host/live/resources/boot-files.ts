@@ -24,7 +24,7 @@ import { buildIso } from "./stock-iso";
 type Files = State<typeof bootFiles.attributes>;
 type File = Files["files"][string];
 
-/** The hash that follows from the configuration alone. Others are learnt when the file is made, and kept in `built`. */
+/** Returns the hash if it follows from the configuration alone. Any other is kept in `built` once the file is made. */
 function statedHash({ content, secret_content, download: source, iso_script }: File): string | undefined {
   const text = content ?? secret_content;
   return text === null ? (iso_script === null ? (source?.sha256 ?? undefined) : undefined) : sha256(text);
@@ -85,7 +85,7 @@ async function publish(planned: Files, prior: Files | undefined, context: SiteCo
   return { ...planned, built };
 }
 
-/** On a server that is not ours, a file that is already there is either from an interrupted run or someone else's. */
+/** On an existing server, a file that is already there is from an interrupted run, or else is someone else's. */
 function requireUnclaimed(wanted: readonly { path: string; file: File }[], found: ReadonlyMap<string, string>): void {
   const taken = wanted
     .filter(({ path, file }) => found.has(path) && ![undefined, found.get(path)].includes(statedHash(file)))
@@ -136,7 +136,7 @@ export const bootFilesResource: Resource<typeof bootFiles.attributes, Session> =
   update: publish,
 
   async delete(state, context) {
-    // The host goes too, or gets the same files anew.
+    // The files can stay, since the host is destroyed too or gets the same files anew.
     if (state.disposable) return;
     await connect(state, context.provider, (ssh) => removeFiles(ssh, state.root, Object.keys(state.files))).catch(
       (error: unknown) => {

@@ -52,7 +52,7 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
       ...renderAccessFiles(state.authorized_keys ?? []),
     });
     const paths = wanted.map(([path]) => path.slice(1));
-    // The files' own refresh reports a host that does not answer.
+    // A failure is ignored here, since the refresh of the boot files reports a host that does not answer.
     const hashes = await withSsh(toSshTarget(state, provider, state.host_key), (ssh) =>
       hashFiles(ssh, "/", paths),
     ).catch(() => undefined);

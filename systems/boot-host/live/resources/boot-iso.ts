@@ -29,7 +29,7 @@ export const bootIsoResource: Resource<typeof bootIso.attributes, Session> = {
   update: (planned, _, context) => upload(planned, context),
   async delete({ proxmox, proxmox_node, datastore, volume_id, vm_id }, { provider }) {
     const client = known(provider.proxmox(proxmox));
-    // Proxmox does not start a VM whose ISO is missing.
+    // The ISO is ejected first, since Proxmox does not start a VM whose ISO is missing.
     if (vm_id !== null) await client.eject(vm_id, volume_id);
     await client.deleteIso(proxmox_node, datastore, volume_id);
   },

@@ -1,4 +1,4 @@
-/** Objects of others on the firewall that are in the site's way. */
+/** These checks find other people's objects on the firewall that are in the site's way. */
 import { type Check, type Problem, fault, refusal } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import type { Conflict } from "../../design";
@@ -28,7 +28,7 @@ export const parentWildcard: Check = {
   applies: resolves,
   async *findProblems(survey) {
     const { conflicts } = await survey.ask(zone);
-    yield* conflicts.filter((rival) => isParentWildcard(survey, rival)).map((rival) => clash("baseDomain", rival));
+    yield* conflicts.filter((other) => isParentWildcard(survey, other)).map((other) => clash("baseDomain", other));
   },
 };
 
@@ -38,7 +38,7 @@ export const clashingRecord: Check = {
   async *findProblems(survey) {
     const compared = await survey.ask(zone);
     if (compared.refusal) yield refusal("dns", compared.refusal);
-    yield* compared.conflicts.filter((rival) => !isParentWildcard(survey, rival)).map((rival) => clash("dns", rival));
+    yield* compared.conflicts.filter((other) => !isParentWildcard(survey, other)).map((other) => clash("dns", other));
   },
 };
 
@@ -46,7 +46,7 @@ export const clashingReservation: Check = {
   gates: ["resource"],
   applies: leases,
   async *findProblems(survey) {
-    yield* (await survey.ask(subnet)).conflicts.map((rival) => clash("dhcp", rival));
+    yield* (await survey.ask(subnet)).conflicts.map((other) => clash("dhcp", other));
   },
 };
 
@@ -62,7 +62,7 @@ export const clashingVip: Check = {
         survey.ask(interfaces),
         survey.ask(firewall).then((client) => readRows(client, TABLES.vip)),
       ]);
-      yield* conflicts.map((rival) => clash(path, rival));
+      yield* conflicts.map((other) => clash(path, other));
       // On an interface without an address of its own, the first alias is listed in its place.
       if (saved.some((row) => row.subnet === ip)) continue;
       const own = all.find(({ primary }) => primary?.startsWith(`${ip}/`));
@@ -75,6 +75,6 @@ export const clashingPool: Check = {
   gates: ["resource"],
   applies: balances,
   async *findProblems(survey) {
-    yield* (await survey.ask(balancer)).conflicts.map((rival) => clash("loadBalancer", rival));
+    yield* (await survey.ask(balancer)).conflicts.map((other) => clash("loadBalancer", other));
   },
 };

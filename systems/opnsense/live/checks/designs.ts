@@ -1,4 +1,4 @@
-/** The objects that a deploy would want on the firewall, judged by the same code as in a plan. */
+/** This module compares the objects that a deploy would want with the firewall, using the same code as a plan. */
 import { type Survey, needed } from "../../../../checks/survey";
 import { deriveDhcpNetwork, deriveReservation, listDnsEntries, listPools } from "../../../../model/services";
 import type { Design, Conflict, View } from "../../design";
@@ -29,7 +29,7 @@ async function compare(
   const design = designOn(viewFor(owner));
   const { conflicts } = reconcile(tables, viewFor(""), { owner, design }, undefined, opnsenseSettings(survey).adopt);
   return {
-    conflicts: [...new Map(conflicts.map((rival) => [rival.row.uuid, rival])).values()],
+    conflicts: [...new Map(conflicts.map((other) => [other.row.uuid, other])).values()],
     refusal: design.refusal,
   };
 }
@@ -72,7 +72,7 @@ export function vip(survey: Survey, ip: string): Promise<Compared> {
   );
 }
 
-/** Without members, which are never in anyone's way. */
+/** The pools are compared without their members, which never conflict with anything. */
 export function balancer(survey: Survey): Promise<Compared> {
   const pools = listPools(survey.topology);
   const backends = pools.map(({ name, balance, idleTimeout, check }) => {

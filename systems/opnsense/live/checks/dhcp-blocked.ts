@@ -1,4 +1,4 @@
-/** A packet filter that keeps the nodes' DHCP requests from Dnsmasq. */
+/** This check finds a packet filter that keeps the nodes' DHCP requests from Dnsmasq. */
 import { CannotTell, type Check, fault } from "../../../../checks/check";
 import { contains } from "../../../../model/ipv4";
 import { valueAt } from "../../../../model/json";
@@ -21,7 +21,7 @@ export const dhcpBlocked: Check = {
       interfaces: selected(valueAt(settings, "dnsmasq.interface")),
       ranges: await readRows(client, TABLES.range),
     };
-    // A Dnsmasq that is switched off is dhcp-without-api's finding.
+    // The rule dhcp-without-api reports a Dnsmasq that is switched off, so this one skips it.
     const missing = valueAt(settings, "dnsmasq.enable") === "1" && findMissingRules(setup, onInterface, cidr);
     if (!missing) return;
     if ((await rowsIfPermitted(survey, TABLES.rule)).some((rule) => passesDhcp(rule, onInterface))) return;

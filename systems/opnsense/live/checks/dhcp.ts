@@ -1,4 +1,4 @@
-/** The DHCP server that is to boot the nodes. */
+/** These checks look at the DHCP server that is to boot the nodes. */
 import { CannotTell, type Check, fault, refusal, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listAddresses } from "../../../../checks/survey/addresses";
@@ -10,7 +10,7 @@ import { dhcpFault } from "../client/system";
 import { readRows } from "../client/tables";
 import { siteDhcpServer, firewall, interfaces, leases, opnsenseSettings } from "./questions";
 
-/** Kea's subnets, or Dnsmasq's ranges, on the machine network. */
+/** Reads Kea's subnets, or Dnsmasq's ranges, on the machine network. */
 async function scopes(survey: Survey): Promise<Row[]> {
   const { dhcp, network } = survey.topology.site;
   const rows = await readRows(await survey.ask(firewall), dhcp === "kea" ? TABLES.keaSubnet : TABLES.range);
@@ -31,7 +31,7 @@ function readDynamicRanges({ pools, start_addr, end_addr }: Row): { first: numbe
   });
 }
 
-/** The domains that DHCP tells the nodes to search. */
+/** Lists the domains that DHCP tells the nodes to search. */
 export async function searchDomains(survey: Survey, hostName: string): Promise<string[]> {
   const rows = await survey.ask(scopes);
   if (survey.topology.site.dhcp === "kea")

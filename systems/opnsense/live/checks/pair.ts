@@ -1,4 +1,4 @@
-/** A firewall that is one half of a CARP pair. */
+/** This check finds a firewall that is one half of a CARP pair. */
 import { type Check, fault } from "../../../../checks/check";
 import { listed } from "../../../../checks/words";
 import { TABLES } from "../../tables";

@@ -1,4 +1,4 @@
-/** What the checks ask of OPNsense. Its client shares the answers of reads. */
+/** The checks ask OPNsense these questions. Its client caches the answers to reads. */
 import { NotYet } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { findOpnsenseServices } from "../../../../model/backends";
@@ -50,7 +50,7 @@ export async function interfaces(survey: Survey): Promise<Interface[]> {
   return readInterfaces(await survey.ask(firewall));
 }
 
-/** Empty when the API user may not list the table, as on a site that writes nothing to it. */
+/** Returns no rows when the API user may not list the table, as on a site that writes nothing to it. */
 export async function rowsIfPermitted(survey: Survey, table: Table): Promise<Row[]> {
   return readRows(await survey.ask(firewall), table).catch((error: unknown) => {
     if (!isDenied(error)) throw error;
@@ -58,7 +58,7 @@ export async function rowsIfPermitted(survey: Survey, table: Table): Promise<Row
   });
 }
 
-/** The MAC that the firewall last saw at each neighbour's address. */
+/** Maps each neighbour's address to the MAC that the firewall last saw there. */
 export async function neighbours(survey: Survey): Promise<Map<string, string>> {
   type Entry = { ip: string; mac: string; permanent?: boolean; expired?: boolean };
   const table = await (await survey.ask(firewall)).read<Entry[]>("diagnostics/interface/get_arp");
@@ -66,7 +66,7 @@ export async function neighbours(survey: Survey): Promise<Map<string, string>> {
   return new Map(current.map(({ ip, mac }) => [ip, mac.toLowerCase()]));
 }
 
-/** HAProxy's verdict on each member, by IP:PORT. */
+/** Maps each member's IP:PORT to whether HAProxy reports it as up. */
 export async function memberHealth(survey: Survey): Promise<Map<string, boolean>> {
   if (!balances(survey.topology)) throw new NotYet();
   const members = await readMembers(await survey.ask(firewall), haproxyPrefix(survey.topology.domain));

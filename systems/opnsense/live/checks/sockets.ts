@@ -1,4 +1,4 @@
-/** Who else listens on the firewall where the load balancer must. */
+/** These checks find other programs on the firewall that listen where the load balancer must. */
 import { type Check, fault } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
@@ -10,16 +10,16 @@ import { balances, firewall, isDenied } from "./questions";
 
 const GUI = "lighttpd";
 
-/** The pools whose port a program other than HAProxy holds, by that program. */
-async function holders(survey: Survey): Promise<Map<string, Pool[]>> {
+/** Groups the pools whose port a program other than HAProxy holds, by that program. */
+async function findPortHolders(survey: Survey): Promise<Map<string, Pool[]>> {
   const sockets = await listListeners(await survey.ask(firewall));
   const listening = sockets.filter(({ protocol = "" }) => protocol.startsWith("tcp4"));
   const held = new Map<string, Pool[]>();
   for (const pool of listPools(survey.topology)) {
-    const rivals = listening.filter(
+    const others = listening.filter(
       ({ local }) => local?.port === `${pool.port}` && ["*", pool.vip].includes(local.address ?? ""),
     );
-    for (const command of new Set(rivals.map((socket) => socket.command)))
+    for (const command of new Set(others.map((socket) => socket.command)))
       if (command && command !== "haproxy") held.set(command, [...(held.get(command) ?? []), pool]);
   }
   return held;
@@ -33,7 +33,7 @@ export const guiOn443: Check = {
   async *findProblems(survey) {
     const { endpoint } = await survey.ask(firewall);
     try {
-      const pools = (await survey.ask(holders)).get(GUI);
+      const pools = (await survey.ask(findPortHolders)).get(GUI);
       if (pools)
         yield fault(
           "opnsense",
@@ -56,7 +56,7 @@ export const portTaken: Check = {
   gates: ["surroundings"],
   applies: balances,
   async *findProblems(survey) {
-    for (const [command, pools] of await survey.ask(holders)) {
+    for (const [command, pools] of await survey.ask(findPortHolders)) {
       if (command === GUI) continue;
       yield fault(
         "loadBalancer",

@@ -3,7 +3,7 @@ import type { OpnsenseClient } from "./client";
 import { readInterfaces, requireSupportedRelease, readServiceStatus } from "./system";
 import { readRows } from "./tables";
 
-/** Reads that a plan makes anyway, one for each privilege that a service needs. */
+/** Each probe tests the privileges that a service needs, with reads that a plan makes anyway. */
 const PROBES: Readonly<Record<string, (client: OpnsenseClient) => Promise<unknown>>> = {
   unbound: (client) => readServiceStatus(client, "unbound"),
   dnsmasq: (client) => readServiceStatus(client, "dnsmasq"),

@@ -10,11 +10,11 @@ export interface OpnsenseSettings {
   readonly caFile?: string | null;
   readonly fingerprint?: string | null;
   readonly insecure?: boolean | null;
-  /** Makes every call one short try, for checks. */
+  /** With this time limit, every call is one short try. The checks use it. */
   readonly impatientMs?: number;
 }
 
-/** The privilege that each part of the API needs, by its name in the GUI. */
+/** Each part of the API needs this privilege, named as the GUI names it. */
 const PRIVILEGES: Readonly<Record<string, string>> = {
   "unbound/": "Services: Unbound",
   "haproxy/": "Services: HAProxy",
@@ -30,7 +30,7 @@ const PRIVILEGES: Readonly<Record<string, string>> = {
 
 const KEY_REMEDY = "Export OPNSENSE_API_KEY and OPNSENSE_API_SECRET, from System: Access: Users: API keys.";
 
-/** OPNsense's API. Every call that this project makes is safe to repeat. */
+/** This client calls OPNsense's API. Every call that this project makes is safe to repeat. */
 export class OpnsenseClient {
   readonly endpoint: URL;
   private readonly http: HttpClient;
@@ -48,7 +48,7 @@ export class OpnsenseClient {
     });
   }
 
-  /** A read whose answer is shared until the next write, so that a plan's requests do not grow with the site. */
+  /** Reads and caches an answer until the next write, so that a plan's requests do not grow with the site. */
   read<T>(path: string, body?: object): Promise<T> {
     const key = path + JSON.stringify(body);
     const answer = this.answers.get(key) ?? this.call(path, body);
@@ -68,13 +68,13 @@ export class OpnsenseClient {
     }
   }
 
-  /** GET without a body, POST with one. */
+  /** Sends a POST if there is a body, and a GET otherwise. */
   async call<T>(path: string, body?: object): Promise<T> {
     const login = `${fromEnvironment("OPNSENSE_API_KEY", KEY_REMEDY)}:${fromEnvironment("OPNSENSE_API_SECRET", KEY_REMEDY)}`;
     const send = (): Promise<Reply> =>
       this.http.send(`/api/${path}`, {
         method: body ? "POST" : "GET",
-        // A content type without a body is refused, on GET too.
+        // OPNsense refuses a content type without a body, on GET too.
         headers: {
           authorization: `Basic ${Buffer.from(login).toString("base64")}`,
           ...(body && { "content-type": "application/json" }),
@@ -82,9 +82,9 @@ export class OpnsenseClient {
         body: body && JSON.stringify(body),
         timeoutMs: this.settings.impatientMs,
       });
-    // A 500 with a title is a deliberate refusal.
-    const mayPass = (reply: Reply): boolean => reply.status >= 500 && !valueAt(parseJsonBody(reply), "errorTitle");
-    const reply = await (this.settings.impatientMs ? send() : retrying(send, mayPass)).catch((error: unknown) => {
+    // A 500 with a title is a deliberate refusal, so it is not retried.
+    const isTemporary = (reply: Reply): boolean => reply.status >= 500 && !valueAt(parseJsonBody(reply), "errorTitle");
+    const reply = await (this.settings.impatientMs ? send() : retrying(send, isTemporary)).catch((error: unknown) => {
       const remedy = (seen: string): string =>
         `Set opnsense.caFile, or compare this with System: Trust: Certificates and set opnsense.fingerprint to it: ${seen}`;
       throw explainFailure(error, "OPNsense", this.endpoint, remedy);

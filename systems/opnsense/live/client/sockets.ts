@@ -8,7 +8,7 @@ export interface Socket {
   readonly command?: string;
 }
 
-/** The sockets on which the firewall's programs wait for clients. */
+/** Lists the sockets on which the firewall's programs wait for clients. */
 export async function listListeners(client: OpnsenseClient): Promise<Socket[]> {
   const statistics = await client.read("diagnostics/interface/get_socket_statistics");
   const sockets = valueAt(statistics, ["statistics", "Active Internet connections"]) ?? {};

@@ -1,4 +1,4 @@
-/** What the firewall is, and what it is running. */
+/** This module reads the firewall's release, its interfaces and the state of its daemons. */
 import { SiteError } from "../../../../model/errors";
 import { isJsonObject, valueAt } from "../../../../model/json";
 import { isAtLeast } from "../../../../model/release";
@@ -18,11 +18,11 @@ export const DAEMON_NAMES: Readonly<Record<Daemon, string>> = {
 export interface Interface {
   readonly identifier: string;
   readonly description: string;
-  /** Its first address, with the prefix length. That is an alias when the interface has no address of its own. */
+  /** This is the first address, with its prefix length. It is an alias when the interface has no address of its own. */
   readonly primary?: string;
-  /** With their prefix lengths, applied VIPs included. */
+  /** The addresses have their prefix lengths, and include the applied VIPs. */
   readonly addresses: string[];
-  /** The addresses that it shares with another firewall through CARP, IPv6 included. */
+  /** The interface shares these addresses with another firewall through CARP. IPv6 ones are included. */
   readonly carpAddresses: string[];
 }
 
@@ -57,12 +57,12 @@ export async function requireSupportedRelease(client: OpnsenseClient): Promise<v
   );
 }
 
-/** running, stopped, disabled or unknown */
+/** Returns running, stopped, disabled or unknown. */
 export async function readServiceStatus(client: OpnsenseClient, daemon: Daemon): Promise<string> {
   return (await client.read<{ status: string }>(`${daemon}/service/status`)).status;
 }
 
-/** The saved switch. The status does not tell it while the daemon runs. */
+/** Reads the saved "enabled" setting, which the status does not show while the daemon runs. */
 export async function isSwitchedOn(client: OpnsenseClient, daemon: Exclude<Daemon, "kea">): Promise<boolean> {
   const path = daemon === "dnsmasq" ? "dnsmasq.enable" : `${daemon}.general.enabled`;
   return valueAt(await client.read(`${daemon}/settings/get`), path) === "1";
@@ -80,14 +80,14 @@ export async function readInterfaces(client: OpnsenseClient): Promise<Interface[
   });
 }
 
-/** The chosen keys of an option field, as `get` returns it. */
+/** Lists the chosen keys of an option field, in the form in which `get` returns it. */
 export function selected(field: unknown): string[] {
   return Object.entries(isJsonObject(field) ? field : {}).flatMap(([key, option]) =>
     key !== "" && valueAt(option, "selected") ? [key] : [],
   );
 }
 
-/** Why a DHCP server would not answer on an interface, if it would not. */
+/** Says why a DHCP server would not answer on an interface, or returns undefined if it would. */
 export async function dhcpFault(
   client: OpnsenseClient,
   server: "dnsmasq" | "kea",
@@ -112,7 +112,7 @@ export async function dhcpFault(
   );
 }
 
-/** A daemon's latest errors, where the API user may read its log. */
+/** Returns a daemon's latest errors, or none if the API user may not read its log. */
 export async function loggedErrors(client: OpnsenseClient, daemon: Daemon): Promise<string[]> {
   const query = {
     current: 1,

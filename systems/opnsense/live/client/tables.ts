@@ -1,4 +1,4 @@
-/** OPNsense's lists of objects, which all share one way to search, save and delete. */
+/** All of OPNsense's lists of objects are searched, saved and deleted in the same way. */
 import { SiteError } from "../../../../model/errors";
 import { merge, valueAt } from "../../../../model/json";
 import { AccessError } from "../../../../net/credentials";
@@ -7,7 +7,7 @@ import { type Fields, type Row, TABLES, type Table } from "../../tables";
 import type { OpnsenseClient } from "./client";
 import { readRelease, selected } from "./system";
 
-/** In stored order, but for filter rules. */
+/** The rows come in stored order, except for filter rules. */
 export async function readRows(client: OpnsenseClient, table: Table): Promise<Row[]> {
   const found = await (table === TABLES.rule && !isSince(await readRelease(client), "26.7")
     ? rulesInModel(client)
@@ -36,7 +36,7 @@ async function search(client: OpnsenseClient, table: Table): Promise<Found[] | u
   return (await client.read<{ rows?: Found[] } | undefined>(path, {}))?.rows;
 }
 
-/** An older search lists one interface at a time, and would miss a rule that someone has moved to another. */
+/** An older search lists one interface at a time, and would miss a moved rule, so the whole model is read instead. */
 async function rulesInModel(client: OpnsenseClient): Promise<Found[] | undefined> {
   const rules = valueAt(await client.read("firewall/filter/get"), "filter.rules.rule");
   if (typeof rules !== "object" || rules === null) return undefined;
@@ -47,7 +47,7 @@ async function rulesInModel(client: OpnsenseClient): Promise<Found[] | undefined
   }));
 }
 
-/** The fields that this release knows; it drops others without a word. */
+/** Lists the fields that this release knows. OPNsense silently drops any other. */
 export async function knownFields(client: OpnsenseClient, table: Table): Promise<string[]> {
   return Object.keys(valueAt(await client.read(`${table.path}/get_${table.noun}`), table.root) ?? {});
 }

@@ -5,10 +5,10 @@ import { poll } from "../../../../net/retry";
 import type { OpnsenseClient } from "../client/client";
 import { DAEMON_NAMES, type Daemon, isSwitchedOn, loggedErrors, readServiceStatus } from "../client/system";
 
-/** The entry of `drift` that stands for the daemon itself. */
+/** This entry of `drift` stands for the daemon itself. */
 export const SERVICE = "(service)";
 
-/** Asks afresh until the answer is yes. A daemon is started in the background. */
+/** Asks again, without the cache, until the answer is yes, since OPNsense starts a daemon in the background. */
 export async function settles(client: OpnsenseClient, ask: () => Promise<boolean>): Promise<boolean> {
   const answer = await poll(async () => {
     client.forget();
@@ -32,8 +32,8 @@ export async function requireNoPendingStop(client: OpnsenseClient, daemon: Exclu
 }
 
 /**
- * Restarts a daemon on what is saved, and sees it running. One that is switched off stays so.
- * `isServing` is for a daemon that counts as running before it has read its configuration.
+ * Restarts a daemon with the saved settings, and waits until it runs. One that is switched off stays so. `isServing` is
+ * for a daemon that counts as running before it has read its configuration.
  */
 export async function restart(
   client: OpnsenseClient,

@@ -25,7 +25,7 @@ export interface Removal {
   readonly steps: readonly Step[];
   readonly tables: readonly Table[];
   readonly view: View;
-  /** Whether a mark is that of a load balancer in the same state, which Terraform changes in the same run. */
+  /** Tells whether a mark belongs to a load balancer in the same state, which Terraform changes in the same run. */
   readonly isOwnBalancer: (mark: Mark) => boolean;
 }
 
@@ -69,7 +69,7 @@ export async function findDependents(removal: Removal): Promise<Dependents> {
   return { found, unchecked: unchecked.sort() };
 }
 
-/** A program that has the same port on another address too, as ntpd does, binds whatever the firewall has. */
+/** A program that has the same port on another address too, as ntpd does, binds every address, and is no dependent. */
 function findBoundPrograms(ip: string, sockets: readonly Socket[]): string[] {
   const bindsOthers = ({ command, local }: Socket): boolean =>
     sockets.some((each) => each.command === command && each.local?.port === local?.port && each.local?.address !== ip);

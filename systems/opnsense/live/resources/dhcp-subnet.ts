@@ -23,7 +23,7 @@ export const dhcpSubnetResource = ownedObjects(dhcpSubnet, {
   },
   async unapplied(client, _, { state }) {
     if (chooseDaemon(state) === "dnsmasq") await requireNoPendingStop(client, "dnsmasq");
-    // Neither server shows what it is running.
+    // Neither server shows its running configuration, so unapplied changes cannot be listed.
     return [];
   },
   notLive: (client, state) => notRunning(client, chooseDaemon(state)),

@@ -9,7 +9,7 @@ import { readServiceStatus } from "../client/system";
 import { SERVICE, notRunning, requireNoPendingStop, restart } from "./daemons";
 import { ownedObjects } from "./owned-objects";
 
-/** Empty until Unbound has loaded its records, among which is always localhost. */
+/** The set is empty only until Unbound has loaded its records, since they always include localhost. */
 async function servedBy(client: OpnsenseClient): Promise<Set<string>> {
   const { data = [] } = await client.read<{ data?: { name: string; value: string }[] }>(
     "unbound/diagnostics/listlocaldata",

@@ -13,7 +13,10 @@ import { ownedObjects } from "./owned-objects";
 
 type Rules = State<typeof firewallRules.attributes>;
 
-/** OPNsense would refuse the rule only when it is saved. Its form lists the interfaces and their groups. */
+/**
+ * OPNsense would refuse an unknown interface only when the rule is saved. The rule's form lists the valid interfaces
+ * and groups.
+ */
 async function requireInterfaces(client: OpnsenseClient, { rules }: Rules): Promise<void> {
   if (Object.keys(rules).length === 0) return;
   const choices = Object.keys(valueAt(await client.read("firewall/filter/get_rule"), "rule.interface") ?? {});

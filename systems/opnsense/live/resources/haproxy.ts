@@ -22,7 +22,7 @@ async function switchTo(client: OpnsenseClient, enabled: boolean): Promise<void>
   );
 }
 
-/** A reload with a bad file keeps the old one, and says nothing. */
+/** The syntax is checked first, since a reload with a bad file silently keeps the old one. */
 async function requireValid(client: OpnsenseClient, mayMend: (alert: string) => boolean = () => false): Promise<void> {
   const { result } = await client.call<{ result?: string }>("haproxy/service/configtest");
   const alerts = (result ?? "").split("\n").filter((line) => line.includes("ALERT"));
@@ -46,7 +46,7 @@ async function requireBindable(client: OpnsenseClient, frontends: Frontends): Pr
   );
 }
 
-/** The lines in which the staged file differs from the running one. */
+/** Lists the lines in which the staged file differs from the running one. */
 async function changedLines(client: OpnsenseClient): Promise<string[]> {
   const { response = "" } = await client.call<{ response?: string }>("haproxy/export/diff");
   return response.split("\n").filter((line) => /^[+-](?!--|\+\+)\s*[^\s#]/.test(line));
@@ -74,7 +74,8 @@ export const haproxyResource = ownedObjects(haproxy, {
     await requireNoPendingStop(client, "haproxy");
     if ((await readServiceStatus(client, "haproxy")) !== "running") return [];
     const names = Object.keys(state.backends).map((key) => haproxyName(state, key));
-    // Only the syntax check stages what is saved. A fault in our own objects is one that this change may mend.
+    // Only the syntax check stages what is saved. A fault in our own objects is let through, since this change may mend
+    // it.
     await requireValid(client, (alert) => hasDrifted || names.some((name) => alert.includes(name)));
     // The lines themselves may hold passwords, so they are not quoted.
     const changed = await changedLines(client);
@@ -113,7 +114,8 @@ export const haproxyResource = ownedObjects(haproxy, {
         const shouldBe = next
           ? isEnabled || Object.keys(next.frontends).length > 0
           : isEnabled && !(former?.switched_on && isIdle);
-        // A run that was killed may have switched it on without the state hearing of it.
+        // A killed run may have switched HAProxy on without recording that, so the flag depends on whether it serves
+        // others.
         const servesOthers = isEnabled && services.some((row) => !markOn(TABLES.frontend, row));
         if (next && !former) next.switched_on = shouldBe && !servesOthers;
         if (shouldBe !== isEnabled) {
@@ -127,7 +129,7 @@ export const haproxyResource = ownedObjects(haproxy, {
       activate: () => restart(client, "haproxy"),
       async undo() {
         if (wasEnabled !== undefined) await switchTo(client, wasEnabled);
-        // Renders the staged file again, which still holds the objects that were taken back.
+        // The syntax check renders the staged file again, which would otherwise keep the objects that were rolled back.
         await client.call("haproxy/service/configtest");
       },
     };

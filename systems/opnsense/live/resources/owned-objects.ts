@@ -1,4 +1,4 @@
-/** The life of a resource that stands for a set of objects on OPNsense. */
+/** This module reads, plans and applies a resource that stands for a set of objects on OPNsense. */
 import { isDeepStrictEqual } from "node:util";
 import type { Attributes, Declaration, State } from "../../../../model/attributes";
 import { exclusively } from "../../../../net/lock";
@@ -13,8 +13,8 @@ import { type Owned, currentStateId, requireOwnership } from "./ownership";
 import { type Transition, planChange, intentFor } from "./plan-change";
 import { commit } from "./transaction";
 
-/** What a service runs of a resource: all but the attributes that only steer the provider. */
-const essence = (state?: Owned): unknown =>
+/** Blanks the attributes that only steer the provider, which leaves those that the service runs. */
+const withoutProviderSettings = (state?: Owned): unknown =>
   state && { ...state, adopt: null, opnsense: null, construct: null, state_id: null, lasting: null };
 
 export function ownedObjects<A extends typeof ownedAttributes>(
@@ -50,10 +50,13 @@ export function ownedObjects<A extends typeof ownedAttributes>(
       const { steps, isInherited, isLeft } = await planChange(kind, session, client, { next, former });
       if (isLeft) return;
       const notLive = async (): Promise<Record<string, string>> => (next ? kind.notLive(client, next) : {});
-      // No step does not mean no restart: a run that was killed may have saved its objects without activating them.
+      // An empty list of steps may still need a restart, since a killed run may have saved its objects without
+      // activating them.
       const isRunning =
         steps.every(onlyMarks) &&
-        (isInherited ? Object.keys(await notLive()).length === 0 : isDeepStrictEqual(essence(next), essence(former)));
+        (isInherited
+          ? Object.keys(await notLive()).length === 0
+          : isDeepStrictEqual(withoutProviderSettings(next), withoutProviderSettings(former)));
       if (isRunning && steps.length === 0) return;
       const activation = kind.activation(client, next, former);
       await commit(client, steps, isRunning ? { ...activation, activate: async () => {} } : activation, notLive);

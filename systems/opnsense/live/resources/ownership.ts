@@ -12,8 +12,8 @@ export type Owned = Omit<State<typeof ownedAttributes>, "state_id"> & { state_id
 type Writers = readonly (Writer | undefined)[];
 
 /**
- * The id for new resources. It comes from where the state is kept and not from chance, so a deploy that was killed
- * before it saved anything finds its objects again. Terraform starts a provider in the stack's folder.
+ * Returns the id for new resources. It is derived from where the state is kept, so a deploy that was killed before it
+ * saved anything finds its objects again. Terraform starts a provider in the stack's folder.
  */
 export function currentStateId(session: Session): string {
   return session.once(["state id"], () => sha256(locateState(process.cwd())).slice(0, 8));
@@ -21,7 +21,7 @@ export function currentStateId(session: Session): string {
 
 export const stateIdFor = (session: Session, state: Owned): string => state.state_id ?? currentStateId(session);
 
-/** The constructs of today's configuration that declare the same objects. */
+/** Finds the constructs of the current configuration that declare the same objects. */
 function findDeclarers(
   session: Session,
   { opnsense, owner }: Pick<Owned, "opnsense" | "owner">,
@@ -36,7 +36,10 @@ function findDeclarers(
     .map(([construct]) => construct);
 }
 
-/** The construct that a resource's objects pass to after a rename. Terraform may create it before or after the delete. */
+/**
+ * Finds the construct that takes over a resource's objects after a rename. Terraform may create it before or after the
+ * delete.
+ */
 export function findSuccessor(session: Session, state: Owned, service: string): string | undefined {
   return state.construct ? findDeclarers(session, state, service).find((each) => each !== state.construct) : undefined;
 }
@@ -50,7 +53,7 @@ export function requireSoleDeclarer(session: Session, state: Owned, service: str
   );
 }
 
-/** Whether another resource of this same state wrote a row. */
+/** Tells whether another resource of this same state wrote a row. */
 export function isSibling(session: Session, state: Owned, service: string, { owner, writer }: Mark): boolean {
   if (writer && [stateIdFor(session, state), currentStateId(session)].includes(writer.stateId)) return true;
   return (!writer && !state.state_id) || findDeclarers(session, { ...state, owner }, service).length > 0;

@@ -1,4 +1,4 @@
-/** Everything that can be known about a change on OPNsense before its first write. */
+/** This module works out everything that can be known about a change on OPNsense before its first write. */
 import { SiteError } from "../../../../model/errors";
 import { checked } from "../../../../model/formats";
 import type { Session } from "../../../../provider/session";
@@ -14,20 +14,20 @@ import type { Kind } from "./kind";
 import { type Owned, findSuccessor, isSibling, requireSoleDeclarer, requireOwnership, stateIdFor } from "./ownership";
 
 export interface Transition<S> {
-  /** Absent for a destroy. */
+  /** The next state is absent for a destroy. */
   readonly next?: S;
-  /** What was last applied. */
+  /** This state was last applied. */
   readonly former?: S;
-  /** What Terraform removes before it creates `next` in its place. */
+  /** Terraform removes this resource before it creates `next` in its place. */
   readonly replaced?: S;
 }
 
 export interface ChangePlan {
   readonly steps: readonly Step[];
   readonly warnings: readonly { summary: string; detail: string }[];
-  /** The objects pass from a construct that was renamed. */
+  /** If this is true, the objects are taken over from a construct that was renamed. */
   readonly isInherited?: boolean;
-  /** The resource goes, and its objects stay for another. */
+  /** If this is true, the resource is deleted, and its objects stay for another construct or state. */
   readonly isLeft?: boolean;
 }
 
@@ -55,7 +55,7 @@ export async function planChange<S extends Owned>(
   const all = viewFor("");
   const warnings: ChangePlan["warnings"][number][] = [];
 
-  const left = former && former.owner !== next?.owner ? whyLeft(kind, session, former, all) : undefined;
+  const left = former && former.owner !== next?.owner ? findReasonToLeave(kind, session, former, all) : undefined;
   if (left) warnings.push({ summary: `The objects of ${former?.owner} stay on OPNsense`, detail: left });
   if (left && !next) return { steps: [], warnings, isLeft: true };
 
@@ -97,8 +97,13 @@ export async function planChange<S extends Owned>(
   return { steps, warnings, isInherited: found === "renamed" };
 }
 
-/** Why a resource that gives up its owner must not remove that owner's objects, if it must not. */
-function whyLeft<S extends Owned>(kind: Kind<S>, session: Session, former: S, view: View): string | undefined {
+/** Says why a resource that gives up its owner must leave that owner's objects, or returns undefined if it need not. */
+function findReasonToLeave<S extends Owned>(
+  kind: Kind<S>,
+  session: Session,
+  former: S,
+  view: View,
+): string | undefined {
   const successor = findSuccessor(session, former, kind.service(former));
   if (successor)
     return `They pass to ${successor}, which has the same owner. To destroy them, deploy that rename first.`;

@@ -1,4 +1,4 @@
-/** OPNsense has no transactions. This makes one change of many writes. */
+/** OPNsense has no transactions, so this module makes many writes one change, and rolls them back on a failure. */
 import { SiteError, describeCause } from "../../../../model/errors";
 import { AccessError } from "../../../../net/credentials";
 import type { Step } from "../../reconcile";
@@ -6,9 +6,9 @@ import type { OpnsenseClient } from "../client/client";
 import { remove, readRows, save } from "../client/tables";
 import { settles } from "./daemons";
 
-/** How saved objects come into force. */
+/** An activation brings saved objects into force. */
 export interface Activation {
-  /** Before anything running is touched. Throws to refuse the change. */
+  /** This runs before the running service is touched. It throws to refuse the change. */
   prepare?(): Promise<void>;
   activate(): Promise<void>;
   /** Takes back what `prepare` did. */
@@ -25,7 +25,7 @@ export async function commit(
   let isActivated = false;
   try {
     for (const step of steps) {
-      // Noted first: a write whose reply is lost may still have happened.
+      // The step is recorded before its write, since a write whose reply is lost may still have happened.
       begun.unshift(step);
       const { table, uuid, entry, fields } = step;
       await (fields ? save(client, table, uuid, fields, entry) : remove(client, table, uuid, entry));
@@ -56,7 +56,7 @@ async function requireLive(client: OpnsenseClient, notLive: () => Promise<Record
     );
 }
 
-/** Takes back all that it can, and says how that went. */
+/** Undoes every step that it can, and returns a sentence that says how that went. */
 async function rollBack(
   client: OpnsenseClient,
   begun: readonly Step[],

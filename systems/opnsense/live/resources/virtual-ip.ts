@@ -14,7 +14,7 @@ interface Alias {
   readonly ip: string;
 }
 
-/** The alias as the interface has it now, with its prefix length. */
+/** Finds the alias as the interface has it now, with its prefix length. */
 async function findLive(client: OpnsenseClient, alias: Alias): Promise<string | undefined> {
   const found = (await readInterfaces(client)).find(({ identifier }) => identifier === alias.interface);
   return found?.addresses.find((address) => address.startsWith(`${alias.ip}/`));
@@ -65,7 +65,8 @@ export const virtualIpResource = ownedObjects(virtualIp, {
       const alias = [next, former].find((each) => saved.some(({ subnet }) => subnet === each?.ip));
       if (alias && !(await findLive(client, alias))) await apply();
     }
-    // A delete queues the address for removal, and saving it again does not: anyone's next apply would take it away.
+    // A delete queues the address for removal, and saving it again does not cancel that. The undo therefore applies at
+    // once, since anyone's next apply would take the address away.
     return { activate, undo: former && activate };
   },
 });

@@ -1,4 +1,4 @@
-/** The VMs and containers that exist, and which of them are the site's. */
+/** This module lists the VMs and containers that exist, and tells which of them are the site's. */
 import { CannotTell } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listMachines } from "../../../../model/topology";
@@ -8,7 +8,7 @@ import { get, hostStates, permissions, resources } from "./questions";
 export interface Guest extends VmSummary {
   readonly mem?: number;
   readonly template?: number;
-  /** In seconds. */
+  /** The uptime is in seconds. */
   readonly uptime?: number;
   readonly lock?: string;
 }
@@ -45,7 +45,7 @@ export async function guests(survey: Survey): Promise<Guest[]> {
   return (await Promise.all(staying.map(current))).flat();
 }
 
-/** The site's own VMs that exist, by id. */
+/** Finds the site's own VMs that exist, by id. */
 export async function ownGuests(survey: Survey): Promise<Map<number, Guest>> {
   const [all, { vmIds }, may] = await Promise.all([survey.ask(guests), survey.deployment(), survey.ask(permissions)]);
   const names = survey.ask(namesById);
@@ -55,7 +55,7 @@ export async function ownGuests(survey: Survey): Promise<Map<number, Guest>> {
   return new Map(all.filter(isOwn).map((guest) => [guest.vmid, guest]));
 }
 
-/** The guests that are not known to be the site's. An `undecided` one has an id of the site's, and no name to go by. */
+/** Finds the guests that are not known to be the site's. An `undecided` one has one of the site's ids, and no name. */
 export async function otherGuests(survey: Survey): Promise<{ strangers: Guest[]; undecided: Guest[] }> {
   const [all, own] = await Promise.all([survey.ask(guests), survey.ask(ownGuests)]);
   const others = all.filter(({ vmid }) => !own.has(vmid));

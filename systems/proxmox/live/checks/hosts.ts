@@ -1,4 +1,4 @@
-/** The machines under the VMs: their presence, network, CPU, memory and clock. */
+/** These checks look at the Proxmox hosts: their presence, network, CPU, memory and clock. */
 import { BOTH_GATES, CannotTell, type Check, fault, faultIf } from "../../../../checks/check";
 import { duration, gibibytes, listed, moment } from "../../../../checks/words";
 import { requiredCpuLevel } from "../../../../model/release";
@@ -22,7 +22,7 @@ interface Bridge {
 const statuses = onHosts<Status>("status");
 const bridges = onHosts<Bridge[]>("network?type=any_bridge");
 
-/** As /proc/cpuinfo spells them. */
+/** The flags are spelt as in /proc/cpuinfo. */
 const V2_FLAGS = ["cx16", "lahf_lm", "popcnt", "pni", "sse4_1", "sse4_2", "ssse3"];
 const LEVEL_FLAGS = {
   2: V2_FLAGS,
@@ -168,7 +168,8 @@ export const lowMemory: Check = {
       const waiting = machines.filter(({ vm }) => own.get(vm.id)?.status !== "running");
       const wanted = waiting.reduce((sum, { vm }) => sum + vm.memoryMiB * 2 ** 20, 0);
       const { total, free, available = free } = answer.memory;
-      // A node soon fills all that it was given. Of what the host holds itself, ZFS's cache shrinks on demand.
+      // A node counts with all its memory, which it soon fills. The host's own use is left out, since ZFS's cache
+      // shrinks on demand.
       const taken = all
         .filter(({ node, status }) => node === host && status === "running")
         .reduce((sum, guest) => sum + ((own.has(guest.vmid) ? guest.maxmem : guest.mem) ?? 0), 0);

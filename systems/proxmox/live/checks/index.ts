@@ -29,7 +29,7 @@ const oldProxmox: Check = {
     } else if (!isAtLeast(version, 8, 4)) {
       const node = (await needed(survey, survey.topology.nodes)).find(({ vm, firmware }) => vm && firmware === "uefi");
       if (!node) return;
-      // qemu-server 8.3.10 came as an update to 8.3, so that version does not tell.
+      // qemu-server 8.3.10 came as an update to 8.3, so a host on 8.3 may or may not have it, and gets a warning.
       yield faultIf(
         !isAtLeast(version, 8, 3),
         `${node.path}.firmware`,
@@ -77,7 +77,7 @@ const macTaken: Check = {
       for (const [key, value] of Object.entries(configs[index] ?? {})) {
         const mac = /^net\d+$/.test(key) ? /(\w\w:){5}\w\w/.exec(String(value))?.[0] : undefined;
         const machine = machines.get(mac?.toLowerCase() ?? "");
-        // A VM that stands in for bare metal is the machine itself.
+        // A physical machine is skipped, since a VM with its MAC is that machine itself.
         if (!machine?.vm) continue;
         yield fault(
           `${machine.path}.mac`,

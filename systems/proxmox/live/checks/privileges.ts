@@ -6,7 +6,7 @@ import { type May, permissions, placements, proxmoxSettings } from "./questions"
 interface Need {
   readonly path: string;
   readonly privilege: string;
-  /** What goes without it, for a privilege that a deploy does not need. */
+  /** If a deploy works without the privilege, this sentence says what is lost. */
   readonly otherwise?: string;
 }
 
@@ -60,14 +60,14 @@ export const missingPrivilege: Check = {
     const lacking = (await listNeeds(survey, may)).filter(
       (need) => !may(need.path, need.privilege) && !isOnVnet(need, survey, may),
     );
-    const placeOf = ({ path }: Need): string => (path.startsWith("/vms/") ? "/vms" : path);
-    const groupOf = (need: Need): string => `${placeOf(need)} ${need.otherwise}`;
-    for (const [group, first] of new Map(lacking.map((need) => [groupOf(need), need]))) {
-      const privileges = new Set(lacking.filter((need) => groupOf(need) === group).map(({ privilege }) => privilege));
+    const grantPath = ({ path }: Need): string => (path.startsWith("/vms/") ? "/vms" : path);
+    const groupKey = (need: Need): string => `${grantPath(need)} ${need.otherwise}`;
+    for (const [group, first] of new Map(lacking.map((need) => [groupKey(need), need]))) {
+      const privileges = new Set(lacking.filter((need) => groupKey(need) === group).map(({ privilege }) => privilege));
       yield faultIf(
         !first.otherwise,
         "proxmox",
-        `The token lacks ${listed([...privileges], Infinity)} on ${placeOf(first)}. ${first.otherwise ?? ""}`.trim(),
+        `The token lacks ${listed([...privileges], Infinity)} on ${grantPath(first)}. ${first.otherwise ?? ""}`.trim(),
         "Grant that under Datacenter: Permissions. A token with privilege separation and its user both need it.",
       );
     }

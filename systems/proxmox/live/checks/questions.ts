@@ -1,4 +1,4 @@
-/** What the checks ask of Proxmox: a few calls for the cluster, and a few for each host. */
+/** The checks ask Proxmox these questions, which take a few calls for the cluster and a few for each host. */
 import { CannotTell, NotYet } from "../../../../checks/check";
 import { type Question, type Survey, needed } from "../../../../checks/survey";
 import type { Site } from "../../../../model/site/schema";
@@ -43,12 +43,12 @@ export async function hostStates(survey: Survey): Promise<Map<string, string>> {
 
 export interface Placement {
   readonly host: string;
-  /** The key that puts the first of them there. */
+  /** This key of the site file places the first of the machines on the host. */
   readonly path: string;
   readonly machines: readonly Virtual[];
 }
 
-/** The VMs that the site still needs, by host. */
+/** Groups the VMs that the site still needs by host. */
 export async function placements(survey: Survey): Promise<Placement[]> {
   const machines = (await needed(survey, listMachines(survey.topology))).filter(isVirtual);
   return [...new Set(machines.map(({ vm }) => vm.proxmoxNode))].map((host) => {
@@ -58,7 +58,7 @@ export async function placements(survey: Survey): Promise<Placement[]> {
   });
 }
 
-/** One call to each of the site's hosts that is online. `at` is the time here, midway through that call. */
+/** Makes one call to each of the site's hosts that is online. `at` is this machine's time, midway through that call. */
 export function onHosts<T>(path: string): Question<Promise<(Placement & { answer: T; at: number; tookMs: number })[]>> {
   return async (survey) => {
     const [placed, states] = await Promise.all([survey.ask(placements), survey.ask(hostStates)]);
@@ -78,7 +78,7 @@ export function onHosts<T>(path: string): Question<Promise<(Placement & { answer
 
 export const hostClocks = onHosts<{ time: number }>("time");
 
-/** Whether the token has a privilege on a path, or with the path "", on any. */
+/** Tells whether the token has a privilege on a path. The path "" stands for any path. */
 export type May = (path: string, privilege: string) => boolean;
 
 /** Proxmox lists the paths that have a grant. The deepest one counts, and a 0 marks a grant that is not inherited. */

@@ -1,4 +1,4 @@
-/** The datastores: their presence, content types, room and speed. */
+/** These checks look at the datastores: their presence, content types, room and speed. */
 import { CannotTell, type Check, fault, faultIf, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { GIB, gibibytes, listed } from "../../../../checks/words";
@@ -43,11 +43,11 @@ interface Use extends Placement {
 }
 
 const storages = onHosts<Storage[]>("storage");
-/** About what an install writes to a node's disk. */
+/** An install writes about this much to a node's disk. */
 const WRITTEN_GIB = 20;
 const IMAGE_BYTES = GIB;
 
-/** What the site puts into which datastore of which host. */
+/** Lists what the site puts into which datastore of which host. */
 async function uses(survey: Survey): Promise<Use[]> {
   const settings = proxmoxSettings(survey);
   return (await survey.ask(storages)).flatMap(({ answer: all, ...placement }) => {
@@ -76,7 +76,7 @@ async function activeUses(survey: Survey, content?: Use["content"]): Promise<(Us
   return active;
 }
 
-const takers = ({ all, content }: Use): string =>
+const listAlternatives = ({ all, content }: Use): string =>
   listed(
     all.filter((each) => each.active && each.content.split(",").includes(content)).map(({ storage }) => storage),
     12,
@@ -99,7 +99,7 @@ export const missingDatastore: Check = {
       yield fault(
         `proxmox.${key}`,
         found ? `The datastore ${id} is not active on ${host}.` : `${host} has no datastore ${id}.`,
-        `${found ? "Enable" : "Add"} it under Datacenter: Storage${takers(use) ? `, or use ${takers(use).replace(" and ", " or ")}` : ""}.`,
+        `${found ? "Enable" : "Add"} it under Datacenter: Storage${listAlternatives(use) ? `, or use ${listAlternatives(use).replace(" and ", " or ")}` : ""}.`,
       );
     }
   },
@@ -111,13 +111,13 @@ export function contentCheck(content: Use["content"], label: string, applies?: C
     gates: ["surroundings"],
     applies,
     async *findProblems(survey) {
-      // Content types are set for the whole cluster, so one host speaks for all.
+      // Content types are set for the whole cluster, so one host's fault is enough to report.
       const use = (await activeUses(survey, content)).find(({ found }) => !found.content.split(",").includes(content));
       if (!use) return;
       yield fault(
         `proxmox.${use.key}`,
         `The datastore ${use.id} takes ${use.found.content}, and not the content type ${content}.`,
-        `Under Datacenter: Storage, add "${label}" to its content${takers(use) ? `, or use ${takers(use).replace(" and ", " or ")}` : ""}.`,
+        `Under Datacenter: Storage, add "${label}" to its content${listAlternatives(use) ? `, or use ${listAlternatives(use).replace(" and ", " or ")}` : ""}.`,
       );
     },
   };
@@ -128,10 +128,11 @@ export const fullDatastore: Check = {
   twice: true,
   async *findProblems(survey) {
     const [all, own] = await Promise.all([activeUses(survey), survey.ask(ownGuests)]);
-    const poolOf = ({ found, host, id }: (typeof all)[number]): string => (found.shared ? id : `${id} on ${host}`);
-    for (const [pool, { key, id, found }] of new Map(all.toReversed().map((use) => [poolOf(use), use]))) {
+    const describePool = ({ found, host, id }: (typeof all)[number]): string =>
+      found.shared ? id : `${id} on ${host}`;
+    for (const [pool, { key, id, found }] of new Map(all.toReversed().map((use) => [describePool(use), use]))) {
       const isNew = ({ vm }: Virtual): boolean => !own.has(vm.id);
-      const here = all.filter((use) => poolOf(use) === pool);
+      const here = all.filter((use) => describePool(use) === pool);
       const vms = here.flatMap(({ content, machines }) => (content === "images" ? machines.filter(isNew) : []));
       const files = here.some(({ content, machines }) => content === "import" && machines.some(isNew))
         ? IMAGE_BYTES
@@ -158,7 +159,7 @@ export const fullDatastore: Check = {
 const listLeaves = ({ name = "", children = [] }: Tree): string[] =>
   children.length > 0 ? children.flatMap(listLeaves) : [name];
 
-/** The devices that take a datastore's synchronous writes, where Proxmox tells. */
+/** Finds the devices that take a datastore's synchronous writes, or returns undefined if Proxmox does not tell. */
 async function devicesUnder(survey: Survey, { host, id, found }: Use): Promise<string[] | undefined> {
   const { vgname, pool = "" } = (await readDefinition(survey, id)) ?? {};
   if (vgname) {
@@ -186,7 +187,7 @@ export const slowDisk: Check = {
           all.some(({ devpath, parent }) => devpath === device && (parent ?? devpath) === disk.devpath) ||
           device.replace(/-part\d+$/, "") === disk.by_id_link;
         const traced = whole.filter((disk) => devices?.some((device) => holds(disk, device)));
-        // A local datastore lies on the host's own disks, which settles it when they are all of one kind.
+        // A local datastore lies on the host's own disks, so it need not be traced when they are all of one kind.
         const isAlike = !use.found.shared && new Set(whole.map(({ type }) => type === "hdd")).size === 1;
         return { ...use, disks: traced.length > 0 || !isAlike ? traced : whole };
       }),
