@@ -11,10 +11,12 @@ function classifyFailure(error: SiteError): Kind {
   return ["settings", "credentials", "privilege"].includes(kind) ? "login" : "unreachable";
 }
 
-/** Reports one way of not getting into an API. The checks behind that API then have nothing to say. */
+/**
+ * Builds the check for one way in which an API can be out of reach. The checks that need that API then report nothing.
+ */
 export function accessCheck(system: "proxmox" | "opnsense", kind: Kind, login: Question<Promise<unknown>>): Check {
   return {
-    // The provider asks the firewall before it plans anything.
+    // OPNsense needs no gate, since the provider tests its access before it plans anything.
     gates: [system === "proxmox" ? "surroundings" : "resource"],
     async *findProblems(survey) {
       try {

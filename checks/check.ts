@@ -1,21 +1,26 @@
-/** What a live check is, and the words in which it answers. */
+/** This module defines a live check, and the problems and errors with which it answers. */
 import type { SiteError } from "../model/errors";
 import type { Finding } from "../model/findings";
 import { LIVE_RULES, type LiveRule } from "../model/rules/live-catalog";
 import type { Topology } from "../model/topology";
 import type { Survey } from "./survey";
 
-/** A deploy's gates: before anything is written, and before the first node starts. */
+/** A deploy has two gates: "surroundings" before anything is written, and "boot" before the first node starts. */
 export type Stage = "surroundings" | "boot";
 
 export type Problem = Omit<Finding, "rule">;
 
 export interface Check {
-  /** The gates that run it. "resource": the resource concerned refuses the same by itself. `doctor` runs every check. */
+  /**
+   * These gates run the check. "resource" means that the resource concerned refuses the same fault by itself. `doctor`
+   * runs every check.
+   */
   readonly gates: readonly (Stage | "resource")[];
-  /** @default - every site */
+  /** Tells whether the check applies to a site. @default - every site */
   readonly applies?: (topology: Topology) => boolean;
-  /** What it finds may be the work of a deploy under way, such as a restart, so an error must be seen twice. */
+  /**
+   * If this is true, an error must be seen twice, since a deploy under way can cause it for a moment, as in a restart.
+   */
   readonly twice?: boolean;
   /** Throws `NotYet` when there is nothing to check yet, and any other error when it cannot tell. */
   findProblems(survey: Survey): AsyncIterable<Problem> | Iterable<Problem>;
@@ -25,10 +30,10 @@ export type Checks<Rules> = { readonly [Rule in keyof Rules]: Check };
 
 export const BOTH_GATES: readonly Stage[] = ["surroundings", "boot"];
 
-/** What a check looks at does not exist yet, or no longer matters. */
+/** A check throws this when what it looks at does not exist yet, or no longer matters. */
 export class NotYet extends Error {}
 
-/** A check lacks the evidence to say either yes or no. */
+/** A check throws this when it lacks the evidence to say either yes or no. */
 export class CannotTell extends Error {}
 
 export const fault = (path: string, message: string, fix: string): Problem => faultIf(true, path, message, fix);
@@ -38,7 +43,7 @@ export function faultIf(isError: boolean, path: string, message: string, fix: st
   return { severity: isError ? "error" : "warning", path, message, fix };
 }
 
-/** A client's own refusal, as a finding. */
+/** Turns a client's error into a check's problem. */
 export const refusal = (path: string, { summary, remedy }: Pick<SiteError, "summary" | "remedy">): Problem =>
   fault(path, summary, remedy);
 
@@ -49,7 +54,7 @@ export function named(rule: LiveRule, { severity, ...problem }: Problem): Findin
 const ORDER = Object.keys(LIVE_RULES);
 const MOST_PER_RULE = 4;
 
-/** Errors before warnings, causes before consequences, and no more of one rule than a person reads. */
+/** Sorts errors before warnings and causes before consequences, and keeps only the first few findings of each rule. */
 export function inOrder(findings: readonly Finding[]): Finding[] {
   const rank = ({ severity, rule }: Finding): number => (severity === "error" ? 0 : ORDER.length) + ORDER.indexOf(rule);
   const ranks = [...new Set(findings.map(rank))].sort((a, b) => a - b);

@@ -1,4 +1,4 @@
-/** Runs checks side by side, and sorts what they say. */
+/** This module runs checks concurrently, and sorts their findings. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeCause } from "../model/errors";
 import { type Finding, isError } from "../model/findings";
@@ -14,9 +14,9 @@ export interface Unchecked {
 
 export interface Examination {
   readonly findings: Finding[];
-  /** The rules that were judged, and found nothing. */
+  /** These rules were checked, and found nothing. */
   readonly passed: LiveRule[];
-  /** The rules that lacked the evidence. */
+  /** These rules could not be checked, for lack of evidence. */
   readonly unchecked: Unchecked[];
 }
 
@@ -33,7 +33,10 @@ export function isSkipped({ topology, props }: Survey, rule: LiveRule): boolean 
   return topology.site.skipChecks.includes(rule) || props.skip?.includes(rule) === true;
 }
 
-/** Replaces `problems` with those of a second look. A deploy moves from node to node, so an error must be at the same key. */
+/**
+ * Replaces `problems` with those of a second look. An error counts only at the same key, since a deploy moves from node
+ * to node.
+ */
 async function confirm(check: Check, survey: Survey, problems: Problem[]): Promise<void> {
   const seen = new Set(problems.splice(0).map(({ path }) => path));
   let once: Problem | undefined;
@@ -48,7 +51,7 @@ async function runCheck(survey: Survey, rule: LiveRule, check: Check): Promise<E
   const problems: Problem[] = [];
   let unchecked: Unchecked[] | undefined;
   try {
-    // One by one, so that what a check found before it could go no further still counts.
+    // Problems are collected one by one, so that those found before the check throws still count.
     for await (const problem of check.findProblems(survey)) problems.push(problem);
     if (check.twice && problems.some(isError)) await confirm(check, survey, problems);
   } catch (error) {
@@ -62,7 +65,7 @@ async function runCheck(survey: Survey, rule: LiveRule, check: Check): Promise<E
   };
 }
 
-function together(parts: readonly Examination[]): Examination {
+function combine(parts: readonly Examination[]): Examination {
   return {
     findings: inOrder(parts.flatMap(({ findings }) => findings)),
     passed: parts.flatMap(({ passed }) => passed),
@@ -71,10 +74,10 @@ function together(parts: readonly Examination[]): Examination {
 }
 
 export async function examine(survey: Survey, selection: Selection): Promise<Examination> {
-  // A state that cannot be read is the command's failure, and not each check's.
+  // The state is read first, so that an unreadable one fails the command once instead of every check.
   await survey.deployment();
   const chosen = selection.filter(
     ([rule, { applies }]) => !isSkipped(survey, rule) && applies?.(survey.topology) !== false,
   );
-  return together(await Promise.all(chosen.map(([rule, check]) => runCheck(survey, rule, check))));
+  return combine(await Promise.all(chosen.map(([rule, check]) => runCheck(survey, rule, check))));
 }

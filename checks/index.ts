@@ -1,4 +1,4 @@
-/** The three uses of the live checks: `doctor`, `status`, and the gates of a deploy. */
+/** This module runs the live checks for `doctor`, for `status`, and at the gates of a deploy. */
 import type { LiveRule } from "../model/rules/live-catalog";
 import type { CheckGroup } from "../model/site/token-keys";
 import { bootChecks } from "../systems/boot-host/live/checks";
@@ -23,12 +23,12 @@ export const CHECK_GROUPS: Record<CheckGroup, Readonly<Record<string, Check>>> =
   boot: bootChecks,
 };
 
-const AROUND = Object.values(CHECK_GROUPS).flatMap(toSelection);
-const INSIDE = toSelection(statusChecks);
+const SURROUNDING_CHECKS = Object.values(CHECK_GROUPS).flatMap(toSelection);
+const CLUSTER_CHECKS = toSelection(statusChecks);
 
-export const CHECKS: Selection = [...AROUND, ...INSIDE];
+export const CHECKS: Selection = [...SURROUNDING_CHECKS, ...CLUSTER_CHECKS];
 
-/** Besides those of the boot gate, the rules that can explain why started nodes get nowhere. */
+/** Besides those of the boot gate, these rules can explain why started nodes make no progress. */
 const LASTING: readonly LiveRule[] = [
   "old-cpu",
   "slow-disk",
@@ -39,30 +39,33 @@ const LASTING: readonly LiveRule[] = [
 ];
 
 async function diagnose(survey: Survey, around: Selection): Promise<Examination> {
-  const examination = await examine(survey, [...around, ...INSIDE]);
+  const examination = await examine(survey, [...around, ...CLUSTER_CHECKS]);
   return { ...examination, findings: [...(await stalled(survey, examination)), ...examination.findings] };
 }
 
 export function doctor(survey: Survey): Promise<Examination> {
-  return diagnose(survey, AROUND);
+  return diagnose(survey, SURROUNDING_CHECKS);
 }
 
-/** What could hold the site up from here on: anything before a node has started, and nothing around it once it is complete. */
+/**
+ * Selects the checks of the surroundings that still matter: all before a node has started, and none once the site is
+ * complete.
+ */
 async function selectSuspects(survey: Survey): Promise<Selection> {
-  if ((await survey.ask(startedNodes)).length === 0) return AROUND;
+  if ((await survey.ask(startedNodes)).length === 0) return SURROUNDING_CHECKS;
   if (await survey.ask(isComplete)) return [];
-  return AROUND.filter(([rule, { gates }]) => gates.includes("boot") || LASTING.includes(rule));
+  return SURROUNDING_CHECKS.filter(([rule, { gates }]) => gates.includes("boot") || LASTING.includes(rule));
 }
 
 export async function status(survey: Survey): Promise<SiteStatus & Examination> {
   const suspects = await selectSuspects(survey);
-  const [standing, examination] = await Promise.all([readSiteStatus(survey), diagnose(survey, suspects)]);
-  return { ...standing, ...examination };
+  const [siteStatus, examination] = await Promise.all([readSiteStatus(survey), diagnose(survey, suspects)]);
+  return { ...siteStatus, ...examination };
 }
 
 export function gate(survey: Survey, stage: Stage): Promise<Examination> {
   return examine(
     survey,
-    AROUND.filter(([, { gates }]) => gates.includes(stage)),
+    SURROUNDING_CHECKS.filter(([, { gates }]) => gates.includes(stage)),
   );
 }

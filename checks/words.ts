@@ -1,6 +1,6 @@
-/** Small pieces of a finding's sentence. */
+/** These helpers word the lists, counts and times in a finding. */
 
-/** "a", "a and b", "a, b, c and 7 more". */
+/** Joins items as "a", "a and b", or "a, b, c and 7 more". */
 export function listed(items: readonly string[], most = 4): string {
   const shown = items.length > most ? [...items.slice(0, most - 1), `${items.length - most + 1} more`] : items;
   return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
@@ -24,7 +24,7 @@ export const gibibytes = (bytes: number): string => `${Math.max(0, Math.round((b
 
 export const moment = (time: number): string => new Date(time).toISOString().replace(/T(.{8}).*/, " $1 UTC");
 
-/** Someone else's text, on one line and of a length to read. */
+/** Puts another program's text on one line, and shortens it. */
 export function excerpt(text = "", most = 220): string {
   const line = text.replace(/\s+/g, " ").trim();
   return line.length > most ? `${line.slice(0, most - 3)}...` : line;

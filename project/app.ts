@@ -24,12 +24,12 @@ export interface Stack {
 }
 
 export interface SynthesisOptions {
-  /** @default - the project's output folder */
+  /** The app writes its stacks into this folder. @default - the project's output folder */
   readonly outDir?: string;
   readonly signal?: AbortSignal;
 }
 
-/** The stacks that the app builds now. Unlike cdktf, this leaves the folders of other stacks alone. */
+/** Runs the app, and returns the stacks that it built. Unlike cdktf, this leaves the folders of other stacks alone. */
 export async function synthesize(project: Project, options: SynthesisOptions = {}): Promise<Stack[]> {
   const { outDir = project.outDir, signal } = options;
   const manifestFile = (folder: string): string => join(folder, "manifest.json");
@@ -57,7 +57,7 @@ export async function synthesize(project: Project, options: SynthesisOptions = {
   });
 }
 
-/** Empty for a stack without an `OkdSite`. */
+/** Returns no sites for a stack without an `OkdSite`. */
 export function readSites(stackDir: string): ResolvedSite[] {
   const file = join(stackDir, SITE_JSON);
   return existsSync(file) ? parseSiteJson(readJson(file), file) : [];

@@ -1,9 +1,9 @@
-/** Where Terraform keeps the state of the folder that it runs in, as `terraform init` recorded it. */
+/** This module finds where Terraform keeps a stack's state, as `terraform init` recorded it. */
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { valueAt } from "../model/json";
 
-/** The backends' settings that say where a state is. Credentials are left out, since they change and are secret. */
+/** These backend settings say where a state is. Credentials are left out, since they change and are secret. */
 const LOCATING = [
   "address",
   "bucket",
@@ -28,7 +28,7 @@ export const findDataDir = (stackDir: string): string => resolve(stackDir, proce
 export const findWorkspace = (stackDir: string): string =>
   process.env.TF_WORKSPACE || readIfPresent(join(findDataDir(stackDir), "environment"))?.trim() || "default";
 
-/** A text that is the same in every run on one state, and differs between two states. */
+/** Returns a text that is the same in every run on one state, and differs between two states. */
 export function locateState(stackDir: string): string {
   const record: unknown = JSON.parse(readIfPresent(join(findDataDir(stackDir), "terraform.tfstate")) || "{}");
   const setting = (name: string): unknown => valueAt(record, `backend.config.${name}`) ?? null;

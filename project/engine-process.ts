@@ -7,12 +7,12 @@ import { engineBinary, engineMissing } from "./engine";
 export interface EngineRun {
   readonly stackDir: string;
   readonly args: readonly string[];
-  /** Added to this process's environment. */
+  /** These variables are added to this process's environment. */
   readonly env?: NodeJS.ProcessEnv;
   readonly onLine: (line: string, stream: "stdout" | "stderr") => void;
-  /** Asks the engine to finish its writes, save its state and end. */
+  /** This signal asks the engine to finish its writes, save its state and end. */
   readonly stop: AbortSignal;
-  /** Asks a second time, which makes it end at once. */
+  /** This signal interrupts the engine a second time, which makes it end at once. */
   readonly force: AbortSignal;
 }
 

@@ -17,7 +17,7 @@ function isOnPath(program: string): boolean {
   });
 }
 
-/** Terraform or OpenTofu: the one that cdktf is told to use, else whichever there is. */
+/** Picks Terraform or OpenTofu: the one that cdktf is told to use, or else the one that is installed. */
 export function engineBinary(): string {
   return process.env.TERRAFORM_BINARY_NAME || (!isOnPath("terraform") && isOnPath("tofu") ? "tofu" : "terraform");
 }
@@ -47,7 +47,7 @@ export async function stateAddresses(stackDir: string): Promise<string[]> {
   return listed.split("\n");
 }
 
-/** The addresses that the next plan replaces because their creation failed. */
+/** Lists the addresses that the next plan replaces because their creation failed. */
 export async function taintedAddresses(stackDir: string): Promise<string[]> {
   type Stored = { type: string; name: string; instances: { status?: string; index_key?: unknown }[] };
   const { resources = [] } = JSON.parse((await runEngine(stackDir, "state", "pull")) || "{}") as {
@@ -60,7 +60,7 @@ export async function taintedAddresses(stackDir: string): Promise<string[]> {
   );
 }
 
-/** A command on one resource of the stack that this provider serves, for the user to paste into a shell. */
+/** Renders a command on one resource of this provider's stack, for the user to paste into a shell. */
 export function engineCommand(command: string, address: string, ...more: string[]): string {
   return [engineBinary(), `-chdir=${shellWord(process.cwd())}`, command, shellWord(address), ...more].join(" ");
 }

@@ -1,4 +1,4 @@
-/** The files that a site names, read and judged. */
+/** This module reads and validates the files that a site names. */
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { SiteError, errorMessage } from "../model/errors";
@@ -46,7 +46,7 @@ export function readTrustBundle(path: string, from: string): string {
   return trimBundle(requireValid(text, trustBundleRules(text)));
 }
 
-/** The manifests of a folder, by file name. Throws if the bootstrap node could not load one as it was written. */
+/** Reads the manifests of a folder, by file name. Throws if the bootstrap node could not load one as it was written. */
 export function readManifests(path: string, from: string): Record<string, string> {
   const { files } = readManifestFolder(path, from);
   throwFirstError(parseManifests(files).findings);

@@ -18,7 +18,7 @@ type Entry<K extends keyof Settings> = NonNullable<Settings[K]> extends Record<s
 export type ClusterSettings = Entry<"clusters">;
 export type SiteContext = Context<Session>;
 
-/** The provider's configuration, and the clients made from it. One lives as long as its process. */
+/** A session holds the provider's configuration and the clients made from it. It lives as long as its process. */
 export class Session {
   readonly projectDir: string;
   private readonly made = new Map<string, unknown>();
@@ -36,7 +36,7 @@ export class Session {
     }
   }
 
-  /** Undefined while the settings depend on something that is not applied yet. */
+  /** Returns undefined while the settings depend on something that is not applied yet. */
   opnsense(key: string): OpnsenseClient | undefined {
     const settings = this.entry("opnsense", key);
     if (!settings) return undefined;
@@ -47,7 +47,7 @@ export class Session {
     );
   }
 
-  /** By construct. An owner that is still unknown is left out. */
+  /** Lists the declared owners by construct. An owner that is still unknown is left out. */
   owners(): [string, Entry<"owners">][] {
     return Object.entries(this.section("owners")).flatMap(([construct, each]) =>
       isKnown<Entry<"owners">>(each) ? [[construct, each]] : [],
@@ -59,7 +59,7 @@ export class Session {
     return settings && this.once(["proxmox", settings], () => new ProxmoxClient(settings));
   }
 
-  /** Proxmox's VMs, as first asked in this run. */
+  /** Lists Proxmox's VMs. The first answer is kept for the whole run. */
   vms(key: string): Promise<VmSummary[]> | undefined {
     return this.once(["vms", key], () => this.proxmox(key)?.vms());
   }
@@ -74,7 +74,7 @@ export class Session {
     );
   }
 
-  /** Undefined when the cluster has left the configuration. */
+  /** Returns undefined when the cluster has left the configuration. */
   cluster(key: string): Omit<ClusterSettings, "site"> | undefined {
     const settings = this.section("clusters")[key];
     if (typeof settings !== "object") return undefined;
@@ -90,12 +90,12 @@ export class Session {
     return Object.keys(this.section("clusters"));
   }
 
-  /** Every cluster that the configuration declares. */
+  /** Lists every cluster that the configuration declares. */
   clusters(): Omit<ClusterSettings, "site">[] {
     return this.clusterKeys().flatMap((key) => this.cluster(key) ?? []);
   }
 
-  /** The site that a cluster belongs to, if it belongs to one. */
+  /** Returns the topology of the site that a cluster belongs to, if it belongs to one. */
   topology(key: string): Topology | undefined {
     const settings = this.section("clusters")[key];
     const site = typeof settings === "object" ? settings.site : undefined;
@@ -127,7 +127,10 @@ export class Session {
     return (section === UNKNOWN ? {} : (section ?? {})) as Record<string, Planned<Entry<K>>>;
   }
 
-  /** State can name an entry that has left the configuration. It then gets the only one there is, or the environment's. */
+  /**
+   * The state can name a connection that has left the configuration. It then gets the only one left, or else the
+   * environment's.
+   */
   private entry<K extends "opnsense" | "proxmox">(name: K, key: string): Entry<K> | undefined {
     const section = this.section(name);
     const distinct = new Map(

@@ -1,4 +1,4 @@
-/** What to call an attribute of our own resources that is shown without its value. */
+/** The review uses these words for the attributes of our own resources that it shows without their values. */
 const WORDS = new Map(
   Object.entries({
     set_up: "the server's set-up",
@@ -28,8 +28,8 @@ const WORDS = new Map(
   }),
 );
 
-/** An attribute without words of its own reads as plain words. */
+/** An attribute that has no words of its own is shown with spaces for its underscores. */
 export const nameAttribute = (name: string): string => WORDS.get(name) ?? name.replaceAll("_", " ");
 
-/** For a key that may also be the name of a user's file or entry, which must stay as it is. */
+/** A key is reworded only if it has an underscore, since it may also be the name of a user's file or entry. */
 export const nameEntry = (key: string): string => (key.includes("_") && WORDS.get(key)) || key;

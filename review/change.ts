@@ -6,7 +6,7 @@ export const rank = (risk: Risk): number => RISKS.indexOf(risk);
 
 export const highest = (risks: readonly Risk[]): Risk => RISKS.findLast((risk) => risks.includes(risk)) ?? "none";
 
-/** In the order of the report. */
+/** The report shows the groups in this order. */
 export const GROUPS = [
   "Cluster",
   "Nodes",
@@ -19,16 +19,16 @@ export const GROUPS = [
 ] as const;
 export type Group = (typeof GROUPS)[number];
 
-/** One line of a report. */
+/** A change is one line of a report. */
 export interface Change {
   readonly risk: Risk;
   readonly summary: string;
   readonly details: readonly string[];
   readonly group: Group;
-  /** The name of what changes. */
+  /** The subject is the name of what changes. */
   readonly subject: string;
-  /** Such as "add node". Changes of one kind are folded together when there are many. */
+  /** The kind is a phrase such as "add node". Changes of one kind are folded together when there are many. */
   readonly kind: string;
-  /** It repairs what someone changed outside Terraform. */
+  /** If this is true, the change repairs what someone changed outside Terraform. */
   readonly drift: boolean;
 }

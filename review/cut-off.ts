@@ -1,11 +1,11 @@
-/** The changes that leave every disk alone and still take the cluster off the network. */
+/** This module finds the changes that leave every disk alone and still take the cluster off the network. */
 import type { Kind } from "../model/review/part";
 import { groupBy, isSame } from "../model/review/values";
 import type { Descriptions, Part } from "./describe";
 import type { Difference } from "./diff";
 
 const CLUSTER_RECORDS = ["api", "api-int", "*.apps"];
-/** The API, the machine config server and ingress. */
+/** These are the ports of the API, the machine config server and ingress. */
 const CLUSTER_PORTS: readonly unknown[] = [6443, 22623, 80, 443];
 const DNS_PORT = 53;
 
@@ -25,11 +25,11 @@ const EFFECTS = {
 /** Returns a function that says how a difference cuts the cluster off, or nothing if it does not. */
 export function findCutOffs({ before, after }: Descriptions): (difference: Difference) => string | undefined {
   const [old, fresh] = [before, after].map((side) => groupBy(side.values(), ({ kind }) => kind));
-  const were = (kind: Kind): Part[] => old?.get(kind) ?? [];
+  const existing = (kind: Kind): Part[] => old?.get(kind) ?? [];
   const remaining = (kind: Kind): Part[] => fresh?.get(kind) ?? [];
-  const machineNetworks = were("cluster").map(({ facts }) => facts["network.cidr"]);
+  const machineNetworks = existing("cluster").map(({ facts }) => facts["network.cidr"]);
 
-  /** Whether an equal part remains, as after a construct has been renamed. */
+  /** Tells whether an equal part remains, as after a construct has been renamed. */
   const survives = (part: Part, ...labels: string[]): boolean =>
     remaining(part.kind).some((each) =>
       labels.length > 0
@@ -39,9 +39,9 @@ export function findCutOffs({ before, after }: Descriptions): (difference: Diffe
   const isNodes = ({ owner = "" }: Part): boolean => before.get(owner)?.kind === "node" && after.has(owner);
   const isNodesRule = ({ facts: { source, port } }: Part): boolean =>
     machineNetworks.includes(source) && (port === DNS_PORT || CLUSTER_PORTS.includes(port));
-  /** Its listeners have all gone on to another address. */
+  /** A VIP is vacated when all its listeners have moved to another address. */
   const isVacated = ({ name }: Part): boolean => {
-    const listeners = were("listener").filter(({ facts }) => facts.address === name);
+    const listeners = existing("listener").filter(({ facts }) => facts.address === name);
     const hasMoved = ({ key }: Part): boolean => after.has(key) && after.get(key)?.facts.address !== name;
     return listeners.length > 0 && listeners.every(hasMoved);
   };
@@ -49,7 +49,7 @@ export function findCutOffs({ before, after }: Descriptions): (difference: Diffe
     !remaining("member").some((each) => each.address === address && each.pool === pool) &&
     remaining("listener").some((each) => each.address === address && each.facts.pool === pool);
 
-  function ofRemoval(part: Part): string | false {
+  function findRemovalEffect(part: Part): string | false {
     const isClusterPort = CLUSTER_PORTS.includes(part.facts.port);
     switch (part.kind) {
       case "vip":
@@ -71,7 +71,7 @@ export function findCutOffs({ before, after }: Descriptions): (difference: Diffe
     }
   }
 
-  function ofChange(part: Part, was: Part, facts: readonly string[]): string | false {
+  function findChangeEffect(part: Part, was: Part, facts: readonly string[]): string | false {
     const has = (...labels: string[]): boolean => labels.some((label) => facts.includes(label));
     const resolvers = ({ facts }: Part): unknown[] => [facts["DNS servers"] ?? []].flat();
     switch (part.kind) {
@@ -97,6 +97,6 @@ export function findCutOffs({ before, after }: Descriptions): (difference: Diffe
   return ({ action, part, before: was, facts, isDrift }) => {
     // Undoing a change that was made by hand brings back what worked.
     if (!was || isDrift) return undefined;
-    return (action === "remove" ? ofRemoval(part) : ofChange(part, was, facts)) || undefined;
+    return (action === "remove" ? findRemovalEffect(part) : findChangeEffect(part, was, facts)) || undefined;
   };
 }

@@ -1,4 +1,4 @@
-/** The neutral description of a site: its parts, and which belongs to which. */
+/** This module describes a site as a set of parts, and says which belongs to which. */
 import { type Draft, Unreadable } from "../model/review/part";
 import { show } from "../model/review/values";
 import { isoPath, rolePath, scriptPath, wrapperPath } from "../systems/boot-host/boot-files";
@@ -6,23 +6,23 @@ import { READERS } from "./parts";
 import type { ResourceChange } from "./plan";
 
 export interface Part extends Draft {
-  /** The same before and after. For a whole resource, its address. */
+  /** The key is the same before and after a change. For a whole resource, it is the address. */
   readonly key: string;
   readonly address: string;
-  /** The node, boot host or cluster that it serves. */
+  /** This is the key of the node, boot host or cluster that the part serves. */
   readonly owner?: string;
-  /** What to call it. */
+  /** The report calls the part by this title. */
   readonly title: string;
 }
 
-/** By key. */
+/** A description holds the parts by key. */
 export type Description = ReadonlyMap<string, Part>;
 
 export interface Descriptions {
   readonly recorded: Description;
   readonly before: Description;
   readonly after: Description;
-  /** The resources that they leave out. */
+  /** The descriptions leave these resources out. */
   readonly others: readonly ResourceChange[];
 }
 
@@ -84,7 +84,7 @@ function formatTitle(head: Part, clusters: number): string {
   return head.kind === "node" && clusters < 2 ? shortName(head) : head.name;
 }
 
-/** What a node, a boot host or a cluster calls its own. */
+/** Lists the keys by which a node, a boot host or a cluster recognises its own parts. */
 function listClaims(head: Part): string[] {
   const { kind, name, address, facts } = head;
   if (kind !== "node") return [constructPath(address), `${kind} ${name}`];

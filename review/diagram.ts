@@ -1,4 +1,4 @@
-/** A picture as a Mermaid flowchart that stays legible however large the site is. */
+/** This module renders a picture as a Mermaid flowchart that stays legible however large the site is. */
 import { byName, groupBy } from "../model/review/values";
 import type { MachineBox, Mark, Picture, PoolBox } from "./picture";
 
@@ -6,7 +6,7 @@ import type { MachineBox, Mark, Picture, PoolBox } from "./picture";
 const MAX_ALIKE = 5;
 const MAX_HOSTS = 8;
 
-/** With a text colour, so that they read in a dark theme too. The label repeats the mark in a word. */
+/** Each style sets a text colour, so that it can be read in a dark theme too. The label repeats the mark in a word. */
 const STYLES: Readonly<Record<Mark, string>> = {
   added: "fill:#dafbe1,stroke:#1a7f37,color:#000",
   changed: "fill:#fff8c5,stroke:#9a6700,color:#000",
@@ -38,7 +38,7 @@ export function renderDiagram(picture: Picture, clean = (text: string): string =
     (a, b) => ROLES.indexOf(a.role) - ROLES.indexOf(b.role) || byName(a.name, b.name),
   );
   const pools = alikePools(picture.pools, machines);
-  const poolsOf = (machine: MachineBox): number[] =>
+  const listPoolIndexes = (machine: MachineBox): number[] =>
     pools.flatMap(([pool], index) => (pool && machine.pools.includes(pool) ? [index] : []));
   const firstPool = (ip: string): number => pools.findIndex(([pool]) => pool?.vip === ip);
   const vips = picture.vips.toSorted((a, b) => firstPool(a.ip) - firstPool(b.ip) || byName(a.ip, b.ip));
@@ -55,12 +55,12 @@ export function renderDiagram(picture: Picture, clean = (text: string): string =
   let count = 0;
   byHost(machines).forEach(([title, hosted], index) => {
     lines.push(`subgraph h${index}[${label(title)}]`);
-    const alike = groupBy(hosted, (machine) => [machine.role, machine.mark, ...poolsOf(machine)].join());
+    const alike = groupBy(hosted, (machine) => [machine.role, machine.mark, ...listPoolIndexes(machine)].join());
     for (const group of alike.values()) {
       for (const machine of folded(group)) {
         const id = `n${count++}`;
         lines.push(`  ${box(id, ["[", "]"], [machine.name, machine.ip], machine.mark)}`);
-        for (const pool of poolsOf(machine)) members[pool]?.push(id);
+        for (const pool of listPoolIndexes(machine)) members[pool]?.push(id);
       }
     }
     // A theme's own colours would compete with the marks.
@@ -73,10 +73,10 @@ export function renderDiagram(picture: Picture, clean = (text: string): string =
 
 /** Pools with one address and the same members share a box, which halves the arrows. */
 function alikePools(pools: readonly PoolBox[], machines: readonly MachineBox[]): PoolBox[][] {
-  const keyOf = (pool: PoolBox): string =>
+  const groupKey = (pool: PoolBox): string =>
     [pool.vip, pool.mark, ...machines.map((machine) => Number(machine.pools.includes(pool)))].join();
   const sorted = pools.toSorted((a, b) => byName(a.name, b.name));
-  return [...groupBy(sorted, keyOf).values()];
+  return [...groupBy(sorted, groupKey).values()];
 }
 
 function byHost(machines: readonly MachineBox[]): [string, MachineBox[]][] {

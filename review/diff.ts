@@ -1,18 +1,18 @@
-/** The one differ: what separates two descriptions, and how much of that is only the repair of drift. */
+/** This module finds what differs between two descriptions, and how much of that only repairs drift. */
 import { UNKNOWN, changedKeys, isSame } from "../model/review/values";
 import type { Descriptions, Part } from "./describe";
 import type { ResourceChange } from "./plan";
 
 export interface Difference {
   readonly action: "add" | "remove" | "replace" | "change";
-  /** As it will be, or as it was if it goes. */
+  /** This is the part as it will be, or as it was if it is removed. */
   readonly part: Part;
   readonly before?: Part;
-  /** The facts that differ. */
+  /** These facts differ. */
   readonly facts: readonly string[];
-  /** The other attributes that differ. */
+  /** These other attributes differ. */
   readonly rest: readonly string[];
-  /** It only puts back what was last applied. */
+  /** If this is true, the change only puts back what was last applied. */
   readonly isDrift: boolean;
 }
 

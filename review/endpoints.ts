@@ -1,4 +1,7 @@
-/** Where the credentials go. Terraform has no diff for a provider's settings. */
+/**
+ * This module reports a changed endpoint, which decides who gets the credentials. Terraform has no diff for a
+ * provider's settings.
+ */
 import { valueAt } from "../model/json";
 import { show } from "../model/review/values";
 import type { Change, Group } from "./change";

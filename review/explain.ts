@@ -1,4 +1,7 @@
-/** Differences as changes: whatever comes or goes with a node, the boot host or a service is told as one. */
+/**
+ * This module turns differences into changes. Whatever comes or goes with a node, the boot host or a service is one
+ * change.
+ */
 import type { Kind } from "../model/review/part";
 import { byName, groupBy, show } from "../model/review/values";
 import { IDENTITY } from "../systems/okd/review";
@@ -12,7 +15,7 @@ import { listConsequences, formatFacts, chooseGroup, formatSentence, formatValue
 
 export interface Story {
   readonly head: Difference;
-  /** What follows from it. */
+  /** These differences follow from the head. */
   readonly rest: readonly Difference[];
 }
 
@@ -85,12 +88,12 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
   });
 }
 
-/** The entries that a whole service brings or takes, apart from those of nodes, which only get counted. */
+/** Lists the entries that come or go with a whole service. Those of nodes are only counted. */
 function listDetails({ head, rest }: Story, site: Description): string[] {
   const isNodes = ({ part }: Difference): boolean => site.get(part.owner ?? "")?.kind === "node";
   const isTelling = ({ action, part, facts }: Difference): boolean => {
     if (head.part.kind !== "host") return part.kind !== "pool";
-    // Of the boot host: its VM, or why it is replaced.
+    // For the boot host, only its VM is listed, or the reason why it is replaced.
     return action === "add" || action === "remove"
       ? part.kind === "vm"
       : facts.length > 0 && (head.facts.length === 0 || part.kind !== "key");

@@ -1,4 +1,7 @@
-/** A digest of what a plan does. It is published, so no sensitive value goes into it: a weak one could be guessed. */
+/**
+ * The fingerprint is a digest of what a plan does. It is published, so no sensitive value goes into it: a weak one
+ * could be guessed.
+ */
 import { sha256 } from "../model/hash";
 import type { Json } from "../model/json";
 import { redact } from "../model/redact";
@@ -13,7 +16,7 @@ const pick = (values: Json | undefined, keys: readonly string[]): unknown[] =>
   keys.toSorted().map((key) => [key, values?.[key]]);
 
 /** Leaves out what an unrelated change would alter, so that two pull requests can merge in either order. */
-function essence({ action, part, before, facts, rest }: Difference): unknown {
+function reduceDifference({ action, part, before, facts, rest }: Difference): unknown {
   if (action === "remove") return [part.key, action, part.name, part.facts];
   // Which defaults bpg/proxmox fills in is known only to a real plan.
   const isForeseeable = !(part.owner && (part.kind === "vm" || part.kind === "disk"));
@@ -29,7 +32,7 @@ export function planFingerprint(
   secrets: readonly string[],
 ): string {
   const lines = [
-    ...differences.map(essence),
+    ...differences.map(reduceDifference),
     ...undescribed.map(({ address, action, before, after }) => [
       address,
       action,

@@ -1,4 +1,4 @@
-/** A report as a comment on a pull request. */
+/** This module renders a report as a comment on a pull request. */
 import { rank } from "./change";
 import { type Room, firstFew, buildSections, formatTotals, formatVerdict } from "./outline";
 import type { Report } from "./report";
@@ -9,7 +9,9 @@ const MAX_NOTES = 40;
 const MAX_LINE = 1000;
 const MAX_DIAGRAM = 15_000;
 
-/** From the roomiest to one that only counts, and therefore always fits. */
+/**
+ * These limits are tried in turn until the report fits. The last resort only counts the changes, and so always fits.
+ */
 const ROOMS: readonly Room[] = [
   { changes: 10, details: 20, names: 500 },
   { changes: 3, details: 5, names: 60 },
@@ -19,7 +21,7 @@ const COUNTS_ONLY: Room = { changes: 0, details: 0, names: 0 };
 
 const ZERO_WIDTH = "&#8203;";
 
-/** Text that stays text on GitHub: no markup, link, mention, issue reference or emoji. */
+/** Escapes text so that GitHub makes no markup, link, mention, issue reference or emoji of it. */
 export function escapeMarkdown(text: string): string {
   const line = (text.length > MAX_LINE ? `${text.slice(0, MAX_LINE)}…` : text).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, " ");
   return (

@@ -1,4 +1,7 @@
-/** Changes that no description shows. A stranger's value is never shown: any of them may be an unmarked secret. */
+/**
+ * This module words the changes that no description shows. It never shows a value of another provider's resource, since
+ * any of them may be an unmarked secret.
+ */
 import { isJsonObject, valueAt } from "../model/json";
 import { UNKNOWN, changedKeys, isSame, show } from "../model/review/values";
 import { DOWNLOAD_TYPE, VM_TYPE } from "../systems/proxmox/review";
@@ -20,7 +23,7 @@ const VERBS: Readonly<Record<Action, string>> = {
   read: "reads",
 };
 
-/** They hold nothing that their removal could lose. */
+/** These resources hold nothing that their removal could lose. */
 const STATELESS = ["terraform_data", "null_resource"];
 const WITH_DISKS = [VM_TYPE, "proxmox_vm", "proxmox_virtual_environment_container"];
 
@@ -40,7 +43,7 @@ const entry = (subject: string, kind: string, risk: Risk, summary: string): Chan
   drift: false,
 });
 
-/** What changes on a resource of OPNsense when its construct is renamed, or after an upgrade from 0.1.0. */
+/** Only these attributes change on OPNsense's resources when a construct is renamed, or after an upgrade from 0.1.0. */
 const MARKS = ["construct", "state_id", "lasting", "switched_on", "kept"];
 
 /** Names the resource and its changed attributes. */
@@ -59,7 +62,9 @@ export function byAddress(resource: ResourceChange): Change {
   return { ...entry(address, action, rateRisk(resource), withList(summary, names)), drift };
 }
 
-/** For a resource that has no description. One of ours that could not be read might lose any of its entries. */
+/**
+ * Words a resource that has no description. A change to one of ours is disruptive then, since it might lose any entry.
+ */
 export function undescribed(resource: ResourceChange): Change {
   const change = byAddress(resource);
   const commands = listCommands(resource);
@@ -90,7 +95,7 @@ function describeHook(
   };
 }
 
-/** What changes in the state alone. */
+/** Lists the moves and imports, which change only the state. */
 export function bookkeeping({ address, movedFrom, isImported }: ResourceChange): Change[] {
   return [
     ...(movedFrom ? [entry(address, "move", "none", `renames ${movedFrom} to ${address} in the state`)] : []),

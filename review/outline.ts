@@ -1,15 +1,15 @@
-/** What the Markdown and the terminal form of a report share. */
+/** The Markdown and the terminal form of a report share this code. */
 import { groupBy } from "../model/review/values";
 import { type Change, rank } from "./change";
 import type { Report } from "./report";
 
-/** How much to show of changes that are alike. */
+/** These limits say how much to show of changes that are alike. */
 export interface Room {
-  /** In full. */
+  /** This many changes are shown in full. */
   readonly changes: number;
-  /** Of each of those. */
+  /** Each of those changes shows this many details. */
   readonly details: number;
-  /** Of the others, by name. */
+  /** This many of the other changes are listed by name. */
   readonly names: number;
 }
 
@@ -22,7 +22,7 @@ export interface Section {
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** What follows the risk in the first line. */
+/** Returns the headline that follows the risk in the first line. */
 export function formatVerdict({ changes }: Report): string {
   const [worst] = changes.toSorted((a, b) => rank(b.risk) - rank(a.risk) || leads(b) - leads(a));
   if (!worst) return "no changes";
@@ -30,7 +30,7 @@ export function formatVerdict({ changes }: Report): string {
   return changes.length === 1 ? headline : `${headline}, and ${counted(changes.length - 1, "more change")}`;
 }
 
-/** Among equal risks: the intended before the repaired, and a moved VIP before all that follows from it. */
+/** Among equal risks, an intended change comes before a repair, and a moved VIP before all that follows from it. */
 const leads = ({ drift, kind }: Change): number => (drift ? -1 : kind === "change vip" ? 1 : 0);
 
 export function buildSections({ changes }: Report, room: Room): Section[] {
@@ -52,7 +52,7 @@ function fold(alike: readonly Change[], room: Room): Line[] {
     others.map(({ subject }) => subject),
     room.names,
   );
-  // Many short lines, so that no limit on one line cuts the list.
+  // The names go on many short lines, so that no limit on one line cuts the list.
   const rows = Array.from({ length: Math.ceil(names.length / 20) }, (_, row) =>
     names.slice(row * 20, row * 20 + 20).join(", "),
   );

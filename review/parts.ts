@@ -3,7 +3,7 @@ import { okdReaders } from "../systems/okd/review";
 import { opnsenseReaders } from "../systems/opnsense/review";
 import { proxmoxReaders } from "../systems/proxmox/review";
 
-/** The reader of each resource type that the review can explain. */
+/** The review can explain the resource types that have a reader here. */
 export const READERS = new Map(
   Object.entries({ ...okdReaders, ...proxmoxReaders, ...bootHostReaders, ...opnsenseReaders }),
 );

@@ -1,4 +1,4 @@
-/** What a diagram shows of a site: addresses, the pools behind them, and machines by where they run. */
+/** A picture holds what a diagram shows of a site: addresses, the pools behind them, and machines by where they run. */
 import { groupBy, show } from "../model/review/values";
 import { listPools } from "../model/services";
 import type { Topology } from "../model/topology";
@@ -18,7 +18,7 @@ export interface MachineBox {
   readonly name: string;
   readonly ip: string;
   readonly role: string;
-  /** Absent for bare metal. */
+  /** A physical machine has no host. */
   readonly host?: string;
   readonly pools: readonly PoolBox[];
   readonly mark?: Mark;
@@ -32,7 +32,7 @@ export interface Picture {
 
 const BOOT_HOST = { name: "boot host", role: "boot host", pools: [] };
 
-/** Whoever runs the load balancer. */
+/** The picture shows the pools whoever runs the load balancer. */
 export function pictureOfSite(topology: Topology, withBootstrap: boolean): Picture {
   const { nodes, bootVm } = topology;
   const pools = listPools(topology).map(({ name, port, vip, roles }) => ({
@@ -57,7 +57,7 @@ export function pictureOfSite(topology: Topology, withBootstrap: boolean): Pictu
 
 const MARKS = { add: "added", remove: "removed", replace: "replaced", change: "changed" } as const;
 
-/** The site after a change, together with what the change removes. */
+/** Pictures the site after a change, together with what the change removes. */
 export function pictureOfChange({ before, after }: Descriptions, stories: readonly Story[]): Picture {
   const parts = [...new Map([...before, ...after]).values()];
   const kinds = groupBy(parts, ({ kind }) => kind);
@@ -85,7 +85,7 @@ export function pictureOfChange({ before, after }: Descriptions, stories: readon
   });
   const bound = new Set(listeners.map(({ box }) => box.vip).filter((vip) => !aliases.some(({ ip }) => ip === vip)));
 
-  const hostOf = ({ key }: Part): string | undefined => {
+  const findHost = ({ key }: Part): string | undefined => {
     const vm = owned.get(`vm ${key}`)?.find((each) => after.has(each.key) === after.has(key));
     return vm && show(vm.facts["Proxmox host"]);
   };
@@ -96,13 +96,13 @@ export function pictureOfChange({ before, after }: Descriptions, stories: readon
       name: node.title,
       ip: show(node.facts.address),
       role: show(node.facts.role),
-      host: hostOf(node),
+      host: findHost(node),
       pools: listeners.filter(({ pool }) => pools.includes(pool)).map(({ box }) => box),
       mark: marks.get(node.key),
     };
   });
   const hosts = (kinds.get("host") ?? [])
-    .map((host) => ({ ...BOOT_HOST, ip: host.name, host: hostOf(host), mark: marks.get(host.key) }))
+    .map((host) => ({ ...BOOT_HOST, ip: host.name, host: findHost(host), mark: marks.get(host.key) }))
     .filter(({ host }) => host !== undefined);
   return {
     vips: [...aliases, ...[...bound].map((ip) => ({ ip }))],

@@ -1,4 +1,4 @@
-/** What a deploy would do to each resource, and how to read that from Terraform's or OpenTofu's JSON. */
+/** This module reads what a deploy would do to each resource from Terraform's or OpenTofu's JSON plan. */
 import * as z from "zod";
 import { SiteError } from "../model/errors";
 import { type Json, isJsonObject, valueAt } from "../model/json";
@@ -12,25 +12,25 @@ export interface ResourceChange {
   readonly address: string;
   readonly type: string;
   readonly action: Action;
-  /** As last applied. It differs from `before` where someone has gone behind Terraform's back. */
+  /** These values were last applied. They differ from `before` where someone has made a change outside Terraform. */
   readonly recorded?: Json;
   readonly before?: Json;
   readonly after?: Json;
   readonly movedFrom?: string;
   readonly isImported?: boolean;
-  /** The remains of an earlier replacement, which share an address with their successor. */
+  /** A deposed object is left from an earlier replacement, and shares an address with its successor. */
   readonly isDeposed?: boolean;
-  /** The command of each provisioner that its configuration has. */
+  /** These are the commands of the provisioners in the resource's configuration. */
   readonly provisioners?: readonly string[];
 }
 
 export interface Plan {
   readonly resources: readonly ResourceChange[];
-  /** Every text that is marked sensitive somewhere, for the places where a copy of it is not. */
+  /** These texts are marked sensitive somewhere, and must also be hidden where a copy of them is not marked. */
   readonly secrets: readonly string[];
-  /** What the reader should know, though it changes no resource. */
+  /** The notes tell the reader what matters although it changes no resource. */
   readonly notes: readonly string[];
-  /** Changes that no real plan shows. They count towards the risk, and stay out of the fingerprint. */
+  /** No real plan shows these changes. They count towards the risk, and stay out of the fingerprint. */
   readonly settings?: readonly Change[];
 }
 
@@ -71,14 +71,14 @@ const ACTIONS = new Map<string, Action>([
   ["create forget", "replace"],
   ["forget", "forget"],
   ["read", "read"],
-  // OpenTofu's word for an ephemeral resource.
+  // OpenTofu gives this action to an ephemeral resource.
   ["open", "keep"],
 ]);
 
 export const HOW_TO_PLAN =
   "Give the file that `cdktf diff` leaves in cdktf.out/stacks/STACK/plan, or the output of `terraform show -json` for it.";
 
-/** `name` is the file's, for errors. They quote no value from it. */
+/** `name` only names the file in errors, which quote no value from it. */
 export function readPlan(document: unknown, name: string): Plan {
   const plan = checked(document, name);
   const secrets = secretsOutsideChanges(document);
@@ -111,23 +111,25 @@ export function readPlan(document: unknown, name: string): Plan {
     };
   });
   const warnings = listWarningsOfPlan(document, resources);
-  return { resources, secrets: [...secrets], notes: [...notesOn(plan, resources), ...warnings] };
+  return { resources, secrets: [...secrets], notes: [...listNotes(plan, resources), ...warnings] };
 }
 
-/** What count and for_each add to an address. */
+/** count and for_each add these keys to an address. */
 const INSTANCE_KEYS = /\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g;
 
-/** By the address in the configuration. A command that refers to other values is not in the plan. */
+/**
+ * Lists the commands by the resource's address in the configuration. The plan omits one that refers to other values.
+ */
 function readProvisioners(module: unknown, prefix: string): [string, string[]][] {
   const entries = (from: unknown, key: string): [string, unknown][] => Object.entries(valueAt(from, key) ?? {});
-  const commandOf = (provisioner: unknown): string => {
+  const readCommand = (provisioner: unknown): string => {
     const command = valueAt(provisioner, "expressions.command.constant_value");
     return typeof command === "string" ? command : UNKNOWN;
   };
   return [
     ...entries(module, "resources").map(([, resource]): [string, string[]] => [
       `${prefix}${show(valueAt(resource, "address"))}`,
-      entries(resource, "provisioners").map(([, provisioner]) => commandOf(provisioner)),
+      entries(resource, "provisioners").map(([, provisioner]) => readCommand(provisioner)),
     ]),
     ...entries(module, "module_calls").flatMap(([name, call]) =>
       readProvisioners(valueAt(call, "module"), `${prefix}module.${name}.`),
@@ -156,7 +158,7 @@ function checked(document: unknown, name: string): z.output<typeof planSchema> {
   return plan;
 }
 
-/** A copy in which the parts that Terraform marks are replaced. The marks mirror the value's shape. */
+/** Copies a value, with placeholders for the parts that Terraform marks. The marks mirror the value's shape. */
 function redacted(value: unknown, sensitive: unknown, unknown: unknown, secrets: Set<string>): unknown {
   if (unknown === true) return UNKNOWN;
   if (sensitive === true) {
@@ -172,7 +174,7 @@ function redacted(value: unknown, sensitive: unknown, unknown: unknown, secrets:
   return Object.fromEntries(keys.map((key) => [key, inner(key)]));
 }
 
-/** Those of variables, outputs and data sources. */
+/** Collects the sensitive values of variables, outputs and data sources. */
 function secretsOutsideChanges(document: unknown): Set<string> {
   const secrets = new Set<string>();
   const entries = (from: unknown, path: string): [string, unknown][] => Object.entries(valueAt(from, path) ?? {});
@@ -191,10 +193,11 @@ function secretsOutsideChanges(document: unknown): Set<string> {
   return secrets;
 }
 
-function notesOn(plan: z.output<typeof planSchema>, resources: readonly ResourceChange[]): string[] {
+function listNotes(plan: z.output<typeof planSchema>, resources: readonly ResourceChange[]): string[] {
   const acting = new Set(resources.filter(({ action }) => action !== "keep").map(({ address }) => address));
   const accepted = (plan.resource_drift ?? [])
-    // The bundled provider records progress in a refresh, and plans a repair for all real drift.
+    // The bundled provider's resources are left out: it records progress in a refresh, and plans a repair for all real
+    // drift.
     .filter(({ address, type }) => !acting.has(address) && !type.startsWith("okdsite_"))
     .filter(({ change }) => changedKeys(change.before ?? {}, change.after ?? {}).length > 0)
     .map(({ address }) => address);

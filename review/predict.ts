@@ -1,6 +1,6 @@
 /**
- * The plan that Terraform would make between two sites, if the first were installed and untouched. Both are built
- * with the real constructs, so nothing here knows what a site consists of.
+ * This module predicts the plan that Terraform would make between two sites, if the first were installed and untouched.
+ * Both are built with the real constructs, so nothing here knows what a site consists of.
  */
 import { Construct } from "constructs";
 import type { Declaration } from "../model/attributes";
@@ -20,7 +20,7 @@ import { listOpnsenseMoves } from "./endpoints";
 import type { Plan, ResourceChange } from "./plan";
 import { notesBetween } from "./site-notes";
 
-/** What replaces a resource, besides the attributes that the bundled provider declares to do so. */
+/** A change at these paths replaces a resource, besides the attributes that are declared with `replaces`. */
 const ALSO_REPLACED_BY: Readonly<Record<string, readonly string[]>> = {
   [VM_TYPE]: ["node_name", "vm_id"],
   [DOWNLOAD_TYPE]: ["node_name", "datastore_id", "url", "file_name", "checksum"],
@@ -43,9 +43,12 @@ function replacedBy(type: string): string[] {
 }
 
 const META = new Set(["//", "count", "depends_on", "lifecycle", "provider"]);
-/** An escaped opening, or an expression. */
+/** The pattern matches an escaped opening, or an expression. */
 const TEMPLATE = /\$\$\{|%%\{|\$\{([^}]*)\}/g;
-/** TYPE.NAME.ATTRIBUTE, also inside a function: all that matters of most values is whether they are known. */
+/**
+ * The pattern finds TYPE.NAME.ATTRIBUTE, also inside a function: all that matters of most values is whether they are
+ * known.
+ */
 const REFERENCE = /^(?:\w+\()*(\w+\.[\w-]+)(?:\[[*0]\])?\.(\w+)/;
 
 /** Either site may be absent. */
@@ -62,7 +65,10 @@ export function predictPlan(base: Topology | undefined, head: Topology | undefin
   return { resources, secrets: [], notes: notesBetween(base, head, resources), settings };
 }
 
-/** A site's configuration with its references resolved: as a plan against `state`, or without one as installed. */
+/**
+ * An evaluation resolves the references in a site's configuration. With `state` it gives a plan against that state, and
+ * without one the site as installed.
+ */
 class Evaluation {
   private readonly blocks = new Map<string, Json>();
   private readonly outcomes = new Map<string, ResourceChange | undefined>();
@@ -76,7 +82,7 @@ class Evaluation {
     const { site } = topology;
     const broken = onlyErrors(checkSite(site).findings).map(({ rule }) => rule);
     const props = { ...site, skipChecks: [...site.skipChecks, ...broken] };
-    // An App would create its output folder.
+    // A bare construct is the root, since an App would create its output folder.
     const stack = new OkdSiteStack(new Construct(undefined as never, ""), "review", withoutCustomBackends(props));
     const { resource } = stack.toTerraform() as { resource: Record<string, Record<string, Json>> };
     for (const [type, named] of Object.entries(resource))
@@ -85,7 +91,7 @@ class Evaluation {
       if (isJsonObject(safeguards)) safeguards.skip_checks = site.skipChecks.toSorted();
   }
 
-  /** By TYPE.NAME. */
+  /** Returns the resources by TYPE.NAME. */
   resources(): Map<string, ResourceChange> {
     return new Map(
       [...this.blocks.keys()].flatMap((key) => {
@@ -142,7 +148,7 @@ class Evaluation {
     if (!target) throw new Error(`Cannot evaluate ${expression}.`);
     const { action, before, after } = target;
     const isNew = action === "add" || action === "replace";
-    // The three computed attributes that the provider knows when it plans.
+    // The provider already knows these three computed attributes when it plans.
     if (attribute === "bootstrapping") return isNew;
     if (attribute === "installed_schedulable") return (isNew ? after : (before ?? after))?.masters_schedulable === true;
     if (attribute === "volume_id") return `${String(after?.datastore)}:iso/${String(after?.file_name)}`;

@@ -1,4 +1,4 @@
-/** Renamed constructs on OPNsense, whose objects stay although Terraform destroys one resource and creates another. */
+/** A renamed construct's objects stay on OPNsense, although Terraform destroys one resource and creates another. */
 import { UNKNOWN } from "../model/review/values";
 import type { ResourceChange } from "./plan";
 
@@ -9,7 +9,7 @@ function handsOver({ type, before }: ResourceChange, added: ResourceChange): boo
   return type === added.type && Boolean(before?.construct) && isSame("owner") && isSame("opnsense");
 }
 
-/** Turns each such pair into one change of a resource that has moved. */
+/** Turns the removal and the creation of each renamed construct into one change of a resource that has moved. */
 export function joinRenames(resources: readonly ResourceChange[]): ResourceChange[] {
   const removed = resources.filter(({ action, type }) => action === "remove" && type.startsWith("okdsite_"));
   const joined = resources.map((each): ResourceChange => {

@@ -1,4 +1,4 @@
-/** Which services on OPNsense a plan restarts, and who notices. */
+/** This module says which services on OPNsense a plan restarts, and who notices. */
 import { isJsonObject } from "../model/json";
 import { changedKeys } from "../model/review/values";
 import { dhcpSubnet, dnsZone, firewallRules, haproxy, virtualIp } from "../systems/opnsense/attributes";
@@ -28,7 +28,7 @@ const SERVICES = new Map<string, Service>([
   [firewallRules.type, "Packet filter"],
 ]);
 
-/** These only steer the provider. */
+/** These attributes only steer the provider, so their change restarts nothing. */
 const INERT = ["adopt", "opnsense", "construct", "state_id", "lasting", "switched_on"];
 
 function hasWrongPrefix(drift: unknown): boolean {

@@ -2,11 +2,11 @@ import type { Kind } from "../model/review/part";
 import type { Risk } from "./change";
 import type { Difference } from "./diff";
 
-/** What a running VM takes only at its next start. */
+/** A running VM takes these changes only at its next start. */
 export const NEEDS_RESTART = ["cores", "memoryMiB", "cpuType", "firmware"];
 export const SYSTEM_DISK = "scsi0";
 
-/** For the parts that carry traffic: the facts whose change interrupts it. */
+/** A change to one of these facts interrupts the traffic that the part carries. */
 const INTERRUPTED_BY: Partial<Record<Kind, readonly string[]>> = {
   cluster: ["API address", "ingress address"],
   zone: ["domain"],
@@ -22,7 +22,7 @@ const INTERRUPTED_BY: Partial<Record<Kind, readonly string[]>> = {
   rule: ["interface", "protocol", "source", "destination", "port"],
 };
 
-/** Of a VM: what Proxmox changes without the guest noticing. */
+/** Proxmox changes these attributes of a VM without the guest noticing. */
 const HARMLESS = ["name", "description", "tags", "on_boot", "protection", "startup", "pool_id", "stop_on_destroy"];
 
 export function rateRisk(difference: Difference): Risk {
@@ -37,22 +37,22 @@ export function rateRisk(difference: Difference): Risk {
     return role === "worker" || role === "bootstrap" ? "disruptive" : "destructive";
   }
   if (part.kind === "machine") return isLost ? "disruptive" : "low";
-  // A node or the boot host answers for the loss of its VM. Nobody knows what another one holds.
-  if (part.kind === "vm") return isLost ? (part.owner ? "low" : "destructive") : riskOfVmChange(difference);
+  // The loss of a node's or the boot host's VM is rated with that owner. Nobody knows what any other VM holds.
+  if (part.kind === "vm") return isLost ? (part.owner ? "low" : "destructive") : rateVmChange(difference);
   if (part.kind === "image") return isLost && !part.owner ? "disruptive" : "low";
-  if (part.kind === "disk") return riskOfDisk(difference);
+  if (part.kind === "disk") return rateDisk(difference);
   const critical = INTERRUPTED_BY[part.kind];
   return critical && (isLost || facts.some((fact) => critical.includes(fact))) ? "disruptive" : "low";
 }
 
-function riskOfVmChange({ part, facts, rest }: Difference): Risk {
+function rateVmChange({ part, facts, rest }: Difference): Risk {
   const isStart = (fact: string): boolean => fact === "running" && part.facts.running === true;
   return facts.every(isStart) && rest.every((name) => HARMLESS.includes(name)) ? "low" : "disruptive";
 }
 
 export const shrinks = ({ part, before }: Difference): boolean => Number(part.facts.GiB) < Number(before?.facts.GiB);
 
-function riskOfDisk(difference: Difference): Risk {
+function rateDisk(difference: Difference): Risk {
   const { action, part, facts } = difference;
   if (action === "remove") return part.name === SYSTEM_DISK && part.owner ? "low" : "destructive";
   // A disk is known by its position, so a smaller size may also mean that the one before it left the list.

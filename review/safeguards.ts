@@ -1,4 +1,4 @@
-/** The settings that protect a site, and what it means when a change loosens one. */
+/** This module knows the settings that protect a site, and says what it means when a change loosens one. */
 import { isSame, show } from "../model/review/values";
 import type { Difference } from "./diff";
 
@@ -30,7 +30,7 @@ const skipsMore: Loosening = (before, after) => {
   return added.length > 0 ? `switches off ${show(added)}: a deploy no longer stops for that.` : undefined;
 };
 
-/** By the label of the fact. */
+/** The safeguards are listed by the label of their fact. */
 const LOOSENINGS: Readonly<Record<string, Loosening>> = {
   allowDestroy: whenTurnedOn("from now on, any plan may destroy the control plane."),
   "allowDestroy for another cluster": (_, after) =>
@@ -54,7 +54,7 @@ const LOOSENINGS: Readonly<Record<string, Loosening>> = {
   skipChecks: skipsMore,
 };
 
-/** One sentence for each safeguard that the difference loosens. */
+/** Returns one sentence for each safeguard that the difference loosens. */
 export function listLoosened({ action, part, before, facts, isDrift }: Difference): string[] {
   if (action === "remove" || isDrift) return [];
   return (action === "add" ? Object.keys(part.facts) : facts).flatMap((label) => {

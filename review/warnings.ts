@@ -1,4 +1,4 @@
-/** What `validate` says of a site, as notes of a review. */
+/** This module turns the warnings of `validate` into notes of a review. */
 import type { Finding } from "../model/findings";
 import { valueAt } from "../model/json";
 import { PROVIDER_NAME } from "../model/provider";
@@ -7,7 +7,7 @@ import { checkSite } from "../model/site/check";
 import { installation } from "../systems/okd/attributes";
 import { IDENTITY } from "../systems/okd/review";
 
-/** The keys that only an install can change. */
+/** Only an install can change these keys. */
 const FIXED_KEYS = ["name", "baseDomain", ...Object.keys(IDENTITY)];
 const CLUSTERS = ["configuration", "provider_config", PROVIDER_NAME, "expressions", "clusters", "constant_value"];
 

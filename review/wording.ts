@@ -1,4 +1,4 @@
-/** One difference as a sentence. */
+/** This module words one difference as a sentence. */
 import type { Kind } from "../model/review/part";
 import { show } from "../model/review/values";
 import { LATE_EFFECTS } from "../systems/okd/late-changes";
@@ -9,11 +9,11 @@ import type { Difference } from "./diff";
 import { NEEDS_RESTART, SYSTEM_DISK, shrinks } from "./risk";
 
 interface Words {
-  /** Absent for what goes with its owner. */
+  /** The group is absent for a part that is listed in its owner's group. */
   readonly group?: Group;
-  /** `of` is the title of the resource that it is an entry of. */
+  /** `of` is the title of the resource that holds the part. */
   readonly noun: (part: Part, of: string) => string;
-  /** The facts that say what it is, when it comes or goes. */
+  /** These facts describe the part when it is added or removed. */
   readonly about?: readonly string[];
 }
 
@@ -65,13 +65,13 @@ export function chooseGroup({ kind, owner }: Part, site: Description): Group {
   return WORDS[kind].group ?? (ownerKind && WORDS[ownerKind].group) ?? "Other resources";
 }
 
-/** Such as "cores 4 → 8". */
+/** Words each changed value, as in "cores 4 → 8". */
 export function formatValues({ part, before, facts, rest }: Difference): string[] {
   // Whoever wrote a VM of their own knows its attributes by bpg/proxmox's names.
-  const isStrangers = (part.kind === "vm" || part.kind === "disk") && !part.owner;
+  const isUsersOwn = (part.kind === "vm" || part.kind === "disk") && !part.owner;
   return [
     ...facts.map((fact) => `${fact} ${show(before?.facts[fact])} → ${show(part.facts[fact])}`),
-    ...new Set(isStrangers ? rest : rest.map(nameAttribute)),
+    ...new Set(isUsersOwn ? rest : rest.map(nameAttribute)),
   ];
 }
 
@@ -112,7 +112,7 @@ function describeVmChange(difference: Difference, noun: string): string {
   return withList(isOnly("firmware") ? `changes the firmware of ${part.title}` : `changes ${noun}`, values);
 }
 
-/** What follows from a change that its values do not tell. */
+/** Lists the consequences of a change that its values do not show. */
 export function listConsequences(difference: Difference): string[] {
   const { action, part, facts, rest } = difference;
   if (action === "replace" && part.kind === "machine") return ["It is drained, and then awaited again."];

@@ -6,11 +6,11 @@ export interface Address {
   readonly name: string;
   readonly path: string;
   readonly ip: string;
-  /** Absent for a VIP. */
+  /** A VIP has no machine. */
   readonly machine?: Machine;
 }
 
-/** The addresses that a deploy gives to something. An external load balancer has its own already. */
+/** Lists the addresses that a deploy assigns. An external load balancer's are left out, since it has them already. */
 export async function listAddresses(survey: Survey): Promise<Address[]> {
   const { backends, apiVip, ingressVip } = survey.topology;
   const vips = [

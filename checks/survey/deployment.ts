@@ -1,4 +1,4 @@
-/** What a deploy has put in place so far. Only that can be missing. */
+/** A deployment records what a deploy has put in place so far. The checks report only those things as missing. */
 import { type State, listPresent } from "../../model/attributes";
 import { isBuiltIn } from "../../model/backends";
 import { DISPATCHER, listDnsEntries } from "../../model/services";
@@ -14,7 +14,7 @@ import { ownerMark } from "../../systems/opnsense/site";
 
 export type Expected = NonNullable<State<typeof preflight.attributes>["expect"]>;
 
-/** Inside a deploy, not all of it is always at hand. */
+/** Most fields are optional, since a resource inside a deploy knows only some of them. */
 export interface Install extends Partial<Omit<Expected, "installation">> {
   readonly bootstrapping: boolean;
   readonly boot_deadline: string;
@@ -23,21 +23,21 @@ export interface Install extends Partial<Omit<Expected, "installation">> {
 
 export interface Deployment {
   readonly install?: Install;
-  /** The address of each record that has been written, by its name in the cluster's domain. */
+  /** The map holds the address of each record that has been written, by its name in the cluster's domain. */
   readonly records: ReadonlyMap<string, string>;
-  /** The addresses that the load balancer has been set to listen on. */
+  /** The load balancer has been set to listen on these addresses. */
   readonly balanced: ReadonlySet<string>;
-  /** The nodes have their DHCP reservations. */
+  /** If this is true, the nodes have their DHCP reservations. */
   readonly reserved: boolean;
-  /** The firewall has its pass rules, so silence is no longer to be expected of it. */
+  /** If this is true, the firewall has its pass rules, so it should no longer drop the site's traffic. */
   readonly passing: boolean;
-  /** The boot files by path, each with its text unless it is secret or a download. */
+  /** The map holds the boot files by path, each with its text unless it is secret or a download. */
   readonly files: ReadonlyMap<string, string | undefined>;
-  /** When each node was started, by its full name. */
+  /** The map holds the time at which each node was started, by its full name. */
   readonly started: ReadonlyMap<string, string>;
-  /** The VMs that are the site's, whatever their names. */
+  /** These VMs are the site's, whatever their names. */
   readonly vmIds: ReadonlySet<number>;
-  /** The way into a boot host that the site created. */
+  /** This is the SSH login of a boot host that the site created. */
   readonly bootHost?: SshTarget;
 }
 
@@ -51,7 +51,10 @@ export const NOT_DEPLOYED: Deployment = {
   vmIds: new Set(),
 };
 
-/** The state says nothing of a service that the library does not write. No node starts before its entries exist. */
+/**
+ * The state says nothing of a service that the library does not write. Its entries are assumed once a node has started,
+ * since none starts before they exist.
+ */
 function inferUnrecorded(
   topology: Topology,
   started: ReadonlySet<string>,
@@ -86,7 +89,7 @@ export function readDeployment(resources: readonly Stored[], topology: Topology)
   // The next deploy starts over, so the faults of the old attempt no longer count.
   if (stored.identity.attempt !== site.installAttempt) return { ...NOT_DEPLOYED, ...services };
 
-  // Until the files follow a new installation, they still name the old one's hash.
+  // Only files with this installation's hash count, since they name the old one's until they are written anew.
   const hosted = listStates(resources, bootFiles).find(({ files }) =>
     Object.values(files).some(({ content }) => content?.includes(stored.ignition_sha512.master ?? "")),
   );
@@ -101,7 +104,7 @@ export function readDeployment(resources: readonly Stored[], topology: Topology)
   };
 }
 
-/** Inside a deploy, the plan has already refused a VM id that is someone else's. */
+/** All the site's VM ids count as its own, since the plan has already refused one that is someone else's. */
 export function deploymentAtStart(topology: Topology): Deployment {
   return { ...NOT_DEPLOYED, vmIds: new Set(listMachines(topology).flatMap(({ vm }) => vm?.id ?? [])) };
 }

@@ -1,44 +1,44 @@
-/** One look at a site. Each question is asked at most once, however many checks want the answer. */
+/** A survey is one look at a site. It asks each question at most once, however many checks want the answer. */
 import type { Machine, Topology } from "../../model/topology";
 import { KubernetesClient } from "../../systems/okd/live/client/client";
 import { type Bootstrap, readBootstrap } from "../../systems/okd/live/client/progress";
 import type { Deployment } from "./deployment";
 
-/** What the site's machines hold now, and give up before their successors start. */
+/** A handover lists what the site's machines hold now, and give up before their successors start. */
 export interface Handover {
-  /** The VMs that the plan removes. */
+  /** The plan removes these VMs. */
   readonly vmIds: ReadonlySet<number>;
   readonly addresses: ReadonlySet<string>;
-  /** The full names of the machines that get another address. */
+  /** The machines with these full names get another address. */
   readonly moving: ReadonlySet<string>;
 }
 
 export interface SurveyProps {
   readonly topology: Topology;
-  /** Where the site's relative paths start. */
+  /** The site's relative paths start in this folder. */
   readonly projectDir: string;
   readonly deployment: (survey: Survey) => Deployment | Promise<Deployment>;
-  /** Hashes boot images of any size. */
+  /** If this is true, boot images of any size are hashed. */
   readonly deep?: boolean;
-  /** Repeats failed calls, as a deploy does, where a passing hiccup must not stop one. */
+  /** If this is true, failed calls are repeated, so that a brief fault does not stop a deploy. */
   readonly patient?: boolean;
-  /** Rules to switch off, besides the site's `skipChecks`. */
+  /** These rules are switched off, besides the site's `skipChecks`. */
   readonly skip?: readonly string[];
-  /** A deploy has just given up waiting, so whatever is still missing is overdue. */
+  /** If this is true, a deploy has just given up waiting, so whatever is still missing is overdue. */
   readonly timedOut?: boolean;
-  /** For a plan on a deployed site. */
+  /** Only a plan on a deployed site has a handover. */
   readonly handover?: Handover;
   readonly now?: () => number;
 }
 
-/** A question about a site. The function itself is the key under which its answer is kept. */
+/** A question finds out one thing about a site. The function itself is the key under which its answer is kept. */
 export type Question<T> = (survey: Survey) => T;
 
 export class Survey {
   readonly topology: Topology;
-  /** For one probe of the network. */
+  /** This limit applies to one probe of the network. */
   readonly probeMs: number;
-  /** For one call to an API, some of which run a program to answer. Absent where calls are repeated. */
+  /** This limit applies to one API call, which may run a program to answer. It is absent where calls are repeated. */
   readonly callMs?: number;
   readonly now: () => number;
   private readonly answers = new Map<Question<unknown>, unknown>();
@@ -60,13 +60,13 @@ export class Survey {
     return this.ask(this.props.deployment);
   }
 
-  /** A new look, with no answer kept. */
+  /** Returns a new survey of the same site, with no answer kept. */
   again(): Survey {
     return new Survey(this.props);
   }
 }
 
-/** Undefined until the state holds a kubeconfig. */
+/** Returns undefined until the state holds a kubeconfig. */
 export async function kubernetes(survey: Survey): Promise<KubernetesClient | undefined> {
   const kubeconfig = (await survey.deployment()).install?.kubeconfig;
   return kubeconfig
@@ -79,14 +79,17 @@ export async function bootstrap(survey: Survey): Promise<Bootstrap> {
   return client ? readBootstrap(client) : { state: "unknown", cause: "the state holds no kubeconfig" };
 }
 
-/** Whether the bootstrap node has its work still ahead. The state learns of the end only at the next deploy. */
+/**
+ * Tells whether the bootstrap node is still needed. It asks the cluster, since the state learns that only at the next
+ * deploy.
+ */
 export async function needsBootstrap(survey: Survey): Promise<boolean> {
   const { install } = await survey.deployment();
   if (install && !install.bootstrapping) return false;
   return ["running", "unknown"].includes((await survey.ask(bootstrap)).state);
 }
 
-/** Of these machines, the ones that the site still needs. */
+/** Keeps the machines that the site still needs, which leaves out a bootstrap node that has done its work. */
 export async function needed<M extends Machine>(survey: Survey, machines: readonly M[]): Promise<M[]> {
   const withBootstrap = await survey.ask(needsBootstrap);
   return machines.filter(({ path }) => withBootstrap || path !== "bootstrap");

@@ -19,10 +19,10 @@ export async function knock(host: string, port: number, timeoutMs: number): Prom
   }
 }
 
-/** Stays well below the 256 open files that macOS allows. */
+/** This number stays well below the 256 open files that macOS allows. */
 const AT_ONCE = 64;
 
-/** Like `Promise.all` over `map`, with a bounded number under way. */
+/** Works like `Promise.all` over `map`, with a bounded number of items under way. */
 export async function sideBySide<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
   const results: R[] = [];
   const queue = items.entries();
@@ -33,7 +33,7 @@ export async function sideBySide<T, R>(items: readonly T[], work: (item: T) => P
   return results;
 }
 
-/** An SSH session within a check's time limit. */
+/** Runs an SSH session within a check's time limit. */
 export async function briefSsh<T>(
   target: SshTarget,
   use: (ssh: SshSession) => Promise<T>,

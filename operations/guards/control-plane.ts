@@ -1,4 +1,4 @@
-/** What stands between a plan and the loss of a control plane. */
+/** These guards stop a plan that would lose a control plane. */
 import { SiteError } from "../../model/errors";
 import type { Session } from "../../provider/session";
 import { START_OVER, hasExpired } from "../../systems/okd/certificates";
@@ -14,7 +14,7 @@ export type Guarded = Reachable & Owned;
 
 const PROBE_MS = 5000;
 
-/** The answer holds for the whole run, so one lost reply must not decide it. */
+/** A silent API is asked twice, since the answer is kept for the whole run and one lost reply must not decide it. */
 export function probeBootstrap(state: Reachable, session: Session): Promise<Bootstrap> {
   const ask = (): Promise<Bootstrap> => readBootstrap(session.kubernetes(state, PROBE_MS));
   return session.once(["bootstrap", state.kubeconfig, state.api_address], async () => {
@@ -28,7 +28,10 @@ export async function isUnfinished(state: Reachable, session: Session): Promise<
   return (await probeBootstrap(state, session)).state === "running";
 }
 
-/** `harm` completes "This plan would ...". Only an API that says so proves that a cluster is not installed. */
+/**
+ * Throws unless the cluster may be destroyed, or its API says that it is not installed. `harm` completes "This plan
+ * would ...".
+ */
 export async function guard(
   state: Guarded,
   harm: string,

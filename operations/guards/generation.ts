@@ -1,16 +1,16 @@
-/** A node's `generation` is the consent to lose its disks. */
+/** Raising a node's `generation` is the consent to lose its disks. */
 import { SiteError } from "../../model/errors";
 import { type Unknown, UNKNOWN } from "../../provider/protocol/types";
 
-interface Generational {
+interface WithGeneration {
   readonly name: string;
   readonly generation: number | null;
 }
 
-export const storedGeneration = ({ generation }: Generational): number => generation ?? 1;
+export const storedGeneration = ({ generation }: WithGeneration): number => generation ?? 1;
 
 export function compareGeneration(
-  prior: Generational,
+  prior: WithGeneration,
   planned: number | null | Unknown,
 ): "lowered" | "same" | "raised" {
   if (planned === UNKNOWN) {
@@ -24,7 +24,7 @@ export function compareGeneration(
 }
 
 /** If the lower number were stored, the next revert of the file would raise it and wipe the node. */
-export function loweredGeneration(prior: Generational): SiteError {
+export function loweredGeneration(prior: WithGeneration): SiteError {
   const stored = storedGeneration(prior);
   return new SiteError(
     `${prior.name} is at generation ${stored}, and a generation cannot be lowered. [generation-lowered]`,
@@ -33,7 +33,7 @@ export function loweredGeneration(prior: Generational): SiteError {
 }
 
 /** `cause` completes "because ...". */
-export function dataDisksAtStake(prior: Generational, sizesGiB: readonly number[], cause: string): SiteError {
+export function dataDisksAtStake(prior: WithGeneration, sizesGiB: readonly number[], cause: string): SiteError {
   return new SiteError(
     `This plan would wipe ${prior.name} and its data disks (${sizesGiB.join(", ")} GiB), because ${cause}. [data-disks]`,
     `Undo that change, or set the node's generation to ${storedGeneration(prior) + 1} if its data may go.`,

@@ -1,4 +1,7 @@
-/** An interrupted run can leave Proxmox and the state at odds over a VM. These stop a plan, and say how to mend that. */
+/**
+ * An interrupted run can leave Proxmox and the state at odds over a VM. These guards stop the plan, and say how to mend
+ * that.
+ */
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
 import { engineCommand, taintedAddresses } from "../../project/engine";
@@ -19,12 +22,13 @@ function findLocation({ id, name, proxmox, address }: Vm): Location | undefined 
 /** Proxmox's list has no name for a guest of the last few seconds, and a container calls it hostname. */
 const vmName = ({ config }: Found): string => String(config.name ?? config.hostname ?? "another guest");
 
-const lost = ({ id, name }: Location): string => `Proxmox has the VM ${id} (${name}), but Terraform's state does not`;
-const importing = ({ id, address }: Location, { node }: Found): string =>
+const describeLostVm = ({ id, name }: Location): string =>
+  `Proxmox has the VM ${id} (${name}), but Terraform's state does not`;
+const renderImportCommand = ({ id, address }: Location, { node }: Found): string =>
   engineCommand("import", address, `${node}/${id}`);
 const RESTORE = "If the state is missing or out of date, restore it.";
 
-/** The VM at this id, if the state does not have it. */
+/** Finds the VM with this id on Proxmox, if the state does not have it. */
 async function findOutsideState(vm: Location, session: Session): Promise<Found | undefined> {
   const found = await findVm(vm, session);
   // A plan that replaces the VM looks the same from here; only the state tells them apart.
@@ -38,8 +42,8 @@ async function findOutsideState(vm: Location, session: Session): Promise<Found |
 }
 
 /**
- * For a VM whose follower the plan creates. bpg/proxmox would only say "already exists" of one that the state has lost.
- * `renewed` names what the plan makes anew, and what a VM from before therefore does not trust.
+ * This guards a VM whose node or boot host resource the plan creates. bpg/proxmox would only say "already exists" of
+ * one that the state has lost. `renewed` names what the plan makes anew, which an existing VM therefore does not trust.
  */
 export async function requireVmIsNew(planned: Vm, renewed: string | undefined, session: Session): Promise<void> {
   const vm = findLocation(planned);
@@ -61,30 +65,30 @@ export async function requireVmIsNew(planned: Vm, renewed: string | undefined, s
   }
   if (renewed) {
     throw new SiteError(
-      `${lost(vm)}, and this plan would make ${renewed}, which that VM does not trust. [vm-outlives-state]`,
+      `${describeLostVm(vm)}, and this plan would make ${renewed}, which that VM does not trust. [vm-outlives-state]`,
       `${RESTORE} To start over instead, delete the VM and its disks on ${found.node}:\n  qm stop ${vm.id} && qm destroy ${vm.id} --purge`,
     );
   }
   throw new SiteError(
-    `${lost(vm)}. [vm-lost]`,
-    `An interrupted deploy leaves that. Take it back, and deploy again:\n  ${importing(vm, found)}`,
+    `${describeLostVm(vm)}. [vm-lost]`,
+    `An interrupted deploy leaves that. Take it back, and deploy again:\n  ${renderImportCommand(vm, found)}`,
   );
 }
 
-/** For a VM that is no longer wanted. Terraform would not notice that it leaves a lost one running. */
+/** This guards a VM that is no longer wanted, since Terraform would leave one that the state has lost running. */
 export async function requireVmIsNotLeft(vm: Location, session: Session): Promise<void> {
   const found = await findOutsideState(vm, session);
   if (!found || vmName(found) !== vm.name) return;
   throw new SiteError(
-    `${lost(vm)}, so this plan would leave it behind. [vm-lost]`,
-    `Take it back, and the next run removes it:\n  ${importing(vm, found)}\n` +
+    `${describeLostVm(vm)}, so this plan would leave it behind. [vm-lost]`,
+    `Take it back, and the next run removes it:\n  ${renderImportCommand(vm, found)}\n` +
       `Terraform imports only what the site declares. Otherwise, delete the VM and its disks on ${found.node}.`,
   );
 }
 
 /**
- * For a VM that the plan replaces. Terraform taints one whose creation reported an error, though it may have started
- * all the same, and by now hold the cluster's etcd.
+ * This guards a VM that the plan replaces. Terraform taints one whose creation reported an error, though it may have
+ * started all the same, and by now hold the cluster's etcd.
  */
 export async function requireVmIsIdle(planned: Vm, session: Session): Promise<void> {
   const vm = findLocation(planned);

@@ -7,7 +7,7 @@ import { type Stored, readResources, listStates } from "../../project/stacks";
 import type { Session } from "../../provider/session";
 import { installation } from "../../systems/okd/attributes";
 
-/** What a stored resource says of the cluster that it belongs to. */
+/** A stored resource records these facts about the cluster that it belongs to. */
 export interface Owned {
   readonly cluster: string;
   readonly kubeconfig: string;
@@ -16,7 +16,10 @@ export interface Owned {
 
 const REWRITE_MS = 1000;
 
-/** The state as it was first read in this run. While Terraform rewrites a local state, it reads as empty for a moment. */
+/**
+ * Returns the state as this run first read it. An empty one is read again, since a local state is empty for a moment
+ * while Terraform rewrites it.
+ */
 export function storedResources(session: Session): Promise<Stored[]> {
   const read = async (): Promise<Stored[] | undefined> => {
     const resources = await readResources(process.cwd());
@@ -25,7 +28,10 @@ export function storedResources(session: Session): Promise<Stored[]> {
   return session.once(["resources"], async () => (await poll(read, REWRITE_MS)) ?? []);
 }
 
-/** The cluster's full name. The key `cluster` cannot tell it, since every site file has the same one. */
+/**
+ * Reads the cluster's full name from its kubeconfig. The key `cluster` cannot tell it, since every site file has the
+ * same one.
+ */
 export function storedDomain({ kubeconfig }: Owned, session: Session): string {
   return session.once(["domain", kubeconfig], () => {
     const server = valueAt(parse(kubeconfig, { logLevel: "silent" }), "clusters.0.cluster.server");
@@ -33,33 +39,36 @@ export function storedDomain({ kubeconfig }: Owned, session: Session): string {
   });
 }
 
-/** Undefined when the cluster has left the configuration, even if another has taken its place. */
+/** Returns undefined when the cluster has left the configuration, even if another has taken its place. */
 export function declaredCluster(state: Owned, session: Session): ReturnType<Session["cluster"]> {
   const settings = session.cluster(state.cluster);
   return settings?.domain === storedDomain(state, session) ? settings : undefined;
 }
 
-/** A cluster that the stack declares speaks for itself. Any other can be unlocked by name. */
+/** Only its own settings unlock a cluster that the stack declares. Any other is unlocked by a setting that names it. */
 function findConsent(domain: string, session: Session): "given" | "withheld" | "unspoken" {
   const all = session.clusters();
   const own = all.filter((settings) => settings.domain === domain);
-  const speakers = own.length > 0 ? own : all;
-  if (own.some((each) => each.allow_destroy) || speakers.some((each) => each.allow_destroy_named === domain))
+  const deciding = own.length > 0 ? own : all;
+  if (own.some((each) => each.allow_destroy) || deciding.some((each) => each.allow_destroy_named === domain))
     return "given";
   return own.length > 0 ? "withheld" : "unspoken";
 }
 
-/** The configuration decides, so that allowDestroy works on a cluster that can no longer be deployed to. */
+/** The configuration overrides the state, so that allowDestroy works on a cluster that can no longer be deployed to. */
 export function mayDestroy(state: Owned, session: Session): boolean {
   const consent = findConsent(storedDomain(state, session), session);
   if (consent !== "unspoken") return consent === "given";
   return state.allow_destroy && session.cluster(state.cluster) === undefined;
 }
 
-/** The clusters for which this run has refused another's file. */
+/** This run has already refused another cluster's file for the clusters in this set. */
 const refused = (session: Session): Set<string> => session.once(["other-cluster"], () => new Set<string>());
 
-/** For a plan that would put the cluster `declared` in the place of the cluster `stored`. */
+/**
+ * Refuses a plan that would put the cluster `declared` in the place of the cluster `stored`, unless that one is
+ * unlocked.
+ */
 export function requireSameCluster(stored: string, declared: string, session: Session): void {
   if (stored === declared || findConsent(stored, session) === "given") return;
   refused(session).add(stored);
@@ -74,8 +83,9 @@ export function requireSameCluster(stored: string, declared: string, session: Se
 }
 
 /**
- * For a resource of the cluster `stored` that the plan removes. A cluster that leaves the stack as a new one arrives is
- * the wrong file, whatever their constructs are called. "refused": this plan has already failed for that reason.
+ * This guards a resource of the cluster `stored` that the plan removes. If one cluster leaves the stack as a new one
+ * arrives, the site file is the wrong one, whatever their constructs are called. The result is "refused" when this plan
+ * has already failed for that reason.
  */
 export async function checkNotDisplaced(stored: string, session: Session): Promise<"passed" | "refused"> {
   if (findConsent(stored, session) !== "unspoken") return "passed";

@@ -24,7 +24,7 @@ interface Rollout {
   isRefused: boolean;
 }
 
-/** The workers that an earlier deploy began to rebuild, and that have not come back. */
+/** Finds the workers that an earlier deploy began to rebuild, and that have not come back. */
 export async function findAbsentees(worker: Member, session: Session): Promise<Absentee[]> {
   const resources = await storedResources(session);
   const declared = declaredCluster(worker, session)?.nodes ?? [];
@@ -45,7 +45,7 @@ async function findAddress(name: string, session: Session): Promise<string | und
   return listStates(await storedResources(session), admission).find((each) => each.name === name)?.ip;
 }
 
-/** Why the workers cannot take turns within one deploy, if they cannot. */
+/** Says why the workers cannot take turns within one deploy, or returns undefined if they can. */
 function findObstacle({ hasBareMetal }: Rollout, session: Session): string | undefined {
   if (hasBareMetal) return "a physical machine waits for someone to power it on";
   if (!hasSharedChange(session)) return undefined;
@@ -59,7 +59,9 @@ async function isDown(worker: Node, session: Session): Promise<boolean> {
   return !(await isServing(session.kubernetes(worker, PROBE_MS), worker.name).catch(() => true));
 }
 
-/** For a worker that the plan replaces in a cluster that lives on. */
+/**
+ * Gives a turn to a worker that the plan replaces in a cluster that stays, or refuses the plan if turns are impossible.
+ */
 export async function planTurn(
   worker: Node,
   { isBareMetal, absentees }: { isBareMetal: boolean; absentees: readonly Absentee[] },
@@ -67,7 +69,7 @@ export async function planTurn(
 ): Promise<void> {
   const { provider } = context;
   const ip = await findAddress(worker.name, provider);
-  // A worker that is down has nothing to give up, so any number of them can be rebuilt together.
+  // A worker that is down serves nothing, so any number of them can be rebuilt together.
   if (await isDown(worker, provider)) {
     if (ip && !isBareMetal && !hasSharedChange(provider)) issueTicket({ ip, absentees }, context);
     return;

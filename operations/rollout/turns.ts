@@ -8,38 +8,38 @@ import type { Member } from "../departure";
 import { diagnose } from "../diagnosis";
 import { isServing } from "../drain";
 
-/** A worker that has left the cluster to be rebuilt. */
+/** An absentee is a worker that has left the cluster to be rebuilt. */
 export interface Absentee {
   readonly name: string;
   readonly ip: string;
-  /** Absent until its new machine is started. */
+  /** The time is absent until the worker's new machine is started. */
   readonly startedAt?: string;
 }
 
-/** What the plan tells the removal of a worker that takes turns with others. */
+/** The plan passes a ticket to the removal of each worker that takes turns with others. */
 export interface Ticket {
   readonly ip: string;
-  /** Left by an earlier deploy. */
+  /** An earlier deploy left these workers unfinished. */
   readonly absentees: readonly Absentee[];
 }
 
 interface Turns {
-  /** Settles when the last worker in the queue has had its turn. */
+  /** This promise settles when the last worker in the queue has had its turn. */
   last: Promise<unknown>;
   readonly absentees: Map<string, Absentee>;
-  /** Set when a worker has not come back, so that the rest of the queue does not wait for it anew. */
+  /** This names a worker that has not come back, so that the rest of the queue does not wait for it anew. */
   overdue?: string;
 }
 
 const MINUTE_MS = 60_000;
 const PROBE_MS = 10_000;
-/** For Terraform to swap a drained worker's VM. The provider is not told when that fails. */
+/** Terraform gets this long to swap a drained worker's VM. The provider is not told when that fails. */
 const SWAP_MINUTES = 10;
 
 const turnsFor = ({ installation }: Member, session: Session): Turns =>
   session.once(["turns", installation], () => ({ last: Promise.resolve(), absentees: new Map() }));
 
-/** When this run started each node's machine. */
+/** The map holds the time at which this run started each node's machine. */
 const starts = (session: Session): Map<string, string> => session.once(["starts"], () => new Map<string, string>());
 
 export function issueTicket(ticket: Ticket, { memo }: SiteContext): void {
@@ -65,7 +65,7 @@ async function awaitReturn(name: string, waiting: Member, turns: Turns, context:
   };
 
   const isStarted = await poll(() => Promise.resolve(startedAt()), SWAP_MINUTES * MINUTE_MS, signal);
-  // A failing API is one more thing that the wait outlasts.
+  // An API failure does not end the wait, since it may pass.
   if (isStarted && (await poll(() => hasReturned().catch(() => undefined), minutes.ready * MINUTE_MS, signal))) return;
   turns.overdue = name;
   const stays = `${waiting.name} stays as it is`;
@@ -95,7 +95,7 @@ export async function takeTurn(worker: Member, context: SiteContext, leave: () =
     await leave();
     turns.absentees.set(worker.name, { name: worker.name, ip: ticket.ip });
   };
-  // A worker that is down has nothing to give up, and the others may be waiting for its rebuild.
+  // A worker that is down goes at once: it serves nothing, and the others may be waiting for its rebuild.
   if (!(await isServing(provider.kubernetes(worker), worker.name))) return go();
 
   const turn = turns.last.then(async () => {

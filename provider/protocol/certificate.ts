@@ -3,14 +3,14 @@ import { SubjectAlternativeNameExtension, type X509Certificate, X509CertificateG
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 
-/** A key that lives as long as this process, and the certificate that Terraform pins from the handshake. */
+/** Creates a key that lives as long as this process, and the certificate that Terraform pins from the handshake. */
 export async function createIdentity(): Promise<{ key: string; certificate: X509Certificate }> {
   const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
   const certificate = await X509CertificateGenerator.createSelfSigned({
     keys,
     name: "CN=localhost",
     signingAlgorithm: ALGORITHM,
-    // The pin is what counts, so no clock has a say.
+    // Terraform pins the certificate, so its dates are wide enough for any clock.
     notBefore: new Date("2000-01-01"),
     notAfter: new Date("2999-01-01"),
     extensions: [new SubjectAlternativeNameExtension([{ type: "dns", value: "localhost" }])],

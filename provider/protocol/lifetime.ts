@@ -31,7 +31,7 @@ export class Lifetime {
     this.stop();
     if (this.writes.size > 0) {
       while (this.writes.size > 0) await Promise.allSettled(this.writes);
-      // Lets the last answers leave, in case Terraform is still there to store them.
+      // The pause lets the last answers leave, in case Terraform is still there to store them.
       await new Promise((resolve) => setTimeout(resolve, ORPHAN_POLL_MS));
     }
     process.exit(0);

@@ -1,6 +1,6 @@
 import { type IField, Root, type Type } from "protobufjs/light";
 
-// The fields of Terraform's plugin protocol 6 that this provider reads or writes. Only their numbers are on the wire.
+// This provider reads or writes these fields of Terraform's plugin protocol 6. Only their numbers are on the wire.
 
 const one = (id: number, type: string): IField => ({ id, type });
 const many = (id: number, type: string): IField => ({ id, type, rule: "repeated" });
@@ -96,7 +96,7 @@ export interface Diagnostic {
   readonly attribute?: Path;
 }
 
-/** Every field of the requests above. Each call reads the ones that its own message has. */
+/** This type has every field of the requests above. Each call reads the ones that its own message has. */
 export interface Request {
   readonly typeName: string;
   readonly id: string;

@@ -3,7 +3,7 @@ import type { Syntax } from "./types";
 
 const NESTING = { object: 1, list: 2, map: 4 } as const;
 
-/** The attributes of an object, or of the objects in a list or map, with how they nest. */
+/** Returns the attributes of an object, or of the objects in a list or map, with how they nest. */
 export function describeNesting(type: Type): { attributes: Attributes; nesting: number } | undefined {
   if (type.kind === "object") return { attributes: type.attributes, nesting: NESTING.object };
   if ("of" in type && type.of.kind === "object") return { attributes: type.of.attributes, nesting: NESTING[type.kind] };
@@ -32,16 +32,16 @@ function describeAttribute(name: string, { type, mode, sensitive }: Attribute, s
   };
 }
 
-/** A resource's or the provider's attributes as the protocol's schema block. */
-export function describeBlock(attributes: Attributes, syntaxOf: (name: string) => Syntax | undefined): object {
+/** Describes a resource's or the provider's attributes as the protocol's schema block. */
+export function describeBlock(attributes: Attributes, findSyntax: (name: string) => Syntax | undefined): object {
   const block = { attributes: [] as object[], blockTypes: [] as object[] };
   for (const [name, attribute] of Object.entries(attributes)) {
-    const nested = syntaxOf(name) === "blocks" ? describeNesting(attribute.type) : undefined;
+    const nested = findSyntax(name) === "blocks" ? describeNesting(attribute.type) : undefined;
     if (nested) {
       const inner = describeBlock(nested.attributes, () => "blocks");
       block.blockTypes.push({ typeName: name, nesting: nested.nesting, block: inner });
     } else {
-      block.attributes.push(describeAttribute(name, attribute, syntaxOf(name)));
+      block.attributes.push(describeAttribute(name, attribute, findSyntax(name)));
     }
   }
   return block;

@@ -48,7 +48,7 @@ function register(server: Server, path: string, [request, response, answer]: Met
   server.register(path, handler, serialize, deserialize, "unary");
 }
 
-/** Mutual TLS, unless the user has told Terraform to go without. */
+/** Sets up mutual TLS, unless the user has told Terraform to go without. */
 async function secure(client: string | undefined): Promise<{ credentials: ServerCredentials; pin: string }> {
   if (!client) return { credentials: ServerCredentials.createInsecure(), pin: "" };
   const { key, certificate } = await createIdentity();
@@ -82,7 +82,7 @@ async function listen<A extends Attributes, C>(provider: Provider<A, C>): Promis
   }
   register(server, "/plugin.GRPCController/Shutdown", ["Empty", "Empty", () => lifetime.end()]);
   const { credentials, pin } = await secure(PLUGIN_CLIENT_CERT);
-  // TCP, because a long TMPDIR overflows the path of a unix socket.
+  // The server uses TCP, because a long TMPDIR overflows the path of a unix socket.
   const port = await promisify(server.bindAsync.bind(server))("127.0.0.1:0", credentials);
   return `1|${PROTOCOL}|tcp|127.0.0.1:${port}|grpc|${pin}\n`;
 }

@@ -28,7 +28,7 @@ function conform(type: Type, value: unknown, leaf: (value: unknown, type: Type) 
   return Array.isArray(value) ? value.map(element) : mapValues(value, element);
 }
 
-// Any extension is an unknown, refined or not. Fractions travel as decimal text, which Terraform keeps exact.
+// Any msgpack extension is an unknown, refined or not. Fractions travel as decimal text, which Terraform keeps exact.
 
 export function decodeValues(attributes: Attributes, value: Value): Values | null {
   return conform(object(attributes), decode(value.msgpack), (leaf, type) => {
@@ -45,7 +45,10 @@ export function encodeValues(attributes: Attributes, values: object | null): Val
   return { msgpack: encode(wire) };
 }
 
-/** The configuration, with what the provider sets carried over from the prior value, or unknown in a new object. */
+/**
+ * Proposes the planned value. What the provider sets is carried over from the prior value, or is unknown in a new
+ * object.
+ */
 export function propose(type: Type, config: unknown, prior: unknown): unknown {
   if (!isContainer(config)) return config;
   if (type.kind === "object") {
@@ -60,7 +63,9 @@ export function propose(type: Type, config: unknown, prior: unknown): unknown {
   return Array.isArray(config) ? config.map(element) : mapValues(config, element);
 }
 
-/** The paths that hold null where the declaration promises a value. Terraform leaves this check to the provider. */
+/**
+ * Finds the paths that hold null where the declaration requires a value. Terraform leaves this check to the provider.
+ */
 export function misplacedNulls(type: Type, value: unknown, path: readonly string[] = []): string[][] {
   if (!isContainer(value)) return [];
   return Object.entries(value).flatMap(([key, inner]) => {

@@ -1,4 +1,4 @@
-/** What to enter in DNS, DHCP and a load balancer that the site does not manage itself. */
+/** This module renders what to enter in DNS, DHCP and a load balancer that the site does not manage itself. */
 import { toNetmask, toRange, reverseName, toAddress } from "../../model/ipv4";
 import { DISPATCHER, type DnsEntry, HEALTH_CHECK, type Pool, listDnsEntries, listPools } from "../../model/services";
 import type { Topology } from "../../model/topology";
@@ -10,7 +10,7 @@ const isWildcard = (entry: DnsEntry): boolean => entry.name.startsWith("*.");
 const fullName = (entry: DnsEntry, { domain }: Topology): string => `${entry.name}.${domain}`;
 const withPtr = (topology: Topology): DnsEntry[] => listDnsEntries(topology).filter((entry) => entry.ptr);
 
-/** Records to $INCLUDE in the zone that holds the cluster's domain. */
+/** Renders the records to $INCLUDE in the zone that holds the cluster's domain. */
 export function renderZone(topology: Topology): string {
   return file(listDnsEntries(topology).map((entry) => `${fullName(entry, topology)}. IN A ${entry.ip}`));
 }
@@ -96,7 +96,7 @@ function poolSections(pool: Pool, domain: string): (string | false | undefined)[
   ];
 }
 
-/** It sets no globals or defaults, so it runs alone or appended to an existing file. */
+/** The file sets no globals or defaults, so it works alone or appended to an existing file. */
 export function renderHaproxy(topology: Topology): string {
   return file([
     `# Load balancer of ${topology.domain}`,
@@ -121,7 +121,7 @@ function table(title: string, rows: readonly (readonly string[])[]): string[] {
   ];
 }
 
-/** For a router that only has a web page. */
+/** Renders tables to copy by hand into a router that only has a web page. */
 export function renderRouterTable(topology: Topology): string {
   const { site, nodes, bootUrl, tftpServer, dnsServers } = topology;
   const chainloaders = Object.entries(TFTP_FILES).map(([firmware, loader]) => [

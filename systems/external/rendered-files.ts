@@ -5,7 +5,7 @@ import { toYaml } from "../../model/yaml";
 import { renderDispatcher, renderNodeScript, scriptPath } from "../boot-host/boot-files";
 import * as external from "./instructions";
 
-/** Everything that can be written offline, by file name. */
+/** Renders every file that can be written offline, by file name. */
 export function renderFiles(
   whole: Topology,
   options: { bootstrap: boolean; trustBundle?: string },

@@ -15,7 +15,7 @@ export interface Validity {
   readonly until: Date;
 }
 
-/** The validity of the certificate in bootstrap.ign that expires first. */
+/** Reads the validity of the certificate in bootstrap.ign that expires first. */
 export function readValidity(bootstrapIgnition: string): Validity {
   const files = valueAt(JSON.parse(bootstrapIgnition), "storage.files");
   const [first] = (Array.isArray(files) ? files : [])
@@ -34,7 +34,7 @@ function decodeDataUrl(url: string): string {
   return kind.endsWith(";base64") ? Buffer.from(data, "base64").toString() : decodeURIComponent(data);
 }
 
-/** When the first certificates of an installation made at that time expire. */
+/** Returns the time at which the first certificates of an installation made at `createdAt` expire. */
 export function deadlineAfter(createdAt: string): string {
   return new Date(Date.parse(createdAt) + 24 * HOUR_MS).toISOString();
 }

@@ -1,9 +1,12 @@
-/** The ClusterVersion object: what it says of an upgrade, and the patches that start and withdraw one. */
+/**
+ * This module reads what the ClusterVersion object says of an upgrade, and renders the patches that start and withdraw
+ * one.
+ */
 import { type Condition, findCondition } from "./kubernetes";
 
 export interface Release {
   readonly version: string;
-  /** By digest, since only that can be verified. */
+  /** The image is named by digest, since only that can be verified. */
   readonly image: string;
 }
 
@@ -19,9 +22,9 @@ export interface ClusterVersion {
   };
   readonly status?: {
     readonly observedGeneration?: number;
-    /** The release that the cluster has accepted, and runs or works towards. */
+    /** The cluster has accepted this release, and runs it or works towards it. */
     readonly desired?: Release;
-    /** The newest first. */
+    /** The newest entry comes first. */
     readonly history?: readonly (Release & { readonly state: string })[];
     readonly availableUpdates?: readonly Release[] | null;
     readonly conditions?: readonly Condition[];
@@ -33,23 +36,26 @@ export function renderUpgradePatch({ version, image, force }: UpgradeRequest): o
   return { spec: { desiredUpdate: { version, image, force, architecture: null } } };
 }
 
-/** The API refuses it if the object has changed since it was read, as when the cluster has accepted the release after all. */
+/**
+ * The API refuses this patch if the object has changed since it was read, as when the cluster has accepted the release
+ * after all.
+ */
 export function renderWithdrawalPatch(resourceVersion: string): object {
   return { metadata: { resourceVersion }, spec: { desiredUpdate: null } };
 }
 
-/** The last release that the cluster has applied completely. Undefined during the install. */
+/** Finds the last release that the cluster has applied completely. There is none during the install. */
 export function findCompletedRelease({ status }: ClusterVersion): string | undefined {
   return status?.history?.find(({ state }) => state === "Completed")?.version;
 }
 
-/** The release that an upgrade has begun and not yet completed. */
+/** Finds the release that an upgrade has begun and not yet completed. */
 export function findReleaseUnderWay(version: ClusterVersion): string | undefined {
   const latest = version.status?.history?.[0];
   return latest?.state === "Partial" && findCompletedRelease(version) ? latest.version : undefined;
 }
 
-/** Why the cluster does not take the release that it was asked for. An answer to an earlier request does not count. */
+/** Says why the cluster refuses the release that it was asked for. An answer to an earlier request does not count. */
 export function findRefusal(version: ClusterVersion): string | undefined {
   const accepted = findCondition(version, "ReleaseAccepted");
   const isCurrent = (version.status?.observedGeneration ?? 0) >= (version.metadata.generation ?? 0);

@@ -1,4 +1,6 @@
-/** Which kubelet certificate requests may be approved. Anyone who reaches port 22623 can send one. */
+/**
+ * This module decides which kubelet certificate requests may be approved. Anyone who reaches port 22623 can send one.
+ */
 import { Pkcs10CertificateRequest, SubjectAlternativeNameExtension } from "@peculiar/x509";
 import { CLIENT_SIGNER, type Csr, NODE_PREFIX } from "./kubernetes";
 
@@ -7,21 +9,21 @@ const OUTSIDE_WINDOW = "it was made outside the window";
 
 export interface ExpectedNode {
   readonly ip: string;
-  /** When its first request may be made, in milliseconds since the epoch. */
+  /** The node's first request must be made within this window, in milliseconds since the epoch. */
   readonly window: readonly [from: number, until: number];
 }
 
-/** For clocks that differ, and for a VM that was made some time before its start was recorded. */
+/** This margin allows for clocks that differ, and for a VM that was made some time before its start was recorded. */
 const EARLY_MINUTES = 10;
 
-/** When a machine that started at `startedAt` may make its first request. */
+/** Returns the window in which a machine that started at `startedAt` may make its first request. */
 export function joinWindow(startedAt: string, minutes: number): ExpectedNode["window"] {
   const start = Date.parse(startedAt);
   return [start - EARLY_MINUTES * 60_000, start + minutes * 60_000];
 }
 
 export interface Request {
-  /** The node that the subject names, or "". */
+  /** This is the node that the subject names, or "" if it names none. */
   readonly node: string;
   readonly commonNames: string[];
   readonly organizations: string[];
@@ -45,7 +47,7 @@ export function parseRequest({ spec }: Csr): Request | undefined {
 const sameSet = (given: readonly string[], wanted: readonly string[]): boolean =>
   given.length === wanted.length && wanted.every((each) => given.includes(each));
 
-/** Why a kubelet's request must stay pending, or undefined when it may be approved. */
+/** Says why a kubelet's request must stay pending, or returns undefined when it may be approved. */
 export function objectionTo(
   csr: Csr,
   request: Request | undefined,
@@ -77,8 +79,8 @@ export function objectionTo(
   }
   const isOwn = ({ type, value }: Request["names"][number]): boolean =>
     (type === "dns" && value === node) || (type === "ip" && value === expected.ip);
-  const stranger = names.find((name) => isClient || !isOwn(name));
-  if (stranger) return `it asks for the extra name ${JSON.stringify(stranger.value)}`;
+  const extraName = names.find((name) => isClient || !isOwn(name));
+  if (extraName) return `it asks for the extra name ${JSON.stringify(extraName.value)}`;
   if (!isClient) return nodeExists ? undefined : `the Node ${node} does not exist`;
 
   if (nodeExists)
@@ -90,7 +92,7 @@ export function objectionTo(
   return `${OUTSIDE_WINDOW} for ${node}, ${window}; if that machine is yours, raise timeouts.csrWindowMinutes`;
 }
 
-/** Whether a request's only fault is that it came after the window, as every further one of its node will. */
+/** Tells whether a request's only fault is that it came after the window, as every further one of its node will. */
 export function isTooLate({ metadata }: Csr, objection: string, { window: [, until] }: ExpectedNode): boolean {
   return objection.startsWith(OUTSIDE_WINDOW) && Date.parse(metadata.creationTimestamp) > until;
 }

@@ -1,4 +1,4 @@
-/** What the resources of the cluster stand for, in the operator's words. */
+/** This module tells the review what the cluster's resources stand for, in the operator's words. */
 import { type Json, isJsonObject, valueAt } from "../../model/json";
 import { parseWithinLimits } from "../../model/review/limits";
 import {
@@ -34,7 +34,7 @@ function cluster(values: Json): Draft[] {
     manifestsDir: "manifests_dir",
     trustBundleFile: "egress.trust_bundle_file",
   });
-  // A token in it makes the whole text sensitive or unknown.
+  // A token in install_config makes the whole text sensitive or unknown.
   if (typeof values.install_config !== "string" || !isJsonObject(parseWithinLimits(values.install_config).value))
     return [{ kind: "cluster", name, facts, rest: { installConfig: values.install_config } }];
   const { sshKey, proxy, imageDigestSources, installConfig } = inputsByKey(values as Inputs);

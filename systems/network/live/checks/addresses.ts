@@ -7,8 +7,8 @@ import { ownGuests } from "../../../proxmox/live/checks/guests";
 
 const SSH = 22;
 
-/** The addresses at which nothing of the site's can be answering. A physical machine may be running anything. */
-async function vacant(survey: Survey, addresses: readonly Address[]): Promise<Address[]> {
+/** Keeps the addresses at which nothing of the site's can be answering. A physical machine may be running anything. */
+async function keepVacant(survey: Survey, addresses: readonly Address[]): Promise<Address[]> {
   const [own, held] = await Promise.all([
     addresses.some(({ machine }) => machine?.vm) ? survey.ask(ownGuests) : undefined,
     addresses.some(({ machine }) => !machine) ? survey.ask(interfaces) : [],
@@ -28,27 +28,27 @@ export const addressInUse: Check = {
   async *findProblems(survey) {
     const addresses = (await survey.ask(listAddresses)).filter(({ ip }) => !survey.props.handover?.addresses.has(ip));
     const [probed, arp] = await Promise.all([
-      vacant(survey, addresses),
+      keepVacant(survey, addresses),
       survey.ask(neighbours).catch(() => new Map<string, string>()),
     ]);
-    // A free address never answers, so this wait is paid in full on every healthy site.
-    const knocks = await sideBySide(probed, ({ ip }) => knock(ip, SSH, survey.probeMs / 3));
-    const answering = new Set(probed.filter((_, index) => knocks[index]?.outcome !== "silent"));
+    // The wait is short, since a free address never answers and every healthy site waits it out.
+    const probes = await sideBySide(probed, ({ ip }) => knock(ip, SSH, survey.probeMs / 3));
+    const answering = new Set(probed.filter((_, index) => probes[index]?.outcome !== "silent"));
     const isEcho = probed.length > 2 && answering.size === probed.length;
     for (const address of addresses) {
       const { name, path, ip, machine } = address;
-      const stranger = arp.get(ip) === machine?.mac ? undefined : arp.get(ip);
+      const otherMac = arp.get(ip) === machine?.mac ? undefined : arp.get(ip);
       const fix = `Give ${name} another address, or take that machine off this one.`;
-      if (answering.has(address) && (stranger !== undefined || !isEcho))
+      if (answering.has(address) && (otherMac !== undefined || !isEcho))
         yield fault(
           path,
-          `Another machine${stranger ? ` (${stranger})` : ""} answers at ${ip}, the address of ${name}.`,
+          `Another machine${otherMac ? ` (${otherMac})` : ""} answers at ${ip}, the address of ${name}.`,
           fix,
         );
-      else if (stranger)
+      else if (otherMac)
         yield risk(
           path,
-          `OPNsense has lately seen ${stranger} at ${ip}, the address of ${name}.`,
+          `OPNsense has lately seen ${otherMac} at ${ip}, the address of ${name}.`,
           `If it is still there: ${fix}`,
         );
     }

@@ -1,4 +1,4 @@
-/** The names that the nodes need, and the ones that must not exist. */
+/** These checks look up the names that the nodes need, and the ones that must not exist. */
 import { randomBytes } from "node:crypto";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf } from "../../../../checks/check";
 import { type Survey, needed } from "../../../../checks/survey";
@@ -12,10 +12,10 @@ import { readHostName } from "../../../opnsense/live/client/system";
 import { looksStripped, rebindFix } from "./rebind";
 import { lookUp, resolvers, said } from "./resolvers";
 
-/** A label that no cache holds and no record has. */
+/** A random label is in no cache and has no record. */
 const madeUp = (): string => `okd-site-${randomBytes(4).toString("hex")}`;
 
-/** The records that must exist by now. No deploy makes those of an external server. */
+/** Lists the records that must exist by now. An external server's are always due, since no deploy makes them. */
 async function dueEntries(survey: Survey): Promise<DnsEntry[]> {
   const { topology } = survey;
   const [nodes, { records }] = await Promise.all([needed(survey, topology.nodes), survey.deployment()]);
@@ -113,7 +113,7 @@ export const dnsPtr: Check = {
   },
 };
 
-async function handedOut(survey: Survey): Promise<string[]> {
+async function readSearchDomains(survey: Survey): Promise<string[]> {
   return leases(survey.topology) ? searchDomains(survey, await readHostName(await survey.ask(firewall))) : [];
 }
 
@@ -121,7 +121,7 @@ export const searchDomainWildcard: Check = {
   gates: BOTH_GATES,
   async *findProblems(survey) {
     // NetworkManager also searches the domain of the node's own name.
-    const domains = new Set([survey.topology.domain, ...(await handedOut(survey).catch(() => []))]);
+    const domains = new Set([survey.topology.domain, ...(await readSearchDomains(survey).catch(() => []))]);
     const questions = [...domains].map((domain) => ({ name: `${madeUp()}.${domain}`, type: "A" as const, domain }));
     for (const answer of await lookUp(survey, questions)) {
       if (answer.values.length === 0) continue;

@@ -1,4 +1,4 @@
-/** The nodes' way to their images: straight, through the proxy, or to a mirror. */
+/** These checks follow the nodes' way to their images: direct, through the proxy, or to a mirror. */
 import { rootCertificates } from "node:tls";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
@@ -42,19 +42,19 @@ export function listProxies({ site }: Topology): { path: string; url: URL }[] {
   return [...new Map(given.map((proxy) => [proxy.url.host, proxy])).values()];
 }
 
-/** A host that the nodes must reach to pull the release's images. */
+/** The nodes must reach each pull host to get the release's images. */
 interface PullHost {
   readonly url: URL;
-  /** Its own name, or that of the registry whose layers it serves. */
+  /** This is the host's own name, or that of the registry whose layers it serves. */
   readonly registry: string;
   readonly repositories: readonly string[];
 }
 
-/** The registries of the repositories that no mirror covers, each followed by the hosts of its layers. */
+/** Lists the registries of the repositories that no mirror covers, each followed by the hosts of its layers. */
 export async function unmirroredHosts(survey: Survey): Promise<PullHost[]> {
   const { topology } = survey;
   const { release, content } = releaseRepositories(topology.site.release);
-  // Once the installer has run, it has the last word on the release image.
+  // Once the installer has run, its own release image replaces the one derived from the release's name.
   const installed = (await survey.deployment()).install?.release_image?.replace(/(@.*|:[^/]*)$/, "");
   const entries = mirrorEntries(topology);
   const unmirrored = [installed || release, content].filter((repository) => !isMirrored(repository, entries));
@@ -95,7 +95,7 @@ const asFailure = (error: unknown): Unreachable | Untrusted => {
 
 type Tried = PullHost & { readonly failure?: Unreachable | Untrusted };
 
-/** What goes wrong, if anything, on the way through the proxy to each host that a pull needs. */
+/** Tries each host that a pull needs through the proxy, and records any failure. */
 async function throughProxy(survey: Survey): Promise<Tried[]> {
   const hosts = (await survey.ask(unmirroredHosts)).filter(({ url }) => nodeRoute(survey, url).proxy);
   if (hosts.length === 0) throw new NotYet();
@@ -166,13 +166,13 @@ export const proxyUntrusted: Check = {
 interface Mirror {
   readonly host: string;
   readonly failure?: Unreachable | Untrusted;
-  /** It answered, and not as a registry does. */
+  /** The status is set when the mirror answered, but not as a registry does. */
   readonly status?: number;
 }
 
 async function tryMirror(survey: Survey, url: URL): Promise<Mirror> {
   const { host, hostname: name } = url;
-  // This machine need not know the mirror's name.
+  // The nodes' resolver looks the mirror up, since this machine need not know its name.
   const [found] = isIpv4(name) ? [] : await lookUp(survey, [{ name, type: "A" }]).catch(() => []);
   const client = new HttpClient(url, { ...nodeRoute(survey, url), address: found?.values[0] });
   try {
@@ -183,7 +183,7 @@ async function tryMirror(survey: Survey, url: URL): Promise<Mirror> {
   }
 }
 
-/** The mirrors that fail, each with whether some source is left with none that works. */
+/** Lists the mirrors that fail. One is vital if a source that it serves has no working mirror left. */
 async function failingMirrors(survey: Survey): Promise<(Mirror & { isVital: boolean })[]> {
   const sources = mirrorEntries(survey.topology).map(({ mirrors }) => mirrors.map((each) => toOrigin(each).host));
   const tried = await Promise.all([...new Set(sources.flat())].map((host) => tryMirror(survey, toOrigin(host))));
@@ -228,7 +228,7 @@ export const mirrorUntrusted: Check = {
 };
 
 export const shellProxyCheck: Check = {
-  // A deploy's own calls to the cluster use no proxy.
+  // No gate runs this check, since a deploy's own calls to the cluster use no proxy.
   gates: [],
   *findProblems({ topology: { domain } }) {
     if (!proxyFor(new URL(clusterUrls(domain).apiUrl), shellProxy(process.env))) return;

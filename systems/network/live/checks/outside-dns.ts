@@ -1,4 +1,4 @@
-/** The names outside the cluster that the nodes and a created boot host look up themselves. */
+/** This check resolves the names outside the cluster that the nodes and a created boot host look up themselves. */
 import { BOTH_GATES, type Check, NotYet, faultIf } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { mirrorEntries } from "../../../../model/images";
@@ -12,9 +12,9 @@ interface OutsideName {
   readonly name: string;
   readonly path: string;
   readonly purpose: string;
-  /** A way out besides making the name resolve. */
+  /** This remedy is an alternative to making the name resolve. */
   readonly otherwise?: string;
-  /** The site may work without the name. */
+  /** If this is true, the site may work without the name. */
   readonly isDoubtful?: boolean;
 }
 

@@ -1,4 +1,7 @@
-/** The load balancer's four ports. One without a healthy member still accepts a connection, and then hangs up. */
+/**
+ * These checks probe the load balancer's four ports. One without a healthy member still accepts a connection, and then
+ * hangs up.
+ */
 import type { X509Certificate } from "node:crypto";
 import type { TLSSocket } from "node:tls";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf } from "../../../../checks/check";
@@ -13,7 +16,9 @@ import { balances } from "../../../opnsense/live/checks/questions";
 
 type Vip = "apiVip" | "ingressVip";
 
-/** The address, once it must be listening. No deploy sets up an external load balancer. */
+/**
+ * Returns the address once it must be listening. An external load balancer's always must, since no deploy sets it up.
+ */
 async function dueAddress(survey: Survey, vip: Vip): Promise<string> {
   const { balanced, passing } = await survey.deployment();
   const ip = survey.topology[vip];
@@ -31,7 +36,7 @@ function balancerFix(topology: Topology): string {
     : "See that the construct which your app gives as loadBalancer passes all four ports on in TCP mode.";
 }
 
-/** `silence`: what it means that nothing answers at all. */
+/** `silence` says how to rate a port that does not answer at all. */
 function portCheck(
   vip: Vip,
   ports: readonly number[],
@@ -67,7 +72,7 @@ export const apiPortClosed = portCheck("apiVip", [6443], "where the API is reach
 export const mcsPortClosed = portCheck("apiVip", [22623], "where the nodes fetch their configs", "unknown");
 export const ingressPortClosed = portCheck("ingressVip", [443, 80], "where routes are reached", "warning");
 
-/** What a browser meets on its way to the console. Nothing, while no router runs. */
+/** Makes the TLS handshake that a browser would make with the console. There is no peer while no router runs. */
 async function handshake(
   survey: Survey,
 ): Promise<{ ip: string; host: string; isPlain?: boolean; peer?: X509Certificate }> {

@@ -1,4 +1,4 @@
-/** Questions to the nodes' own resolvers. */
+/** This module sends questions to the nodes' own resolvers. */
 import { CannotTell } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { Unreachable } from "../../../../net/connect";
@@ -9,7 +9,7 @@ export interface Resolver {
   readonly failure?: Unreachable;
 }
 
-/** Every resolver, tried with a name that it need not ask anyone about. */
+/** Tries every resolver with a name that it need not forward. */
 export function resolvers(survey: Survey): Promise<Resolver[]> {
   const probe = async (server: string): Promise<Resolver> => {
     try {
@@ -25,7 +25,7 @@ export function resolvers(survey: Survey): Promise<Resolver[]> {
 
 export type Answered<Q> = Q & Answer & { readonly server: string };
 
-/** Each question, with the answer of each resolver that works: a node may ask any of them. */
+/** Asks each question of every resolver that works, since a node may ask any of them. */
 export async function lookUp<Q extends Question>(survey: Survey, questions: readonly Q[]): Promise<Answered<Q>[]> {
   const working = (await survey.ask(resolvers)).filter(({ failure }) => !failure);
   if (working.length === 0) throw new CannotTell("None of the nodes' resolvers answers this machine.");

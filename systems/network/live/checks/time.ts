@@ -49,7 +49,7 @@ async function checkServer(survey: Survey, server: string): Promise<Problem | un
 }
 
 export const timeServerSilent: Check = {
-  // By then the firewall has the site's pass rule for NTP.
+  // Only the boot gate runs this check, since by then the firewall has the site's pass rule for NTP.
   gates: ["boot"],
   applies: ({ site }) => site.network.ntpServers.length > 0,
   async *findProblems(survey) {

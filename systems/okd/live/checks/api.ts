@@ -1,4 +1,4 @@
-/** An API that does not answer, and whose fault that is. */
+/** These checks find out why the API does not answer. */
 import { CannotTell, type Check, NotYet, fault, faultIf } from "../../../../checks/check";
 import { type Survey, bootstrap, kubernetes } from "../../../../checks/survey";
 import { duration, listed } from "../../../../checks/words";
@@ -8,15 +8,15 @@ import { KubernetesClient, KubernetesError } from "../client/client";
 import { type Wait, patience } from "./patience";
 import { type Started, progress, startedNodes } from "./questions";
 
-/** The started nodes that may serve the API. */
+/** Lists the started nodes that may serve the API. */
 async function servers(survey: Survey): Promise<Started[]> {
   const found = (await survey.ask(startedNodes)).filter(({ role }) => role !== "worker");
   if (found.length === 0) throw new NotYet();
   return found;
 }
 
-/** How long the API has been awaited, once that is too long. The installer itself allows it 20 minutes. */
-async function silence(survey: Survey): Promise<Wait | undefined> {
+/** Returns the wait for the API once it has lasted too long. The installer itself allows it 20 minutes. */
+async function overdueApiWait(survey: Survey): Promise<Wait | undefined> {
   const [nodes, { phase }, { install }] = await Promise.all([
     servers(survey),
     survey.ask(progress),
@@ -29,17 +29,17 @@ async function silence(survey: Survey): Promise<Wait | undefined> {
   return (await survey.ask(patience))(Math.min(...nodes.map(({ startedAt }) => startedAt)), [20, Infinity]);
 }
 
-async function distrust(survey: Survey): Promise<Untrusted | undefined> {
+async function certificateFailure(survey: Survey): Promise<Untrusted | undefined> {
   await servers(survey);
   if ((await survey.ask(progress)).phase !== "waiting for the API") return undefined;
   const failure: unknown = await (await survey.ask(kubernetes))?.find(PATHS.version).catch((error: unknown) => error);
   return failure instanceof Untrusted ? failure : undefined;
 }
 
-/** The nodes whose API is healthy when asked past the load balancer. */
-async function healthy(survey: Survey): Promise<Started[]> {
+/** Finds the nodes whose API is healthy when it is asked directly, without the load balancer. */
+async function healthyServers(survey: Survey): Promise<Started[]> {
   const [nodes, { install }] = await Promise.all([servers(survey), survey.deployment()]);
-  // The answer is "ok", which is no JSON.
+  // A healthy API answers "ok", which is no JSON, so the client throws an error with the status 200.
   const isOk = (error: unknown): boolean => error instanceof KubernetesError && error.status === 200;
   const answers = await Promise.all(
     nodes.map(({ ip }) =>
@@ -53,7 +53,7 @@ export const foreignCluster: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const failure = await survey.ask(distrust);
+    const failure = await survey.ask(certificateFailure);
     if (!failure) return;
     yield fault(
       "network.apiVip",
@@ -69,8 +69,8 @@ export const poolMissesMember: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const wait = await survey.ask(silence);
-    const nodes = wait ? await survey.ask(healthy) : [];
+    const wait = await survey.ask(overdueApiWait);
+    const nodes = wait ? await survey.ask(healthyServers) : [];
     if (!wait || nodes.length === 0) return;
     yield faultIf(
       wait.isError,
@@ -85,8 +85,8 @@ export const apiDown: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const wait = await survey.ask(silence);
-    if (!wait || (await survey.ask(distrust)) || (await survey.ask(healthy)).length > 0) return;
+    const wait = await survey.ask(overdueApiWait);
+    if (!wait || (await survey.ask(certificateFailure)) || (await survey.ask(healthyServers)).length > 0) return;
     const [state, [first]] = await Promise.all([survey.ask(bootstrap), servers(survey)]);
     const cause = state.state === "unknown" ? ` (${state.cause})` : "";
     yield faultIf(

@@ -1,4 +1,4 @@
-/** From a VM's start to its Ignition config. */
+/** These checks follow a node from its VM's start to its Ignition config. */
 import { type Check, NotYet, fault, faultIf, risk } from "../../../../checks/check";
 import { type Survey, needsBootstrap } from "../../../../checks/survey";
 import { duration, listed } from "../../../../checks/words";
@@ -13,10 +13,10 @@ export const hasFetched = ({ asked }: Booting, file: string): boolean =>
   asked.some(({ method, path, status }) => method === "GET" && path === `/${file}` && status < 400);
 
 export const hasScript = (node: Booting): boolean => hasFetched(node, scriptPath(node.mac));
-/** The installed system fetches this one, at its first boot. */
+/** The installed system fetches its role's config at its first boot. */
 export const hasIgnition = (node: Booting): boolean => hasFetched(node, rolePath(node.role));
 
-/** Of these, the ones not known to be switched off. */
+/** Keeps the machines that are not known to be switched off. */
 export async function powered<M extends Machine>(survey: Survey, machines: readonly M[]): Promise<M[]> {
   const own = machines.some(({ vm }) => vm) ? await survey.ask(ownGuests).catch(() => undefined) : undefined;
   return machines.filter(({ vm }) => !vm || !own || own.get(vm.id)?.status === "running");
@@ -69,7 +69,7 @@ export const nodeNotBooting: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const [nodes, judgeWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
+    const [nodes, rateWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
     const { proxmox } = survey.topology.site;
     const { dhcp } = survey.topology.backends;
     const suspects = [
@@ -84,7 +84,7 @@ export const nodeNotBooting: Check = {
     ];
     for (const node of await powered(survey, nodes)) {
       // Nobody knows when a physical machine is powered on.
-      const wait = judgeWait(node.startedAt, [3, node.vm ? 10 : Infinity]);
+      const wait = rateWait(node.startedAt, [3, node.vm ? 10 : Infinity]);
       if (!wait || hasScript(node) || hasIgnition(node) || findRefusedRequest(node)) continue;
       yield faultIf(
         wait.isError,
@@ -109,10 +109,10 @@ export const nodeBootStuck: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const [nodes, judgeWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
+    const [nodes, rateWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
     for (const node of await powered(survey, nodes)) {
       const last = node.asked.at(-1);
-      const wait = last && judgeWait(last.at, [10, 20]);
+      const wait = last && rateWait(last.at, [10, 20]);
       if (!wait || !hasScript(node) || hasIgnition(node) || findRefusedRequest(node)) continue;
       yield faultIf(
         wait.isError,

@@ -5,7 +5,7 @@ import * as booting from "./booting";
 import * as joining from "./joining";
 import { etcdDegraded, operatorDegraded, versionFailing } from "./operators";
 
-/** `stalled` is what remains when these have found nothing. */
+/** The rule `stalled` is not listed, since it is reported only when these checks have found no error. */
 export const statusChecks: Checks<Omit<typeof STATUS_RULES, "stalled">> = {
   "vm-stopped": booting.vmStopped,
   "boot-file-refused": booting.bootFileRefused,

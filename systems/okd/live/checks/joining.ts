@@ -1,4 +1,4 @@
-/** From a node's Ignition config to Ready. */
+/** These checks follow a node from its Ignition config to Ready. */
 import { type Check, fault, faultIf } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { counted, duration, excerpt, listed } from "../../../../checks/words";
@@ -20,7 +20,7 @@ import {
 const createdAt = ({ csr }: Request): number => Date.parse(csr.metadata.creationTimestamp);
 const shortName = ({ node }: Request): string => excerpt(node.split(".")[0], 63);
 
-/** Of each node's requests of each kind, the newest: a kubelet that gives up on one sends another. */
+/** Keeps each node's newest request of each kind, since a kubelet that gives up on one sends another. */
 export async function latestRequests(survey: Survey): Promise<Request[]> {
   return [
     ...new Map((await survey.ask(requests)).map((request) => [`${request.kind} ${request.node}`, request])).values(),
@@ -47,7 +47,7 @@ export const csrUnissued: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const [all, { phase }, judgeWait] = await Promise.all([
+    const [all, { phase }, rateWait] = await Promise.all([
       survey.ask(latestRequests),
       survey.ask(cluster),
       survey.ask(patience),
@@ -59,7 +59,7 @@ export const csrUnissued: Check = {
       ...unissued.map((request) => changedAt(findCondition(request.csr, "Approved")) || createdAt(request)),
     );
     // A signer takes a second. Later on it moves between the control-plane nodes, and pauses for each election.
-    const wait = judgeWait(since, isEarly ? [0.05, 0.15] : [0.5, 5]);
+    const wait = rateWait(since, isEarly ? [0.05, 0.15] : [0.5, 5]);
     if (!wait) return;
     yield faultIf(
       wait.isError,
@@ -77,7 +77,7 @@ export const csrPending: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const [all, nodes, started, judgeWait] = await Promise.all([
+    const [all, nodes, started, rateWait] = await Promise.all([
       survey.ask(requests),
       survey.ask(kubeNodes),
       survey.ask(startedNodes),
@@ -92,7 +92,7 @@ export const csrPending: Check = {
       const isReturning = nodes.has(fqdn) && !holds(nodes.get(fqdn), "Ready") && pending("client").length > 0;
       const kind = nodes.has(fqdn) && !isReturning ? "serving" : "client";
       const waiting = pending(kind);
-      const wait = waiting[0] && judgeWait(createdAt(waiting[0]), [1, 10]);
+      const wait = waiting[0] && rateWait(createdAt(waiting[0]), [1, 10]);
       if (!wait) continue;
       yield faultIf(
         wait.isError,
@@ -109,7 +109,7 @@ export const nodeNotJoined: Check = {
   twice: true,
   async *findProblems(survey) {
     await survey.ask(cluster);
-    const [absent, end, judgeWait] = await Promise.all([
+    const [absent, end, rateWait] = await Promise.all([
       survey.ask(listSilentNodes),
       survey.ask(bootstrapEnd),
       survey.ask(patience),
@@ -118,7 +118,7 @@ export const nodeNotJoined: Check = {
     for (const { name, path, role, ip, startedAt } of await powered(survey, logged?.filter(hasIgnition) ?? absent)) {
       // The bootstrap node serves no worker's config, so workers wait for the control plane.
       if (role === "worker" && end === undefined) continue;
-      const wait = judgeWait(Math.max(startedAt, end ?? 0), [20, 40]);
+      const wait = rateWait(Math.max(startedAt, end ?? 0), [20, 40]);
       if (!wait) continue;
       yield faultIf(
         wait.isError,
@@ -138,7 +138,7 @@ function readinessCheck(isCni: boolean): Check {
     twice: true,
     async *findProblems(survey) {
       await survey.ask(cluster);
-      const [nodes, started, judgeWait] = await Promise.all([
+      const [nodes, started, rateWait] = await Promise.all([
         survey.ask(kubeNodes),
         survey.ask(startedNodes),
         survey.ask(patience),
@@ -150,7 +150,7 @@ function readinessCheck(isCni: boolean): Check {
         const ready = findCondition(nodes.get(fqdn), "Ready");
         if (ready?.status === "True" || NO_CNI.test(ready?.message ?? "") !== isCni) continue;
         // Every node starts without a network, and reboots for a new configuration.
-        const wait = judgeWait(changedAt(ready), isCni ? [10, 20] : [0, 15]);
+        const wait = rateWait(changedAt(ready), isCni ? [10, 20] : [0, 15]);
         if (!wait) continue;
         yield faultIf(
           wait.isError,

@@ -1,4 +1,4 @@
-/** The cluster's operators, with causes told from consequences. */
+/** These checks report the cluster's operators, and tell causes from consequences. */
 import { type Check, faultIf } from "../../../../checks/check";
 import { isSkipped } from "../../../../checks/examine";
 import { MINUTE_MS, duration, excerpt, listed } from "../../../../checks/words";
@@ -7,7 +7,9 @@ import { type KubeObject, findCondition, holds } from "../../kubernetes";
 import { patience, changedAt } from "./patience";
 import { cluster } from "./questions";
 
-/** What each operator cannot work without. One that is not listed needs the API server and the network. */
+/**
+ * Each operator cannot work without those listed for it. One that is not listed needs the API server and the network.
+ */
 const NEEDS: Readonly<Record<string, readonly string[]>> = {
   etcd: [],
   "kube-apiserver": ["etcd"],
@@ -28,7 +30,7 @@ function listDependencies(name: string): string[] {
   return [...new Set(direct?.flatMap((each) => [each, ...listDependencies(each)]))];
 }
 
-/** Each operator after those that it needs. */
+/** Sorts each operator after those that it needs. */
 export function causesFirst(names: readonly string[]): string[] {
   return names.toSorted((a, b) => listDependencies(a).length - listDependencies(b).length || (a < b ? -1 : 1));
 }
@@ -37,7 +39,7 @@ const operatorName = ({ metadata }: KubeObject): string => metadata.name;
 const listDegraded = (operators: readonly KubeObject[]): KubeObject[] =>
   operators.filter((each) => holds(each, "Degraded"));
 
-/** An operator's own words for what is wrong with it. */
+/** Returns an operator's own words for what is wrong with it. */
 function describeComplaint(operator: KubeObject | undefined, most?: number): string {
   const { message, reason } = findCondition(operator, holds(operator, "Degraded") ? "Degraded" : "Available") ?? {};
   return excerpt(redact(message ?? reason ?? "no status yet", []), most).replace(/(?<!\.)\.$/, "");
@@ -46,14 +48,17 @@ function describeComplaint(operator: KubeObject | undefined, most?: number): str
 const ETCD_FIX =
   "Slow disks are the usual cause: see `okd-site doctor`, and measure with `pveperf` on the host. Then read `oc -n openshift-etcd logs -l app=etcd -c etcd`.";
 
-/** Operators report at their own pace. What came later than this did not cause the earlier trouble. */
+/**
+ * Operators report at their own pace. One that became degraded over this long after another is not the cause of that
+ * one.
+ */
 const REPORTING_LAG_MS = 20 * MINUTE_MS;
 
 function degradedCheck(isEtcd: boolean): Check {
   return {
     gates: [],
     async *findProblems(survey) {
-      const [{ operators }, judgeWait] = await Promise.all([survey.ask(cluster), survey.ask(patience)]);
+      const [{ operators }, rateWait] = await Promise.all([survey.ask(cluster), survey.ask(patience)]);
       const degraded = new Map(listDegraded(operators).map((operator) => [operatorName(operator), operator]));
       if (isSkipped(survey, "etcd-degraded")) degraded.delete("etcd");
       const names = causesFirst([...degraded.keys()]);
@@ -64,9 +69,9 @@ function degradedCheck(isEtcd: boolean): Check {
         if (names.some((cause) => explains(cause, name))) continue;
         const operator = degraded.get(name);
         const condition = findCondition(operator, "Degraded");
-        // Most operators are degraded for a while during an install. Members that time out are no part of that.
+        // Most operators are degraded for a while during an install, but etcd members that time out are never normal.
         const isGrave = isEtcd && /timed out|took too long|leader changed/.test(condition?.message ?? "");
-        const wait = judgeWait(changedAt(condition), [0, isGrave ? 0 : 20]);
+        const wait = rateWait(changedAt(condition), [0, isGrave ? 0 : 20]);
         const following = names.filter((each) => explains(name, each));
         yield faultIf(
           wait?.isError === true,
@@ -91,13 +96,13 @@ export const operatorDegraded = degradedCheck(false);
 function unfold(message: string, operators: readonly KubeObject[]): string {
   const byName = new Map(operators.map((operator) => [operatorName(operator), operator]));
   const lines = message.split("\n").flatMap((line) => /^\* (.+)/.exec(line)?.[1] ?? []);
-  const namedIn = (line: string): string[] =>
+  const listNamedOperators = (line: string): string[] =>
     /^Cluster operators? (.+?) (is|are|has|have) /.exec(line)?.[1]?.split(", ") ?? [];
   const parts = [
-    ...causesFirst([...new Set(lines.flatMap(namedIn))]).map(
+    ...causesFirst([...new Set(lines.flatMap(listNamedOperators))]).map(
       (name) => `${name} (${describeComplaint(byName.get(name), 70)})`,
     ),
-    ...lines.filter((line) => namedIn(line).length === 0).map((line) => excerpt(line, 100)),
+    ...lines.filter((line) => listNamedOperators(line).length === 0).map((line) => excerpt(line, 100)),
   ];
   return parts.length > 0 ? `which stands for ${listed(parts, 5)}` : `which says: ${excerpt(message)}`;
 }
@@ -105,11 +110,11 @@ function unfold(message: string, operators: readonly KubeObject[]): string {
 export const versionFailing: Check = {
   gates: [],
   async *findProblems(survey) {
-    const [{ version, operators }, judgeWait] = await Promise.all([survey.ask(cluster), survey.ask(patience)]);
+    const [{ version, operators }, rateWait] = await Promise.all([survey.ask(cluster), survey.ask(patience)]);
     const failing = findCondition(version, "Failing");
     if (failing?.status !== "True") return;
-    // It must not outrank the degraded operator behind it, which turns into an error in its own time.
-    const wait = judgeWait(changedAt(failing), [0, listDegraded(operators).length > 0 ? Infinity : 30]);
+    // This finding stays a warning while an operator is degraded, so that it does not outrank that cause.
+    const wait = rateWait(changedAt(failing), [0, listDegraded(operators).length > 0 ? Infinity : 30]);
     yield faultIf(
       wait?.isError === true,
       "",

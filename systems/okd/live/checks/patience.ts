@@ -3,7 +3,7 @@ import { MINUTE_MS } from "../../../../checks/words";
 import type { Condition } from "../../kubernetes";
 import { isOverdue } from "./questions";
 
-/** After how many minutes a state that every install passes through is worth a warning, and after how many an error. */
+/** A state that every install passes through becomes a warning, and then an error, after these numbers of minutes. */
 export type Limits = readonly [warning: number, error: number];
 
 export interface Wait {
@@ -11,7 +11,10 @@ export interface Wait {
   readonly isError: boolean;
 }
 
-/** Judges a wait that began at some time. Undefined while it is normal. Past the site's time limit, none is. */
+/**
+ * Returns a function that rates a wait, and gives undefined while it is normal. Past the site's time limit, every wait
+ * is an error.
+ */
 export async function patience(survey: Survey): Promise<(since: number, limits: Limits) => Wait | undefined> {
   const overdue = await survey.ask(isOverdue);
   return (since, [warning, error]) => {

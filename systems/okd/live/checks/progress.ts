@@ -11,7 +11,7 @@ export interface Progress {
   readonly version?: KubeObject;
 }
 
-/** Where an install stands, as its API tells it. */
+/** Reads where an install stands from its API. */
 export async function readProgress(client: KubernetesClient, bootstrap?: Bootstrap): Promise<Progress> {
   const silent = { phase: "waiting for the API", nodes: [], operators: [] } as const;
   const { state } = bootstrap ?? (await readBootstrap(client));

@@ -1,4 +1,4 @@
-/** The evidence of how far an install has come. */
+/** These questions gather the evidence of how far an install has come. */
 import { CannotTell, NotYet } from "../../../../checks/check";
 import { type Survey, bootstrap, kubernetes, needed } from "../../../../checks/survey";
 import { briefSsh } from "../../../../checks/survey/probes";
@@ -27,14 +27,14 @@ export async function progress(survey: Survey): Promise<Progress> {
   return readProgress(client, await survey.ask(bootstrap));
 }
 
-/** The progress of a cluster whose API answers. A silent API is a rule of its own. */
+/** Returns the progress of a cluster whose API answers. Another rule reports a silent API. */
 export async function cluster(survey: Survey): Promise<Progress> {
   const found = await survey.ask(progress);
   if (found.phase === "waiting for the API") throw new NotYet();
   return found;
 }
 
-/** When the second wait of a deploy began, as near as the cluster tells it. Undefined while bootstrapping. */
+/** Returns when bootstrap ended, as near as the cluster tells it, or undefined until it has. */
 export async function bootstrapEnd(survey: Survey): Promise<number | undefined> {
   if ((await survey.ask(bootstrap)).state !== "complete") return undefined;
   const etcd = await (await survey.ask(kubernetes))?.find<KubeObject>(PATHS.etcd);
@@ -46,21 +46,21 @@ export interface Started extends Node {
 }
 
 /**
- * The nodes that a deploy has started, or has asked to be started. While it waits, the stored state can lack the last
- * resources that it made, so a running VM counts too, and with the bootstrap VM the physical machines.
+ * Lists the nodes that a deploy has started, or has asked to be started. While it waits, the stored state can lack the
+ * last resources that it made. So a running VM counts too, and the physical machines count once the bootstrap VM runs.
  */
 export async function startedNodes(survey: Survey): Promise<Started[]> {
   const [nodes, { install, started }] = await Promise.all([needed(survey, survey.topology.nodes), survey.deployment()]);
   const isLagging = install && nodes.some(({ fqdn }) => !started.has(fqdn));
   const own = isLagging ? await survey.ask(ownGuests).catch(() => undefined) : undefined;
-  const startOf = ({ fqdn, vm, role }: Node): number | undefined => {
+  const findStart = ({ fqdn, vm, role }: Node): number | undefined => {
     if (started.has(fqdn)) return Date.parse(started.get(fqdn) ?? "");
-    if (!vm) return role !== "bootstrap" && nodes[0]?.role === "bootstrap" ? startOf(nodes[0]) : undefined;
+    if (!vm) return role !== "bootstrap" && nodes[0]?.role === "bootstrap" ? findStart(nodes[0]) : undefined;
     const guest = own?.get(vm.id);
     return guest?.status === "running" ? survey.now() - (guest.uptime ?? 0) * 1000 : undefined;
   };
   return nodes.flatMap((node) => {
-    const startedAt = startOf(node);
+    const startedAt = findStart(node);
     return startedAt === undefined ? [] : [{ ...node, startedAt }];
   });
 }
@@ -69,7 +69,7 @@ export async function kubeNodes(survey: Survey): Promise<Map<string, KubeNode>> 
   return new Map((await survey.ask(progress)).nodes.map((node) => [node.metadata.name, node]));
 }
 
-/** The cluster has been installed, and every node that was started is Ready. */
+/** Tells whether the cluster has been installed, and every node that was started is Ready. */
 export async function isComplete(survey: Survey): Promise<boolean> {
   const [{ version }, nodes, started] = await Promise.all([
     survey.ask(progress),
@@ -79,7 +79,7 @@ export async function isComplete(survey: Survey): Promise<boolean> {
   return holds(version, "Available") && started.every(({ fqdn }) => holds(nodes.get(fqdn), "Ready"));
 }
 
-/** Whether the install, or a node that was added since, is past the site's time limit. */
+/** Tells whether the install, or a node that was added since, is past the site's time limit. */
 export async function isOverdue(survey: Survey): Promise<boolean> {
   if (survey.props.timedOut) return true;
   const [{ phase, version }, nodes, started] = await Promise.all([
@@ -115,7 +115,10 @@ export interface Request {
   readonly state: "pending" | "approved" | "issued" | "denied";
 }
 
-/** For showing, never for approving: DER puts a length before the name, and an X.509 parser is slow to load. */
+/**
+ * Reads the name by its DER length prefix, since an X.509 parser is slow to load. Show the result, but never approve by
+ * it.
+ */
 function claimedNode({ spec }: Csr): string {
   const der = Buffer.from(
     Buffer.from(spec.request, "base64")
@@ -127,7 +130,7 @@ function claimedNode({ spec }: Csr): string {
   return start < 1 ? "" : der.toString("utf8", start + NODE_PREFIX.length, start + der.readUInt8(start - 1));
 }
 
-/** The kubelets' certificate requests, oldest first. */
+/** Lists the kubelets' certificate requests, oldest first. */
 export async function requests(survey: Survey): Promise<Request[]> {
   await survey.ask(cluster);
   const all = (await (await survey.ask(kubernetes))?.list<Csr>(PATHS.csrs)) ?? [];
@@ -148,7 +151,7 @@ export async function requests(survey: Survey): Promise<Request[]> {
     }));
 }
 
-/** The started nodes of which the cluster has not heard. The bootstrap node is heard of when the API answers. */
+/** Lists the started nodes of which the cluster has not heard. The bootstrap node is heard of when the API answers. */
 export async function listSilentNodes(survey: Survey): Promise<Started[]> {
   const [{ phase }, nodes, started] = await Promise.all([
     survey.ask(progress),
@@ -162,14 +165,14 @@ export async function listSilentNodes(survey: Survey): Promise<Started[]> {
 }
 
 export interface Booting extends Started {
-  /** What it has asked of the boot host, oldest first. */
+  /** The node has made these requests to the boot host, oldest first. */
   readonly asked: readonly AccessLogEntry[];
 }
 
-/** For clocks that differ, and for a VM that ran before its start was recorded. */
+/** This margin allows for clocks that differ, and for a VM that ran before its start was recorded. */
 const EARLY_MS = 10 * MINUTE_MS;
 
-/** The nodes of which only the boot host's log tells. */
+/** Lists the nodes of which the cluster has not heard, each with its requests from the boot host's log. */
 export async function bootingNodes(survey: Survey): Promise<Booting[]> {
   const [nodes, { bootHost }] = await Promise.all([survey.ask(listSilentNodes), survey.deployment()]);
   if (nodes.length === 0) return [];

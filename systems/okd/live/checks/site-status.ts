@@ -1,4 +1,4 @@
-/** Where an install stands, node by node. A field is absent where there is no evidence. */
+/** This module reads where an install stands, node by node. A field is absent where there is no evidence. */
 import { type Survey, needed } from "../../../../checks/survey";
 import { excerpt } from "../../../../checks/words";
 import { listPools } from "../../../../model/services";
@@ -14,16 +14,16 @@ import { type Request, bootingNodes, progress, startedNodes } from "./questions"
 export interface NodeStatus {
   readonly name: string;
   readonly role: Role;
-  /** As Proxmox says it, "absent" or "bare metal". */
+  /** This is the VM's status as Proxmox gives it, or "absent", or "bare metal". */
   readonly vm?: string;
   readonly script?: boolean;
   readonly ignition?: boolean;
-  /** The ports of the pools in which it is healthy. */
+  /** The node is healthy in the pools of these ports. */
   readonly pools?: readonly number[];
-  /** Its furthest request, such as "serving pending". */
+  /** This is the node's furthest certificate request, such as "serving pending". */
   readonly csr?: `${Request["kind"]} ${Request["state"]}`;
   readonly ready?: boolean;
-  /** What it waits for, where that is in order. */
+  /** This names what the node waits for, when that wait is normal. */
   readonly waitingFor?: string;
 }
 
@@ -31,7 +31,7 @@ export interface SiteStatus {
   readonly phase: Phase | "not deployed" | "preparing";
   readonly nodes: readonly NodeStatus[];
   readonly operators?: { readonly available: number; readonly total: number };
-  /** The cluster version's own account. */
+  /** This is the cluster version's own progress message. */
   readonly progress?: string;
 }
 

@@ -1,4 +1,4 @@
-/** What is said of an install that is overdue for no reason that a check could find. */
+/** This module reports an install that is overdue for no reason that a check could find. */
 import { fault, named } from "../../../../checks/check";
 import { type Examination, isSkipped } from "../../../../checks/examine";
 import type { Survey } from "../../../../checks/survey";

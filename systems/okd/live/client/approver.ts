@@ -32,7 +32,7 @@ export class Approver {
       try {
         for await (const csr of this.client.watch<Csr>(PATHS.csrs, signal)) await this.consider(csr);
       } catch {
-        // Listed again below.
+        // The next round lists the requests again.
       }
       await sleep(250, undefined, { signal }).catch(() => undefined);
     }
@@ -62,12 +62,12 @@ export class Approver {
     );
   }
 
-  /** One line for each request that was left pending. */
+  /** Returns one line for each request that was left pending. */
   refusals(): string[] {
     return [...this.objections].map(([name, objection]) => `${name}: ${objection}.`);
   }
 
-  /** The line of a request that this node made after its window had closed. */
+  /** Returns the line of a request that this node made after its window had closed, if there is one. */
   lateRequestOf(node: string): string | undefined {
     return this.late.get(node);
   }
@@ -95,7 +95,7 @@ export class Approver {
       reason: "DeclaredNode",
       message: "Approved by cdktf-okd-site.",
     };
-    // The object's resourceVersion makes this fail if it has changed since it was judged.
+    // The object's resourceVersion makes this write fail if the request has changed since it was checked.
     const approved = await this.client.request<Csr>("PUT", `${PATHS.csrs}/${name}/approval`, {
       ...csr,
       apiVersion: "certificates.k8s.io/v1",

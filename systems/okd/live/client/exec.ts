@@ -1,4 +1,4 @@
-/** Kubernetes' protocol for running a command in a pod. The first byte of each message names its channel. */
+/** Kubernetes runs a command in a pod by this protocol. The first byte of each message names its channel. */
 import { valueAt } from "../../../../model/json";
 import { Unreachable } from "../../../../net/connect";
 
@@ -14,7 +14,7 @@ export interface Container {
 export interface ExecOptions {
   /** Takes the output as it arrives. The result's `stdout` is then empty. */
   readonly onOutput?: (chunk: Buffer) => Promise<unknown> | void;
-  /** How long the command may print nothing. @default - the timeout of a request */
+  /** The command may print nothing for this long. @default - the timeout of a request */
   readonly silenceMs?: number;
   readonly signal?: AbortSignal;
 }
@@ -25,7 +25,7 @@ export interface ExecResult {
   readonly stderr: string;
 }
 
-/** The exit code of a command that the container's runtime could not start, as a shell would give it. */
+/** A command that the container's runtime could not start gets this exit code, as it would from a shell. */
 const NOT_STARTED = 126;
 
 export function execPath({ namespace, pod, container }: Container, command: readonly string[]): string {

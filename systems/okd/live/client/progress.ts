@@ -6,11 +6,11 @@ import type { KubernetesClient } from "./client";
 export type Bootstrap =
   { readonly state: "running" | "leaving" | "complete" } | { readonly state: "unknown"; readonly cause: string };
 
-/** Complete only once bootstrap has left etcd too: removing it earlier can cost the quorum. */
+/** Bootstrap is complete only once it has left etcd too, since removing it earlier can cost the quorum. */
 export async function readBootstrap(client: KubernetesClient): Promise<Bootstrap> {
   try {
     const marker = await client.find<{ data?: { status?: string } }>(PATHS.bootstrap);
-    // Anyone can delete that ConfigMap, and a cluster that has been available is no less installed for it.
+    // An available cluster version counts too, since anyone can delete that ConfigMap from an installed cluster.
     const isDone =
       marker?.data?.status === "complete" || holds(await client.find<KubeObject>(PATHS.version), "Available");
     if (!isDone) return { state: "running" };

@@ -5,7 +5,7 @@ import type { KubernetesClient } from "./client";
 
 const AUTHORITY = ["clusters", 0, "cluster", "certificate-authority-data"];
 
-/** As PEM. Undefined until the ingress operator has published it. */
+/** Returns the authority as PEM, or undefined until the ingress operator has published it. */
 export async function routerAuthority(client: KubernetesClient): Promise<string | undefined> {
   return (await client.find<{ data?: Record<string, string> }>(PATHS.routerAuthority))?.data?.["ca-bundle.crt"];
 }

@@ -1,9 +1,9 @@
 /** Reads the log that openshift-install writes on standard error. */
 
-/** The site sets that field itself after the installer has spoken, so the warning would mislead. */
+/** The site sets mastersSchedulable itself after the installer has run, so this warning would mislead. */
 const OVERRULED = /^Making control-plane schedulable/;
 
-/** The warnings in a log, each once. */
+/** Lists the warnings in a log, each once. */
 export function listWarnings(log: string): string[] {
   const messages = [...log.matchAll(/^(?:time="[^"]*" )?level=warning msg=(.*?)\s*$/gm)].map(([, message = ""]) =>
     // Some builds quote a message.

@@ -8,7 +8,7 @@ import { configServer } from "../../attributes";
 
 const PROBE_MS = 3000;
 
-/** Nothing is sent or believed here, so the certificate does not matter. */
+/** The probe sends no secret and trusts no content, so the certificate does not matter. */
 async function answers(url: URL): Promise<boolean> {
   const client = new HttpClient(url, { trust: { insecure: true } });
   const reply = await client.send(url.pathname, { timeoutMs: PROBE_MS }).catch(() => undefined);

@@ -24,7 +24,9 @@ async function pass(planned: Preflight, context: SiteContext): Promise<Preflight
   return planned;
 }
 
-/** A gate: what depends on it is not touched until its checks have passed once for this installation. */
+/**
+ * This resource is a gate: what depends on it is not touched until its checks have passed once for this installation.
+ */
 export const preflightResource: Resource<typeof preflight.attributes, Session> = {
   declaration: preflight,
   // Everything else depends on this resource, so another cluster's file is refused before the rest is planned.

@@ -14,22 +14,22 @@ export interface Tally {
 
 export interface Triage {
   readonly lines: number;
-  /** Absent when the lines carry no times. */
+  /** The duration is absent when the lines carry no times. */
   readonly minutes?: number;
-  /** bootkube has finished. */
+  /** If this is true, bootkube has finished. */
   readonly complete: boolean;
   readonly noise: Tally[];
-  /** Lines that look like errors and that no pattern knows, the most frequent first. */
+  /** These lines look like errors and match no pattern. The most frequent comes first. */
   readonly unknown: Tally[];
   readonly findings: Finding[];
 }
 
 interface Sighting extends Tally {
-  /** Of the last one, from the journal's start. */
+  /** This is the time of the last such line, counted from the journal's start. */
   readonly at: number;
 }
 
-/** These bound the work for one line, and the memory for a journal. */
+/** These limits bound the work for one line, and the memory for a journal. */
 const [LONGEST_LINE, MOST_SHAPES] = [2000, 5000];
 const MOST_UNKNOWN = 10;
 

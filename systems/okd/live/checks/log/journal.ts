@@ -1,14 +1,14 @@
-/** The lines of `journalctl`, in its short, ISO and full formats. */
+/** This module reads the lines of `journalctl`, in its short, ISO and full formats. */
 
 export interface Entry {
-  /** Milliseconds on a scale of the journal's own. Absent in a line that carries on the one before. */
+  /** The time is in milliseconds, on the journal's own scale. It is absent in a line that continues the one before. */
   readonly at?: number;
   readonly text: string;
 }
 
 const DAY_MS = 86_400_000;
 const MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec";
-/** The rest of the time, the host, and the program. */
+/** The pattern matches the rest of the time, the host, and the program. */
 const SOURCE = String.raw`\S* (?:[A-Z]{3,4} )?\S+ (?:[^\s:]+: ?)?`;
 const ISO = new RegExp(String.raw`^(?:\w{3} )?\d{4}-(\d\d)-(\d\d)[T ](\d\d:\d\d:\d\d)${SOURCE}`);
 const SHORT = new RegExp(String.raw`^(\S{1,12}) +(\d\d?) (\d\d:\d\d:\d\d)${SOURCE}`);
@@ -26,7 +26,10 @@ export class Journal {
     return { at: this.last, text: line.slice(prefix.length) };
   }
 
-  /** The short format has no year, and names the month in the reader's language. The day nearest the last is meant. */
+  /**
+   * The short format has no year, and names the month in the reader's language, so the date nearest the last line's is
+   * taken.
+   */
   private nearestDay(month: number | undefined, day: number): number {
     const last = new Date(this.last ?? Date.UTC(2001, month ?? 0, day));
     const [year, lastMonth] = [last.getUTCFullYear(), last.getUTCMonth()];

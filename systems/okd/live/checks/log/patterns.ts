@@ -1,20 +1,20 @@
-/** What is known about the lines of a bootstrap node's journal. The first pattern that matches a line has it. */
+/** These patterns classify the lines of a bootstrap node's journal. The first that matches a line decides. */
 import type { LOG_RULES } from "../../../../../model/rules/live-catalog";
 
 export interface Pattern {
   readonly match: RegExp;
-  /** What such lines are when they do no harm. Absent for a line that always means something. */
+  /** This describes such lines while they are harmless. It is absent for a line that always means trouble. */
   readonly noise?: string;
   readonly cause?: Cause;
 }
 
 export interface Cause {
   readonly rule: keyof typeof LOG_RULES;
-  /** Until this many minutes into the journal, it is noise. */
+  /** The line is noise until this many minutes into the journal. */
   readonly afterMinutes?: number;
-  /** It is noise again once bootstrap has handed over to the control plane. */
+  /** If this is true, the line is noise again once bootstrap has handed over to the control plane. */
   readonly untilTeardown?: boolean;
-  /** It has passed once the journal goes on for this long without it. @default 10 */
+  /** The fault counts as over once the journal goes on for this long without the line. @default 10 */
   readonly lastsMinutes?: number;
   readonly meaning: string;
   readonly fix: string;
@@ -26,7 +26,7 @@ const cause = (match: RegExp, details: Cause, noise?: string): Pattern => ({ mat
 const noise = (match: RegExp, what: string): Pattern => ({ match, noise: what });
 
 export const PATTERNS: readonly Pattern[] = [
-  // These carry image labels, in which any word may occur.
+  // podman's events come first, since they carry image labels, in which any word may occur.
   noise(/ m=\+[\d.]+ (container|image|volume|system) \w+/, "podman's events"),
   noise(/node-image-finish\.service/, "node-image-finish, which fails harmlessly on 4.20"),
 
@@ -144,7 +144,7 @@ export const PATTERNS: readonly Pattern[] = [
     },
     "manifests that wait for their namespace or their type",
   ),
-  // These two come round only once in 20 minutes.
+  // The next two lines recur only once in 20 minutes, so they count for longer.
   cause(/error while checking pod status: timed out/, {
     rule: "log-control-plane-stall",
     lastsMinutes: 30,
@@ -175,7 +175,7 @@ export const PATTERNS: readonly Pattern[] = [
 ];
 
 export const TEARDOWN = /Tearing down temporary bootstrap control plane/;
-/** The journal's times jump with it. */
+/** The journal's times jump when the clock is stepped. */
 export const CLOCK_STEP = /System clock was stepped by (-?\d+(?:\.\d+)?) seconds/;
 export const COMPLETE = /bootkube\.service complete/;
 /** Of the lines that no pattern knows, these are worth showing. */
