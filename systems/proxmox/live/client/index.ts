@@ -24,10 +24,19 @@ export interface VmSummary {
   readonly maxmem?: number;
 }
 
+export interface Shutdown {
+  /** How long the guest may take. @default - ten minutes */
+  readonly limitMs?: number;
+  readonly force?: boolean;
+  readonly signal?: AbortSignal;
+}
+
 const vmPath = ({ node, type, vmid }: VmSummary): string => `/nodes/${node}/${type}/${vmid}`;
 
 const TOKEN_REMEDY = "Export PROXMOX_VE_API_TOKEN as user@realm!id=secret, from Datacenter: Permissions: API Tokens.";
 const TASK_LIMIT_MS = 300_000;
+const SHUTDOWN_LIMIT_MS = 600_000;
+const FORM = { "content-type": "application/x-www-form-urlencoded" };
 
 /** The few Proxmox calls that bpg/proxmox does not make for us. */
 export class ProxmoxClient {
@@ -91,6 +100,26 @@ export class ProxmoxClient {
     return (await this.get<{ status: string }>(`${vmPath(vm)}/status/current`)).status === "running";
   }
 
+  /** For how many seconds the VM has run. Undefined when it is off. */
+  async uptimeSeconds(vm: VmSummary): Promise<number | undefined> {
+    const { status, uptime = 0 } = await this.get<{ status: string; uptime?: number }>(`${vmPath(vm)}/status/current`);
+    return status === "running" ? uptime : undefined;
+  }
+
+  /** Does nothing to a VM that runs. Changes that were pending take effect. */
+  async start(vm: VmSummary, signal?: AbortSignal): Promise<void> {
+    await this.setPower(vm, "start", {}, TASK_LIMIT_MS, signal);
+  }
+
+  /**
+   * Presses the power button and waits until the VM is off. Does nothing to a VM that is off.
+   * A guest that outlasts the limit is an error, unless `force` lets Proxmox cut its power then.
+   */
+  async shutDown(vm: VmSummary, { limitMs = SHUTDOWN_LIMIT_MS, force, signal }: Shutdown = {}): Promise<void> {
+    const form = { timeout: String(Math.ceil(limitMs / 1000)), forceStop: force ? "1" : "0" };
+    await this.setPower(vm, "shutdown", form, limitMs + TASK_LIMIT_MS, signal);
+  }
+
   /** Empties those drives of a VM that hold this ISO. */
   async eject(vmId: number, volumeId: string): Promise<void> {
     const vm = (await this.vms()).find(({ vmid }) => vmid === vmId);
@@ -100,8 +129,7 @@ export class ProxmoxClient {
     );
     if (drives.length === 0) return;
     const form = new URLSearchParams(Object.fromEntries(drives.map(([slot]) => [slot, "none,media=cdrom"])));
-    const headers = { "content-type": "application/x-www-form-urlencoded" };
-    await this.get(`${vmPath(vm)}/config`, { method: "PUT", headers, body: Buffer.from(form.toString()) });
+    await this.get(`${vmPath(vm)}/config`, { method: "PUT", headers: FORM, body: Buffer.from(form.toString()) });
   }
 
   async isoIds(node: string, datastore: string): Promise<string[]> {
@@ -134,13 +162,34 @@ export class ProxmoxClient {
     );
   }
 
-  private async finish(upid: string | null): Promise<void> {
+  private async setPower(
+    vm: VmSummary,
+    action: "start" | "shutdown",
+    form: Record<string, string>,
+    limitMs: number,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const isDone = async (): Promise<boolean> => (await this.isRunning(vm)) === (action === "start");
+    if (await isDone()) return;
+    signal?.throwIfAborted();
+    const call = { method: "POST", headers: FORM, body: Buffer.from(new URLSearchParams(form).toString()) };
+    try {
+      await this.finish(await this.get(`${vmPath(vm)}/status/${action}`, call), limitMs, signal);
+    } catch (error) {
+      // The reply may have been lost, or the task of an interrupted run may have got there first.
+      if (!(await isDone())) throw error;
+    }
+  }
+
+  private async finish(upid: string | null, limitMs = TASK_LIMIT_MS, signal?: AbortSignal): Promise<void> {
     if (!upid) return;
     const path = `/nodes/${upid.split(":")[1]}/tasks/${encodeURIComponent(upid)}/status`;
-    const outcome = await poll(async () => (await this.get<{ exitstatus?: string }>(path)).exitstatus, TASK_LIMIT_MS);
+    const ask = async (): Promise<string | undefined> => (await this.get<{ exitstatus?: string }>(path)).exitstatus;
+    const outcome = await poll(ask, limitMs, signal);
+    if (!outcome) signal?.throwIfAborted();
     if (!outcome || !/^(OK|WARNINGS)/.test(outcome))
       throw new SiteError(
-        `A Proxmox task failed: ${outcome ?? "it did not end in five minutes"}.`,
+        `A Proxmox task failed: ${outcome ?? `it did not end in ${Math.round(limitMs / 60_000)} minutes`}.`,
         `Read the log of ${upid} on Proxmox.`,
       );
   }
