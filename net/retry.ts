@@ -4,15 +4,15 @@ import type { Reply } from "./http";
 
 const PAUSES_MS = [200, 800, 2400];
 
-/** Repeats a call that is safe to repeat, while it fails in a way that may pass. */
+/** Repeats a call while its failure may be temporary. The call must be safe to repeat. */
 export async function retrying(
   call: () => Promise<Reply>,
-  mayPass = (reply: Reply): boolean => reply.status >= 500,
+  isTemporary = (reply: Reply): boolean => reply.status >= 500,
 ): Promise<Reply> {
   for (const pause of PAUSES_MS) {
     try {
       const reply = await call();
-      if (!mayPass(reply)) return reply;
+      if (!isTemporary(reply)) return reply;
     } catch (error) {
       if (!(error instanceof Unreachable)) throw error;
     }
@@ -23,7 +23,7 @@ export async function retrying(
 
 type Poll = <T>(ask: () => Promise<T | undefined>, timeoutMs: number, signal?: AbortSignal) => Promise<T | undefined>;
 
-/** Asks until there is an answer, quickly at first. Undefined when the time is up or the signal is aborted. */
+/** Asks until there is an answer, quickly at first. Returns undefined when the time is up or the signal is aborted. */
 export const poll: Poll = (ask, timeoutMs, signal) => pollAtLeastEvery(5000, ask, timeoutMs, signal);
 
 /** The same for a wait during which a node is out of service, where each pause lengthens that time. */

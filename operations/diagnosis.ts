@@ -7,6 +7,7 @@ import { describe } from "../model/findings";
 import type { Topology } from "../model/topology";
 import { findInstallation, readResources } from "../project/stacks";
 import type { Session, SiteContext } from "../provider/session";
+import { isBootstrapDone } from "../systems/okd/certificates";
 
 /** What a resource knows of its cluster without the state. */
 export interface Awaiting {
@@ -35,7 +36,7 @@ async function loadDeployment(known: Awaiting, topology: Topology): Promise<Depl
   const starts = Object.entries(nodes).map(([name, { started_at }]) => [name, started_at] as const);
   return {
     ...stored,
-    install: stored.install ?? { kubeconfig, boot_deadline, bootstrapping: boot_deadline !== "" },
+    install: stored.install ?? { kubeconfig, boot_deadline, bootstrapping: !isBootstrapDone(boot_deadline) },
     started: new Map([...stored.started, ...starts]),
   };
 }

@@ -2,6 +2,7 @@
 import { SiteError } from "../../model/errors";
 import { poll } from "../../net/retry";
 import { type Session, type SiteContext, known } from "../../provider/session";
+import { NO_DEADLINE } from "../../systems/okd/certificates";
 import { joinWindow } from "../../systems/okd/csr";
 import { Approver } from "../../systems/okd/live/client/approver";
 import type { Member } from "../departure";
@@ -77,7 +78,7 @@ async function awaitReturn(name: string, waiting: Member, turns: Turns, context:
       "Mend any other error and deploy again. If there is none, Terraform could not rebuild one worker while another waited: change one worker in each deploy, or leave -parallelism at 10.",
     );
   }
-  const diagnosis = await diagnose({ ...waiting, boot_deadline: "" }, provider, true);
+  const diagnosis = await diagnose({ ...waiting, boot_deadline: NO_DEADLINE }, provider, true);
   throw new SiteError(
     `After ${minutes.ready} minutes, the rebuilt ${name} is not Ready, so ${stays}.`,
     [...diagnosis, "Deploy again to carry on waiting, or raise timeouts.readyMinutes."].join("\n"),

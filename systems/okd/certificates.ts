@@ -43,7 +43,12 @@ export function ageInHours(since: string, now: Date): number {
   return (now.getTime() - Date.parse(since)) / HOUR_MS;
 }
 
-/** `deadline` is "" once bootstrap is known to have completed. */
+/** The state stores this as `boot_deadline` once bootstrap has completed, when the first certificates no longer matter. */
+export const NO_DEADLINE = "";
+
+/** Tells from a stored `boot_deadline` whether bootstrap is known to have completed. */
+export const isBootstrapDone = (deadline: string): boolean => deadline === NO_DEADLINE;
+
 export function hasExpired(deadline: string, now: Date): boolean {
-  return deadline !== "" && now.getTime() >= Date.parse(deadline);
+  return !isBootstrapDone(deadline) && now.getTime() >= Date.parse(deadline);
 }

@@ -1,7 +1,7 @@
 import { type Check, faultIf } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
-import { type May, permissions, placements, proxmoxSettings } from "./questions";
+import { ANY_PATH, type May, permissions, placements, proxmoxSettings } from "./questions";
 
 interface Need {
   readonly path: string;
@@ -51,7 +51,7 @@ async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
 
 /** An SDN vnet is granted under its own zone, whose name only a token with more privileges can learn. */
 const isOnVnet = (need: Need, survey: Survey, may: May): boolean =>
-  need.privilege === "SDN.Use" && !/^vmbr\d/.test(proxmoxSettings(survey).bridge) && may("", "SDN.Use");
+  need.privilege === "SDN.Use" && !/^vmbr\d/.test(proxmoxSettings(survey).bridge) && may(ANY_PATH, "SDN.Use");
 
 export const missingPrivilege: Check = {
   gates: ["surroundings"],

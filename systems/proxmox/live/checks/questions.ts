@@ -78,20 +78,23 @@ export function onHosts<T>(path: string): Question<Promise<(Placement & { answer
 
 export const hostClocks = onHosts<{ time: number }>("time");
 
-/** Tells whether the token has a privilege on a path. The path "" stands for any path. */
-export type May = (path: string, privilege: string) => boolean;
+/** In place of a path, this asks whether the token has the privilege anywhere. */
+export const ANY_PATH = Symbol("any path");
+
+/** Tells whether the token has a privilege on a path. */
+export type May = (path: string | typeof ANY_PATH, privilege: string) => boolean;
 
 /** Proxmox lists the paths that have a grant. The deepest one counts, and a 0 marks a grant that is not inherited. */
 export async function permissions(survey: Survey): Promise<May> {
   const granted = await get<Record<string, Record<string, number>>>(survey, "/access/permissions");
-  const inherits: May = (path, privilege) => {
+  const inherits = (path: string, privilege: string): boolean => {
     const parent = path.replace(/\/[^/]*$/, "") || "/";
     const entry = granted[parent]?.[privilege];
     if (entry === 0 || !granted[parent]) return parent !== "/" && inherits(parent, privilege);
     return entry !== undefined;
   };
   return (path, privilege) => {
-    if (path === "") return Object.values(granted).some((privileges) => privilege in privileges);
+    if (path === ANY_PATH) return Object.values(granted).some((privileges) => privilege in privileges);
     return granted[path] ? privilege in granted[path] : inherits(path, privilege);
   };
 }
