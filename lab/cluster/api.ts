@@ -1,4 +1,4 @@
-/** The part of the Kubernetes API that an install touches. */
+/** The part of the Kubernetes API that the product touches. */
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import type { TLSSocket } from "node:tls";
@@ -12,8 +12,8 @@ import {
   ApiError,
   type Condition,
   type Csr,
-  type KubeNode,
   type KubeObject,
+  type Objects,
   type Pod,
   RESOURCES,
   type Resource,
@@ -78,15 +78,20 @@ async function serve(backend: Backend, request: IncomingMessage, response: Serve
     throw new ApiError(404, "NotFound", `${resource} "${name}" not found`, { name, kind: resource });
   }
   const sent = (type: string): Json => decode(body, request.headers["content-type"], type, object);
+  const isPlain = subresource === undefined;
+  if (name === undefined && request.method === "POST")
+    return reply(response, 201, create(backend, target, sent("json")));
+  if (object && isPlain && request.method === "PATCH")
+    return reply(response, 200, update(backend, resource, object, merge({ ...object }, sent("merge-patch+json"))));
+  if (object && isPlain && request.method === "PUT")
+    return reply(response, 200, update(backend, resource, object, sent("json")));
+  if (object && isPlain && request.method === "DELETE") {
+    remove(backend, resource, object);
+    return reply(response, 200, { ...SUCCESS, details: { name, kind: resource } });
+  }
   switch (object && `${request.method} ${resource}${subresource ? `/${subresource}` : ""}`) {
     case `GET ${resource}`:
       return reply(response, 200, object as KubeObject);
-    case "PATCH nodes":
-      return reply(response, 200, patchNode(backend, object as KubeNode, sent("merge-patch+json")));
-    case "DELETE nodes":
-      backend.record("node-deleted", String(name));
-      store.delete("nodes", String(name));
-      return reply(response, 200, { ...SUCCESS, details: { name, kind: resource } });
     case "PUT certificatesigningrequests/approval": {
       const conditions = (valueAt(named(sent("json"), name), "status.conditions") ?? []) as Condition[];
       return reply(response, 200, backend.csrs.decide(object as Csr, conditions, "client"));
@@ -139,12 +144,34 @@ function named(object: Json, name?: string): Json {
   throw badRequest(`the name of the object does not match the name on the URL (${name})`);
 }
 
-function patchNode({ store, record }: Backend, node: KubeNode, patch: Json): KubeNode {
-  const next = { ...(merge({ ...node }, patch) as unknown as KubeNode), status: node.status };
-  named({ ...next }, node.metadata.name);
-  const cordoned = next.spec.unschedulable === true;
-  if (cordoned !== (node.spec.unschedulable === true)) record(cordoned ? "cordon" : "uncordon", node.metadata.name);
-  return store.put("nodes", next);
+function create({ store, record }: Backend, { resource, namespace }: Target, sent: Json): KubeObject {
+  const name = valueAt(sent, "metadata.name");
+  if (typeof name !== "string") throw new ApiError(422, "Invalid", "metadata.name: Required value");
+  if (RESOURCES[resource].namespaced && !namespace) throw badRequest("the namespace is missing from the URL");
+  const key = keyOf({ name, namespace });
+  if (store.get(resource, key)) throw new ApiError(409, "AlreadyExists", `${resource} "${name}" already exists`);
+  const status = resource === "pods" ? { phase: "Pending" } : undefined;
+  record("object-created", `${resource} ${key}`);
+  return store.put(resource, merge(sent, { metadata: { namespace }, status }) as unknown as Objects[Resource]);
+}
+
+/** A write leaves the status alone, and keeps no null. */
+function update({ store, record }: Backend, resource: Resource, old: KubeObject, sent: Json): KubeObject {
+  const { name, namespace } = old.metadata;
+  const whole = merge(named(sent, name), { metadata: { namespace } });
+  const json = JSON.stringify({ ...whole, status: valueAt(old, "status") }, (_, value: unknown) => value ?? undefined);
+  const next = JSON.parse(json) as Objects[Resource];
+  const [was, is] = [old, next].map((object) => valueAt(object, "spec.unschedulable") === true);
+  if (resource === "nodes" && was !== is) record(is ? "cordon" : "uncordon", name);
+  return store.put(resource, next);
+}
+
+function remove({ store, nodes, record }: Backend, resource: Resource, object: KubeObject): void {
+  const key = keyOf(object.metadata);
+  if (resource === "nodes") record("node-deleted", key);
+  else record("object-deleted", `${resource} ${key}`);
+  if (resource === "pods") nodes.terminate(object as Pod);
+  else store.delete(resource, key);
 }
 
 type Selects = (object: KubeObject) => boolean;

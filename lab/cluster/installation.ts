@@ -1,4 +1,5 @@
 /** One attempt at a cluster: it begins when a bootstrap node starts, and lives on in the control plane. */
+import { randomUUID } from "node:crypto";
 import { createServer } from "node:https";
 import type { Socket } from "node:net";
 import { createSecureContext } from "node:tls";
@@ -8,15 +9,25 @@ import { type Answer, type Listener, NOT_FOUND, type Web, handOver, webListener 
 import { createAuthority, issueServer } from "../pki";
 import type { Intercept } from "../request-hook";
 import { kubernetesApi } from "./api";
+import { issueSecrets, reportEndpoints, reportEtcdPod, reportOperand } from "./control-plane";
 import { type CsrRecord, Csrs } from "./csrs";
 import { Exec, upgradesThrough } from "./exec";
+import { Etcd } from "./etcd";
+import { reconcileGuards } from "./guards";
 import { type Member, Nodes } from "./nodes";
 import { condition, holds } from "./objects";
 import { reportOperators } from "./operators";
 import type { Payload } from "./payload";
+import { Pools } from "./pools";
+import { Revisions } from "./revisions";
 import { Store } from "./store";
 
-export type HoldStage = "bootstrap" | "etcd-member-removal" | "operators" | "last-rollout";
+/**
+ * `revision` and `pool-update` keep a rollout at the node that it has reached. `etcd-report` freezes what the operator
+ * says of etcd's members, which on a real cluster can be a minute old.
+ */
+export type HoldStage =
+  "bootstrap" | "etcd-member-removal" | "operators" | "last-rollout" | "revision" | "pool-update" | "etcd-report";
 /**
  * `signer`: approved requests are never issued. `etcd`: its members time out. `named-certificate`: the API's public
  * name has a certificate from another authority.
@@ -36,6 +47,8 @@ export interface Controls {
 }
 
 const MOMENT_MS = 120;
+/** How long one node takes over a new revision or config. */
+const STEP_MS = 40;
 const OVERDUE_MS = 20 * 60_000;
 const OK: Answer = { status: 200, body: "ok" };
 const answersAt =
@@ -48,6 +61,9 @@ export class Installation {
   readonly csrs: Csrs;
   readonly nodes: Nodes;
   readonly exec = new Exec((node) => this.certified("serving").some(({ hostname }) => hostname === node));
+  readonly etcd: Etcd;
+  readonly apiServers: Revisions;
+  readonly pools: Pools;
   /** With the requests that each member's kubelet has made. */
   readonly members = new Map<Member, { client?: CsrRecord; serving?: CsrRecord }>();
   private readonly sockets = new Map<Socket, Member>();
@@ -64,6 +80,10 @@ export class Installation {
     this.store = new Store(around.clock);
     this.csrs = new Csrs(this.store, around.clock, around.record);
     this.nodes = new Nodes(this.store, around.record);
+    const stepMs = Math.max(STEP_MS, around.paceMs);
+    this.etcd = new Etcd(this.store, around.clock, around.record, stepMs);
+    this.apiServers = new Revisions(around.clock, stepMs);
+    this.pools = new Pools(this.store, around.clock, stepMs, (node) => this.etcd.restart(node));
     this.reportEtcd(false);
   }
 
@@ -155,27 +175,58 @@ export class Installation {
       : `its ${kind} CSR is ${request.approvedAt ? "approved but not issued" : "pending"}`;
   }
 
+  powerOff(member: Member): void {
+    Object.assign(member, { running: false, bootId: randomUUID() });
+    this.followPower();
+  }
+
   dropConnections(): void {
     for (const socket of this.sockets.keys()) socket.destroy();
   }
 
   async reconcile(): Promise<void> {
-    for (const [socket, member] of this.sockets) if (!this.servesApi(member)) socket.destroy();
+    this.followPower();
     if (![...this.members.keys()].some((member) => this.servesApi(member))) return;
     if (!this.controls.defects.has("signer")) await this.csrs.signApproved(this.payload.identity("kubelet-signer"));
 
     const kubelets = this.certified("client");
     for (const member of kubelets) this.nodes.register(member, this.payload.mastersSchedulable);
-    const alive = new Set(kubelets.map(({ hostname }) => hostname));
-    this.nodes.reconcile((node) => alive.has(node));
+    this.nodes.reconcile(kubelets);
     this.bootstrap();
+    if (this.bootstrapComplete) this.runOperators(kubelets);
     this.reportProgress(kubelets);
+  }
+
+  private followPower(): void {
+    this.etcd.observe();
+    for (const [socket, member] of this.sockets) if (!this.servesApi(member)) socket.destroy();
+  }
+
+  private runOperators(kubelets: readonly Member[]): void {
+    const { store, etcd, apiServers } = this;
+    const { held } = this.controls;
+    this.pools.reconcile(held.has("pool-update"));
+    const { masters } = this.nodes;
+    const names = masters.map(({ metadata }) => metadata.name);
+    const findMachine = (node: string): Member | undefined => kubelets.find(({ hostname }) => hostname === node);
+    const isHeld = held.has("revision");
+    etcd.reconcile(names, kubelets, isHeld);
+    const isAlive = (node: string): boolean => findMachine(node) !== undefined;
+    apiServers.reconcile({ masters: names, inputs: [], mayRevise: true, isHeld, isAlive });
+    for (const node of masters) issueSecrets(store, node);
+    for (const name of names) reportEtcdPod(store, etcd, name, findMachine(name));
+    if (masters.length > 1) reconcileGuards(store, etcd, masters);
+    reportOperand(store, "kubeapiservers", apiServers);
+    if (held.has("etcd-report")) return;
+    this.reportEtcd(this.bootstrapMemberRemoved);
+    reportEndpoints(store, etcd);
   }
 
   private bootstrap(): void {
     const { held, defects } = this.controls;
     if (this.bootstrapComplete) {
       if (this.bootstrapMemberRemoved || !this.waited("etcd") || held.has("etcd-member-removal")) return;
+      this.etcd.bootstrap = undefined;
       this.reportEtcd(true);
       this.around.record("etcd-member-removed", this.payload.domain);
       return;
@@ -183,11 +234,13 @@ export class Installation {
     for (const [{ role }, requests] of this.members) {
       if (role === "master") for (const request of Object.values(requests)) this.csrs.approveAsBootstrap(request);
     }
-    const masters = new Set(
-      this.certified("serving").flatMap(({ role, hostname }) => (role === "master" ? hostname : [])),
+    const masters = new Map(
+      this.certified("serving").flatMap((member) => (member.role === "master" ? [[member.hostname, member]] : [])),
     );
     if (masters.size < this.payload.installConfig.controlPlane.replicas) return;
     if (!this.waited("bootstrap") || held.has("bootstrap") || defects.has("etcd")) return;
+    const bootstrap = [...this.members.keys()].find(({ role, running }) => role === "bootstrap" && running);
+    this.etcd.found([...masters.values()], bootstrap);
     this.store.put("configmaps", {
       metadata: { name: "bootstrap", namespace: "kube-system" },
       data: { status: "complete" },
@@ -223,8 +276,9 @@ export class Installation {
 
   private reportEtcd(removed: boolean): void {
     const reason = removed ? "BootstrapMemberRemoved" : "BootstrapMemberNotRemoved";
-    const conditions = this.store.dated([condition("EtcdBootstrapMemberRemoved", removed, reason)]);
-    this.store.put("etcds", { metadata: { name: "cluster" }, spec: {}, status: { conditions } });
+    const members = this.bootstrapComplete ? this.etcd.conditions : [];
+    const conditions = [condition("EtcdBootstrapMemberRemoved", removed, reason), ...members];
+    reportOperand(this.store, "etcds", this.etcd.revisions, conditions);
   }
 
   /** Whether some time has passed since this was first asked about a step. */
@@ -244,10 +298,7 @@ export class Installation {
   private servesApi({ role, running }: Member): boolean {
     if (!running || role === "worker") return false;
     if (!this.bootstrapComplete) return role === "bootstrap";
-    const voting = this.bootstrapMemberRemoved ? ["master"] : ["master", "bootstrap"];
-    const votes = [...this.members.keys()].filter((member) => member.running && voting.includes(member.role)).length;
-    const voters = this.payload.installConfig.controlPlane.replicas + voting.length - 1;
-    return role === "master" && votes > voters / 2;
+    return role === "master" && this.etcd.hasQuorum;
   }
 
   private runsRouter({ running, hostname }: Member): boolean {

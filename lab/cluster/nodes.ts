@@ -2,7 +2,8 @@
 import { randomBytes } from "node:crypto";
 import type { Role } from "../../model/topology";
 import type { Recorder } from "../events";
-import { ApiError, type Condition, type KubeNode, type Pod, condition, holds, keyOf } from "./objects";
+import { requireSpareGuard } from "./guards";
+import { type Condition, type KubeNode, type Pod, budgetRefusal, condition, hasRole, holds, keyOf } from "./objects";
 import type { Store } from "./store";
 
 /** A machine that has booted into a cluster. */
@@ -11,6 +12,8 @@ export interface Member {
   readonly ip: string;
   readonly role: Role;
   running: boolean;
+  /** Another one after each restart. */
+  bootId: string;
   /** The node on which a connection from this machine ends. */
   reaches(host: string, port: number): string | undefined;
 }
@@ -44,7 +47,7 @@ export class Nodes {
     private readonly record: Recorder,
   ) {}
 
-  register({ hostname, ip, role }: Member, mastersSchedulable: boolean): void {
+  register({ hostname, ip, role, bootId }: Member, mastersSchedulable: boolean): void {
     if (this.store.get("nodes", hostname)) return;
     const tainted = role === "master" && !mastersSchedulable;
     const roles = [...(role === "master" ? ["control-plane", "master"] : []), ...(tainted ? [] : ["worker"])];
@@ -58,7 +61,7 @@ export class Nodes {
           { type: "InternalIP", address: ip },
           { type: "Hostname", address: hostname },
         ],
-        nodeInfo: { architecture: "amd64", operatingSystem: "linux" },
+        nodeInfo: { architecture: "amd64", operatingSystem: "linux", bootID: bootId },
       },
     });
     this.record("node-registered", hostname);
@@ -92,14 +95,19 @@ export class Nodes {
 
   evict(pod: Pod): void {
     if (pod.metadata.deletionTimestamp) return;
-    if (this.blocked.has(keyOf(pod.metadata))) {
-      const message = `The disruption budget ${pod.metadata.name} needs 1 healthy pods and has 1 currently`;
-      throw new ApiError(429, "TooManyRequests", "Cannot evict pod as it would violate the pod's disruption budget.", {
-        causes: [{ reason: "DisruptionBudget", message }],
-      });
-    }
+    if (this.blocked.has(keyOf(pod.metadata))) throw budgetRefusal(pod.metadata.name, 1, 1);
+    requireSpareGuard(this.store, pod, this.masters.length);
     this.record("evict", keyOf(pod.metadata));
+    this.terminate(pod);
+  }
+
+  /** The pod goes once its kubelet has confirmed that it ended. */
+  terminate(pod: Pod): void {
     this.store.put("pods", { ...pod, metadata: { ...pod.metadata, deletionTimestamp: this.store.now() } });
+  }
+
+  get masters(): KubeNode[] {
+    return this.store.list("nodes").filter((node) => hasRole(node, "master"));
   }
 
   /** The nodes that run a router. */
@@ -115,8 +123,10 @@ export class Nodes {
     return this.store.list("nodes").filter(takesPods).length;
   }
 
-  reconcile(isAlive: (node: string) => boolean): void {
-    for (const node of this.store.list("nodes")) this.report(node, isAlive(node.metadata.name));
+  reconcile(kubelets: readonly Member[]): void {
+    const alive = new Map(kubelets.map((member) => [member.hostname, member]));
+    const isAlive = (node: string): boolean => alive.has(node);
+    for (const node of this.store.list("nodes")) this.report(node, alive.get(node.metadata.name));
     for (const { metadata, spec } of this.store.list("pods")) {
       // Only the kubelet can confirm that a pod has ended.
       const ended = metadata.deletionTimestamp && isAlive(spec.nodeName);
@@ -129,8 +139,8 @@ export class Nodes {
     }
   }
 
-  private report(node: KubeNode, alive: boolean): void {
-    const ready: Condition = alive
+  private report(node: KubeNode, kubelet?: Member): void {
+    const ready: Condition = kubelet
       ? condition("Ready", true, "KubeletReady", "kubelet is posting ready status")
       : {
           type: "Ready",
@@ -138,15 +148,17 @@ export class Nodes {
           reason: "NodeStatusUnknown",
           message: "Kubelet stopped posting node status.",
         };
-    if (node.status.conditions[0]?.status === ready.status) return;
-    this.record(alive ? "node-ready" : "node-lost", node.metadata.name);
-    this.store.put("nodes", { ...node, status: { ...node.status, conditions: this.store.dated([ready]) } });
+    const nodeInfo = { ...node.status.nodeInfo, ...(kubelet && { bootID: kubelet.bootId }) };
+    const isSame = node.status.conditions[0]?.status === ready.status;
+    if (isSame && nodeInfo.bootID === node.status.nodeInfo.bootID) return;
+    if (!isSame) this.record(kubelet ? "node-ready" : "node-lost", node.metadata.name);
+    const conditions = this.store.dated([ready], node.status.conditions);
+    this.store.put("nodes", { ...node, status: { ...node.status, nodeInfo, conditions } });
   }
 }
 
 function takesPods(node: KubeNode): boolean {
-  const isWorker = node.metadata.labels?.[`${ROLE_LABEL}worker`] !== undefined;
-  return isWorker && holds(node, "Ready") && !node.spec.unschedulable;
+  return hasRole(node, "worker") && holds(node, "Ready") && !node.spec.unschedulable;
 }
 
 function suffix(): string {

@@ -5,6 +5,7 @@ export interface Metadata {
   namespace?: string;
   uid?: string;
   resourceVersion?: string;
+  generation?: number;
   creationTimestamp?: string;
   deletionTimestamp?: string;
   labels?: Record<string, string>;
@@ -29,7 +30,11 @@ export interface KubeObject {
 
 export interface KubeNode extends KubeObject {
   spec: { unschedulable?: boolean; taints?: { key: string; effect: string }[] };
-  status: { conditions: Condition[]; addresses: { type: string; address: string }[]; nodeInfo: object };
+  status: {
+    conditions: Condition[];
+    addresses: { type: string; address: string }[];
+    nodeInfo: { bootID: string; [field: string]: string };
+  };
 }
 
 export interface Csr extends KubeObject {
@@ -38,8 +43,8 @@ export interface Csr extends KubeObject {
 }
 
 export interface Pod extends KubeObject {
-  spec: { nodeName: string; containers: { name: string }[] };
-  status: { phase: string };
+  spec: { nodeName: string; containers: { name: string; image?: string }[] };
+  status: { phase: string; conditions?: Condition[] };
 }
 
 export interface Reporting extends KubeObject {
@@ -52,7 +57,11 @@ export interface Objects {
   certificatesigningrequests: Csr;
   pods: Pod;
   configmaps: KubeObject & { data: Record<string, string> };
+  secrets: KubeObject & { type?: string; data: Record<string, string> };
+  poddisruptionbudgets: Reporting;
   etcds: Reporting;
+  kubeapiservers: Reporting;
+  machineconfigpools: Reporting;
   clusterversions: Reporting;
   clusteroperators: Reporting;
 }
@@ -64,7 +73,11 @@ export const RESOURCES: Readonly<Record<Resource, { apiVersion: string; kind: st
   certificatesigningrequests: { apiVersion: "certificates.k8s.io/v1", kind: "CertificateSigningRequest" },
   pods: { apiVersion: "v1", kind: "Pod", namespaced: true },
   configmaps: { apiVersion: "v1", kind: "ConfigMap", namespaced: true },
+  secrets: { apiVersion: "v1", kind: "Secret", namespaced: true },
+  poddisruptionbudgets: { apiVersion: "policy/v1", kind: "PodDisruptionBudget", namespaced: true },
   etcds: { apiVersion: "operator.openshift.io/v1", kind: "Etcd" },
+  kubeapiservers: { apiVersion: "operator.openshift.io/v1", kind: "KubeAPIServer" },
+  machineconfigpools: { apiVersion: "machineconfiguration.openshift.io/v1", kind: "MachineConfigPool" },
   clusterversions: { apiVersion: "config.openshift.io/v1", kind: "ClusterVersion" },
   clusteroperators: { apiVersion: "config.openshift.io/v1", kind: "ClusterOperator" },
 };
@@ -85,6 +98,10 @@ export function holds(object: { status: { conditions?: Condition[] } } | undefin
   return object?.status.conditions?.some((entry) => entry.type === type && entry.status === "True") ?? false;
 }
 
+export function hasRole(node: KubeNode, role: string): boolean {
+  return node.metadata.labels?.[`node-role.kubernetes.io/${role}`] !== undefined;
+}
+
 /** A failure as the API server reports it. */
 export class ApiError extends Error {
   constructor(
@@ -100,4 +117,11 @@ export class ApiError extends Error {
     const { message, reason, details, code } = this;
     return { kind: "Status", apiVersion: "v1", metadata: {}, status: "Failure", message, reason, details, code };
   }
+}
+
+export function budgetRefusal(budget: string, needed: number, healthy: number): ApiError {
+  const message = `The disruption budget ${budget} needs ${needed} healthy pods and has ${healthy} currently`;
+  return new ApiError(429, "TooManyRequests", "Cannot evict pod as it would violate the pod's disruption budget.", {
+    causes: [{ reason: "DisruptionBudget", message }],
+  });
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Role } from "../../model/topology";
 import type { Cluster } from "../cluster";
 import type { Installation, Surroundings } from "../cluster/installation";
@@ -78,7 +79,7 @@ export class Machine {
   }
 
   powerOff(): void {
-    if (this.joined) this.joined.member.running = false;
+    this.joined?.installation.powerOff(this.joined.member);
     this.link = undefined;
     this.enter(OFF);
   }
@@ -169,7 +170,7 @@ export class Machine {
       const fault = this.certificateFault(installation);
       if (fault) throw new Stall(fault);
       const reaches: Member["reaches"] = (host, port) => this.link?.reaches(host, port);
-      const member = { hostname, ip: link.addressing.ip, role, running: false, reaches };
+      const member = { hostname, ip: link.addressing.ip, role, running: false, bootId: randomUUID(), reaches };
       installation.members.set(member, {});
       return { installation, member, system };
     };

@@ -29,6 +29,10 @@ export interface KubeObject {
 
 export interface KubeNode extends KubeObject {
   readonly spec?: { readonly unschedulable?: boolean };
+  readonly status?: KubeObject["status"] & {
+    readonly addresses?: readonly { readonly type: string; readonly address: string }[];
+    readonly nodeInfo?: { readonly bootID?: string };
+  };
 }
 
 export interface Csr extends KubeObject {
@@ -48,6 +52,11 @@ export const PATHS = {
   bootstrap: "/api/v1/namespaces/kube-system/configmaps/bootstrap",
   routerAuthority: "/api/v1/namespaces/openshift-config-managed/configmaps/default-ingress-cert",
   etcd: "/apis/operator.openshift.io/v1/etcds/cluster",
+  etcdEndpoints: "/api/v1/namespaces/openshift-etcd/configmaps/etcd-endpoints",
+  etcdBudget: "/apis/policy/v1/namespaces/openshift-etcd/poddisruptionbudgets/etcd-guard-pdb",
+  etcdPods: "/api/v1/namespaces/openshift-etcd/pods",
+  apiServers: "/apis/operator.openshift.io/v1/kubeapiservers/cluster",
+  pools: "/apis/machineconfiguration.openshift.io/v1/machineconfigpools",
   version: "/apis/config.openshift.io/v1/clusterversions/version",
   operators: "/apis/config.openshift.io/v1/clusteroperators",
 } as const;
@@ -58,6 +67,10 @@ export function findCondition(object: Pick<KubeObject, "status"> | undefined, ty
 
 export function holds(object: Pick<KubeObject, "status"> | undefined, type: string): boolean {
   return findCondition(object, type)?.status === "True";
+}
+
+export function isControlPlane({ metadata: { labels = {} } }: KubeNode): boolean {
+  return "node-role.kubernetes.io/master" in labels || "node-role.kubernetes.io/control-plane" in labels;
 }
 
 /** Before a node's name, in the user and the subject of its kubelet. */

@@ -1,0 +1,234 @@
+/** Decides from the cluster's own objects whether it can spare a node. */
+import { type KubeNode, type KubeObject, findCondition, holds, isControlPlane } from "./kubernetes";
+
+/** `etcds/cluster` or `kubeapiservers/cluster`. */
+export interface Operand extends KubeObject {
+  readonly status?: KubeObject["status"] & {
+    readonly latestAvailableRevision?: number;
+    readonly nodeStatuses?: readonly {
+      readonly nodeName: string;
+      readonly currentRevision?: number;
+      readonly targetRevision?: number;
+    }[];
+  };
+}
+
+export interface Budget {
+  readonly metadata: { readonly generation?: number };
+  readonly status?: { readonly disruptionsAllowed?: number; readonly observedGeneration?: number };
+}
+
+export interface Pool extends KubeObject {
+  readonly spec?: { readonly paused?: boolean; readonly configuration?: { readonly name?: string } };
+}
+
+export interface GuardPod extends KubeObject {
+  readonly spec?: { readonly nodeName?: string };
+}
+
+/** What the gate reads. An object that the cluster lacks is undefined. */
+export interface HealthFacts {
+  readonly nodes: readonly KubeNode[];
+  readonly etcd?: Operand;
+  readonly apiServers?: Operand;
+  /** The data of the ConfigMap `etcd-endpoints`: each voter's address, by its id. */
+  readonly endpoints?: Readonly<Record<string, string>>;
+  readonly budget?: Budget;
+  readonly guards: readonly GuardPod[];
+  readonly pools: readonly Pool[];
+}
+
+export interface HealthQuestion {
+  /**
+   * The full name of the node that is about to go. Its own state is no obstacle: it may be cordoned, drained or dead.
+   * @default - the whole cluster must be healthy
+   */
+  readonly node?: string;
+  /** Workers that leave too, so that their state is no obstacle either. A control-plane node here is ignored. */
+  readonly alsoLeaving?: readonly string[];
+  /** How many voters etcd must have. @default - one on each control-plane Node */
+  readonly voters?: number;
+}
+
+export interface HealthProblem {
+  readonly kind: "api" | "node" | "member" | "quorum" | "revision" | "budget" | "pool";
+  /** A sentence without its full stop. */
+  readonly message: string;
+  readonly remedy: string;
+}
+
+export interface Voter {
+  readonly id: string;
+  readonly address: string;
+  /** Absent for a stale member, whose Node is gone. */
+  readonly node?: string;
+}
+
+const MACHINE_CONFIG = "machineconfiguration.openshift.io/";
+const WAIT = "Wait until the cluster has finished.";
+const REVIVE = "Start that machine, or replace it by raising its generation.";
+
+const problem = (kind: HealthProblem["kind"], message: string, remedy: string): HealthProblem => ({
+  kind,
+  message,
+  remedy,
+});
+const unreported = (kind: HealthProblem["kind"], what: string): HealthProblem =>
+  problem(kind, `The cluster does not report ${what}`, "`okd-site status` shows which operator is failing.");
+
+export function listVoters({ nodes, endpoints = {} }: Pick<HealthFacts, "nodes" | "endpoints">): Voter[] {
+  const masters = nodes.filter(isControlPlane);
+  // The ConfigMap can hold one address under two keys while the operator changes over.
+  const ids = new Map(Object.entries(endpoints).map(([id, address]) => [address, id]));
+  return [...ids].map(([address, id]) => ({
+    id,
+    address,
+    node: masters.find(({ status }) => status?.addresses?.some((each) => each.address === address))?.metadata.name,
+  }));
+}
+
+/** The members that etcd's operator names in "2 of 3 members are available, NAME is unhealthy". */
+export function listUnhealthyMembers(etcd: Operand | undefined): string[] {
+  const { status, message = "" } = findCondition(etcd, "EtcdMembersDegraded") ?? {};
+  if (status !== "True") return [];
+  return [...message.matchAll(/([^\s,]+) (?:is unhealthy|has not started)/g)].flatMap(([, name]) => name ?? []);
+}
+
+/** Why the cluster cannot spare the node. Empty when it can. */
+export function findHealthProblems(facts: HealthFacts, question: HealthQuestion = {}): HealthProblem[] {
+  const { node: leaving, alsoLeaving = [] } = question;
+  if (leaving !== undefined && isAlreadyDown(facts, leaving)) return [];
+  const staying = facts.nodes.filter(
+    (node) => node.metadata.name !== leaving && (isControlPlane(node) || !alsoLeaving.includes(node.metadata.name)),
+  );
+  const isBroken = leaving !== undefined && listUnhealthyMembers(facts.etcd).includes(leaving);
+  return [
+    ...staying.filter((node) => !holds(node, "Ready")).map(describeLostNode),
+    ...checkMembers(facts, question),
+    ...checkRevisions("etcd", facts.etcd, staying, isBroken),
+    ...checkRevisions("the API server", facts.apiServers, staying, isBroken),
+    ...checkGuards(facts, staying),
+    ...checkPools(facts.pools, staying),
+  ];
+}
+
+/** Taking away what is dead costs nothing, and is often the cure. A silent kubelet may still have a voting etcd. */
+function isAlreadyDown(facts: HealthFacts, name: string): boolean {
+  const node = facts.nodes.find(({ metadata }) => metadata.name === name);
+  if (holds(node, "Ready")) return false;
+  if (node && !isControlPlane(node)) return true;
+  const unhealthy = listUnhealthyMembers(facts.etcd);
+  const voters = listVoters(facts);
+  if (unhealthy.includes(name)) return true;
+  if (node) return voters.length > 0 && !voters.some((voter) => voter.node === name);
+  return voters.filter((voter) => voter.node === undefined).length <= unhealthy.length;
+}
+
+function describeLostNode(node: KubeNode): HealthProblem {
+  const remedy = isControlPlane(node) ? REVIVE : "Start that machine, raise its generation or remove it from the site.";
+  return problem("node", `${node.metadata.name} is not Ready`, remedy);
+}
+
+function checkMembers(facts: HealthFacts, { node: leaving, voters: expected }: HealthQuestion): HealthProblem[] {
+  const voters = listVoters(facts);
+  const reports = ["EtcdMembersDegraded", "EtcdMembersProgressing"].flatMap(
+    (type) => findCondition(facts.etcd, type) ?? [],
+  );
+  if (voters.length === 0 || reports.length < 2) return [unreported("member", "etcd's members")];
+
+  const unhealthy = listUnhealthyMembers(facts.etcd);
+  const isOnlyLeaving = unhealthy.length > 0 && unhealthy.every((name) => name === leaving);
+  const complaint = isOnlyLeaving ? undefined : reports.find(({ status }) => status !== "False");
+  const problems = complaint
+    ? [problem("member", `etcd reports: ${complaint.message ?? complaint.type}`, `If a member stays down: ${REVIVE}`)]
+    : [];
+  for (const { id, address } of voters.filter(({ node }) => node === undefined)) {
+    const remedy = `Bring that node back, or remove the member with \`etcdctl member remove ${id}\`.`;
+    problems.push(problem("member", `etcd still counts a member at ${address}, which has no Node`, remedy));
+  }
+  for (const { name } of facts.nodes.filter(isControlPlane).map(({ metadata }) => metadata)) {
+    if (name !== leaving && !voters.some(({ node }) => node === name))
+      problems.push(problem("member", `${name} is not a voting member of etcd`, WAIT));
+  }
+  if (expected !== undefined && voters.length !== expected)
+    problems.push(problem("member", `etcd has ${voters.length} voting members instead of ${expected}`, WAIT));
+  // A single node has no quorum to keep, and whoever takes it away says so.
+  if (voters.length === 2 && leaving !== undefined && !isOnlyLeaving && voters.some(({ node }) => node === leaving)) {
+    const message = `etcd has only two members, so it stops without ${leaving}`;
+    problems.push(problem("quorum", message, "First bring the control plane back to three nodes."));
+  }
+  return problems;
+}
+
+/** A rollout waits at a broken node for ever, so beside one only a node that is restarting counts. */
+function checkRevisions(
+  what: string,
+  operand: Operand | undefined,
+  staying: readonly KubeNode[],
+  isLeavingBroken: boolean,
+): HealthProblem[] {
+  const { latestAvailableRevision: latest, nodeStatuses = [] } = operand?.status ?? {};
+  if (latest === undefined) return [unreported("revision", `the revisions of ${what}`)];
+  const behind = staying
+    .filter(isControlPlane)
+    .map(({ metadata }) => metadata.name)
+    .filter((name) => {
+      const status = nodeStatuses.find(({ nodeName }) => nodeName === name);
+      return isLeavingBroken ? Boolean(status?.targetRevision) : status?.currentRevision !== latest;
+    });
+  if (behind.length === 0) return [];
+  return [problem("revision", `Revision ${latest} of ${what} has not reached ${behind.join(", ")}`, WAIT)];
+}
+
+function checkGuards({ nodes, guards, budget }: HealthFacts, staying: readonly KubeNode[]): HealthProblem[] {
+  const masters = nodes.filter(isControlPlane);
+  if (masters.length <= 1) return [];
+  if (!budget) return [unreported("budget", "the disruption budget etcd-guard-pdb")];
+  const unguarded = masters.filter(
+    ({ metadata }) =>
+      !guards.some(
+        (pod) => pod.spec?.nodeName === metadata.name && holds(pod, "Ready") && !pod.metadata.deletionTimestamp,
+      ),
+  );
+  const problems = unguarded
+    .filter((node) => staying.includes(node) && holds(node, "Ready"))
+    .map(({ metadata: { name }, spec }) =>
+      spec?.unschedulable
+        ? problem("budget", `${name} is cordoned and has no etcd guard`, `Run \`oc adm uncordon ${name}\`.`)
+        : problem("budget", `The etcd guard on ${name} is not Ready`, WAIT),
+    );
+  // A missing guard explains the budget. If it is the leaving node's own, that node has used its disruption.
+  if (unguarded.length > 0) return problems;
+  const { disruptionsAllowed = 0, observedGeneration } = budget.status ?? {};
+  if (disruptionsAllowed >= 1 && observedGeneration === budget.metadata.generation) return [];
+  const remedy = "Wait, or look at `oc describe pdb -n openshift-etcd etcd-guard-pdb`.";
+  return [problem("budget", "The disruption budget etcd-guard-pdb allows no disruption", remedy)];
+}
+
+/** A pool stops being Updated for any cordoned or dead node, the leaving one too. So its nodes are asked instead. */
+function checkPools(pools: readonly Pool[], staying: readonly KubeNode[]): HealthProblem[] {
+  if (pools.length === 0) return [unreported("pool", "its machine config pools")];
+  const problems = pools.flatMap((pool) => {
+    const { name } = pool.metadata;
+    if (!holds(pool, "Degraded") || (holds(pool, "NodeDegraded") && !holds(pool, "RenderDegraded"))) return [];
+    const cause = findCondition(pool, "RenderDegraded")?.message || findCondition(pool, "Degraded")?.message;
+    const message = `The machine config pool ${name} is degraded${cause ? `: ${cause}` : ""}`;
+    return [problem("pool", message, `Look at \`oc describe machineconfigpool ${name}\`.`)];
+  });
+  return [...problems, ...staying.filter((node) => holds(node, "Ready")).flatMap((node) => checkConfig(node, pools))];
+}
+
+function checkConfig({ metadata: { name, annotations = {} } }: KubeNode, pools: readonly Pool[]): HealthProblem[] {
+  const [state, reason, current, desired] = ["state", "reason", "currentConfig", "desiredConfig"].map(
+    (field) => annotations[MACHINE_CONFIG + field],
+  );
+  const pool = pools.find(({ metadata }) => metadata.name === /^rendered-(.+)-[^-]+$/.exec(desired ?? "")?.[1]);
+  const subject = pool ? `The machine config pool ${pool.metadata.name}` : "A machine config pool";
+  if (state === "Degraded" || state === "Unreconcilable") {
+    const remedy = "Mend what that node reports, or rebuild it by raising its generation.";
+    return [problem("pool", `${subject} is degraded on ${name}${reason ? `: ${reason}` : ""}`, remedy)];
+  }
+  const isNext = pool !== undefined && !pool.spec?.paused && pool.spec?.configuration?.name !== current;
+  if (state === "Done" && current === desired && !isNext) return [];
+  return [problem("pool", `${subject} has yet to update ${name}`, WAIT)];
+}
