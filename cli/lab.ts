@@ -6,10 +6,11 @@ import { FAULTS, Lab } from "../lab";
 import { SiteError, errorMessage } from "../model/errors";
 import { siteFileName } from "../model/site/file";
 import { followEdits } from "./lab-edits";
+import { type OrderOptions, listOrders, sendOrders } from "./lab-orders";
 import { UsageError } from "./output";
 import { findSites, isFileNamed } from "./sites";
 
-export interface LabOptions {
+export interface LabOptions extends OrderOptions {
   readonly fault: readonly string[];
   readonly listFaults?: boolean;
   readonly opnsenseRelease?: string;
@@ -21,8 +22,13 @@ export async function lab(given: string | undefined, command: readonly string[],
     for (const [name, { description }] of Object.entries(FAULTS)) console.log(`${name.padEnd(width)}  ${description}`);
     return 0;
   }
-  const unknown = options.fault.find((name) => !Object.hasOwn(FAULTS, name));
+  const unknown = [...options.fault, ...options.inject].find((name) => !Object.hasOwn(FAULTS, name));
   if (unknown) throw new UsageError(`There is no fault named ${unknown}. See --list-faults.`);
+  const orders = listOrders(options);
+  if (orders.length > 0) {
+    if (command.length === 0 && options.fault.length === 0 && !options.opnsenseRelease) return sendOrders(orders);
+    throw new UsageError("--advance and --inject steer a lab that runs already. Give them alone, inside that lab.");
+  }
   if (command.length === 0) throw new UsageError("Give the command after --, as in: okd-site lab -- npx cdktf deploy");
   return inLab(given, { faults: options.fault, opnsenseRelease: options.opnsenseRelease }, (_, run) => run(command));
 }

@@ -109,9 +109,11 @@ program
 siteCommand("lab", "run a command against an empty simulated site")
   .usage("[FILE] [options] -- COMMAND...")
   .option("--fault <NAME>", "break the simulated world; repeatable", collect, [])
+  .option("--inject <NAME>", "inside a running lab: break something now; repeatable", collect, [])
+  .option("--advance <TIME>", "inside a running lab: move its clock forward, such as by 45d")
   .option("--list-faults", "list the faults")
   .option("--opnsense-release <RELEASE>", "the release of the simulated OPNsense")
-  .action((file: File, options: { fault: string[] }) =>
+  .action((file: File, options: { fault: string[]; inject: string[] }) =>
     exitWith(async () => (await import("./lab.js")).lab(file, labCommand, options)),
   );
 

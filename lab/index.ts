@@ -5,10 +5,12 @@ import type { RequestListener } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SiteError } from "../model/errors";
 import type { Topology } from "../model/topology";
 import { type Agent, type BootHost, startAgent } from "./boot-host";
 import { Clock } from "./clock";
 import { Cluster } from "./cluster";
+import { CONTROL_VARIABLE, type Control, type Order, startControl } from "./control";
 import { type Credentials, labEnvironment } from "./environment";
 import type { LabEvent, Recorder } from "./events";
 import { faultNamed } from "./faults";
@@ -88,6 +90,7 @@ export class Lab {
   private readonly apis: Apis;
   private restarts: Record<string, number> = {};
   private stopping = false;
+  private control?: Control;
   private ticking?: Promise<void>;
 
   static async start(props: LabProps): Promise<Lab> {
@@ -192,6 +195,7 @@ export class Lab {
     if (this.stopping) return;
     this.stopping = true;
     this.loopback.close();
+    this.control?.close();
     await Promise.all([this.ticking, this.parts.agent.close()]);
     if (!this.props.dir) rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
   }
@@ -223,6 +227,7 @@ export class Lab {
       opnsense: await listen("opnsense"),
       seam: await loopback.listen(seam),
     };
+    this.control = await startControl(dir, (order) => this.obey(order));
     const env = labEnvironment({
       dir,
       credentials,
@@ -232,6 +237,7 @@ export class Lab {
       installerFolder: sites[0] && installer.install(sites[0].site.release),
       agentSocket: agent.socketPath,
     });
+    env[CONTROL_VARIABLE] = this.control.socketPath;
     const proxyUrl = `http://127.0.0.1:${ports.seam}`;
     if (engine !== false) {
       // Obtaining an engine may need the shell's own proxy, which the lab's environment blanks.
@@ -239,6 +245,21 @@ export class Lab {
       this.workspace = await createWorkspace({ dir, proxyUrl, caFile, clock, engine: program, providers, env });
     }
     this.env = this.workspace?.env ?? env;
+  }
+
+  private async obey(order: Order): Promise<string> {
+    if ("advanceMs" in order) {
+      this.clock.advance(order.advanceMs);
+      return `The lab's clock now reads ${this.clock.now().toISOString()}.`;
+    }
+    const fault = faultNamed(order.inject);
+    if (fault.opnsense)
+      throw new SiteError(
+        `The fault ${order.inject} cannot strike a running lab.`,
+        `Start a lab with --fault ${order.inject}.`,
+      );
+    await fault.apply(this);
+    return fault.description;
   }
 
   private async tick(): Promise<void> {
