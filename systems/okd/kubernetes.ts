@@ -1,4 +1,4 @@
-/** The parts of Kubernetes' objects that this project reads. */
+/** These types cover the parts of Kubernetes' objects that this project reads. */
 
 export interface Condition {
   readonly type: string;
@@ -37,7 +37,7 @@ export interface KubeNode extends KubeObject {
 
 export interface Csr extends KubeObject {
   readonly spec: {
-    /** PEM, in base64. */
+    /** The request is PEM, in base64. */
     readonly request: string;
     readonly signerName: string;
     readonly username: string;
@@ -73,7 +73,7 @@ export function isControlPlane({ metadata: { labels = {} } }: KubeNode): boolean
   return "node-role.kubernetes.io/master" in labels || "node-role.kubernetes.io/control-plane" in labels;
 }
 
-/** Before a node's name, in the user and the subject of its kubelet. */
+/** A kubelet's user name and its certificate's subject put this prefix before the node's name. */
 export const NODE_PREFIX = "system:node:";
 export const CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet";
 export const SERVING_SIGNER = "kubernetes.io/kubelet-serving";
@@ -88,13 +88,13 @@ export function isPending(csr: Csr): boolean {
 
 const STABLE_MS = 30_000;
 
-/** What `openshift-install wait-for install-complete` asks of each operator at the very end. */
+/** `openshift-install wait-for install-complete` makes this test of each operator at the very end. */
 export function isStable(operator: KubeObject, now: Date): boolean {
   const { status, lastTransitionTime = "" } = findCondition(operator, "Progressing") ?? {};
   return status === "False" && now.getTime() - Date.parse(lastTransitionTime) > STABLE_MS;
 }
 
-/** What `openshift-install wait-for install-complete` asks of the cluster version. */
+/** `openshift-install wait-for install-complete` makes this test of the cluster version. */
 export function isInstalled(version: KubeObject | undefined): boolean {
   return holds(version, "Available") && !holds(version, "Failing") && !holds(version, "Progressing");
 }
