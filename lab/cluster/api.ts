@@ -2,6 +2,7 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import type { TLSSocket } from "node:tls";
+import { isDeepStrictEqual } from "node:util";
 import { errorMessage } from "../../model/errors";
 import { type Json, isJsonObject, merge, valueAt } from "../../model/json";
 import type { Recorder } from "../events";
@@ -161,6 +162,8 @@ function update({ store, record }: Backend, resource: Resource, old: KubeObject,
   const whole = merge(named(sent, name), { metadata: { namespace } });
   const json = JSON.stringify({ ...whole, status: valueAt(old, "status") }, (_, value: unknown) => value ?? undefined);
   const next = JSON.parse(json) as Objects[Resource];
+  if (old.metadata.generation && !isDeepStrictEqual(valueAt(old, "spec"), valueAt(next, "spec")))
+    next.metadata.generation = old.metadata.generation + 1;
   const [was, is] = [old, next].map((object) => valueAt(object, "spec.unschedulable") === true);
   if (resource === "nodes" && was !== is) record(is ? "cordon" : "uncordon", name);
   return store.put(resource, next);

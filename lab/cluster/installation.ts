@@ -21,13 +21,21 @@ import type { Payload } from "./payload";
 import { Pools } from "./pools";
 import { Revisions } from "./revisions";
 import { Store } from "./store";
+import { VersionOperator } from "./version-operator";
 
 /**
  * `revision` and `pool-update` keep a rollout at the node that it has reached. `etcd-report` freezes what the operator
- * says of etcd's members, which on a real cluster can be a minute old.
+ * says of etcd's members, which on a real cluster can be a minute old. `upgrade` keeps one from going on.
  */
 export type HoldStage =
-  "bootstrap" | "etcd-member-removal" | "operators" | "last-rollout" | "revision" | "pool-update" | "etcd-report";
+  | "bootstrap"
+  | "etcd-member-removal"
+  | "operators"
+  | "last-rollout"
+  | "revision"
+  | "pool-update"
+  | "etcd-report"
+  | "upgrade";
 /**
  * `signer`: approved requests are never issued. `etcd`: its members time out. `named-certificate`: the API's public
  * name has a certificate from another authority.
@@ -64,6 +72,7 @@ export class Installation {
   readonly etcd: Etcd;
   readonly apiServers: Revisions;
   readonly pools: Pools;
+  readonly versionOperator: VersionOperator;
   /** With the requests that each member's kubelet has made. */
   readonly members = new Map<Member, { client?: CsrRecord; serving?: CsrRecord }>();
   private readonly sockets = new Map<Socket, Member>();
@@ -84,6 +93,7 @@ export class Installation {
     this.etcd = new Etcd(this.store, around.clock, around.record, stepMs);
     this.apiServers = new Revisions(around.clock, stepMs);
     this.pools = new Pools(this.store, around.clock, stepMs, (node) => this.etcd.restart(node));
+    this.versionOperator = new VersionOperator(this.store, payload, this.pools, { ...around, stepMs });
     this.reportEtcd(false);
   }
 
@@ -205,6 +215,7 @@ export class Installation {
   private runOperators(kubelets: readonly Member[]): void {
     const { store, etcd, apiServers } = this;
     const { held } = this.controls;
+    this.versionOperator.reconcile(held.has("upgrade"));
     this.pools.reconcile(held.has("pool-update"));
     const { masters } = this.nodes;
     const names = masters.map(({ metadata }) => metadata.name);

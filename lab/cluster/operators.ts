@@ -105,10 +105,17 @@ export function reportOperators(store: Store, payload: Payload, situation: Situa
       ? condition("Progressing", false, undefined, `Cluster version is ${release}`)
       : condition("Progressing", true, failure.reason, `${progress}, waiting on ${waiting.join(", ")}`),
   ];
+  // From the end of the install on, the version operator reports the rest.
+  if (old && holds(old, "Available")) {
+    const merged = old.status.conditions.map((entry) => (entry.type === failure.type ? failure : entry));
+    const status = { ...old.status, conditions: store.dated(merged, old.status.conditions) };
+    store.put("clusterversions", { ...old, status });
+    return;
+  }
   const desired = { version: release, image: releaseImage };
   const history = [{ ...desired, state: installed ? "Completed" : "Partial" }];
   const status = { desired, history, conditions: store.dated(conditions, old?.status.conditions) };
-  store.put("clusterversions", { metadata: { name: "version" }, spec: {}, status });
+  store.put("clusterversions", { metadata: { name: "version", generation: 1 }, spec: {}, status });
 }
 
 function failureOf(operators: readonly string[]): Condition {

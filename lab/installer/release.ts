@@ -29,9 +29,17 @@ export function contentRepositoryOf(release: string): string {
   return `${REGISTRY_HOST}/${release.includes("scos") ? "okd/scos-content" : "openshift/okd-content"}`;
 }
 
+/** Each with the first minor version of 4.x that boots it. */
+const SCOS_BUILDS = [
+  [21, "scos-10.0.20260204-0"],
+  [20, "scos-10.0.20251023-0"],
+  [19, "scos-9.0.20250510-0"],
+] as const;
+const FCOS_BUILD = "fedora-coreos-39.20231101.3.0";
+export const BUILDS = [...SCOS_BUILDS.map(([, build]) => build), FCOS_BUILD];
+
 export function buildOf(release: string): string {
-  if (isAtLeast(release, 4, 20)) return "scos-10.0.20251023-0";
-  return isAtLeast(release, 4, 19) ? "scos-9.0.20250510-0" : "fedora-coreos-39.20231101.3.0";
+  return SCOS_BUILDS.find(([minor]) => isAtLeast(release, 4, minor))?.[1] ?? FCOS_BUILD;
 }
 
 export function cpuLevelOfBuild(build: string): number {

@@ -41,12 +41,18 @@ function parseConfig(text: string): IgnitionConfig {
   } catch {
     throw new Stall("Ignition: the config is not valid JSON", true);
   }
-  if (config && /^3\.[0-4]\.0$/.test(config.ignition?.version ?? "")) return config;
+  if (config && /^3\.[0-5]\.0$/.test(config.ignition?.version ?? "")) return config;
   throw new Stall("Ignition: unsupported config version", true);
 }
 
+/** Stricter than a real cluster, which lets a somewhat older image in, so that a stale boot host always shows. */
+export function requireBootImage(build: string, releases: readonly string[]): void {
+  if (!releases.some((release) => buildOf(release) === build))
+    throw new Stall(`node-image-pull: ${build} is not the boot image of ${releases.join(" or ")}`);
+}
+
 /** Reaches the release's registry or a mirror of it, by the route that the install-config sets. */
-export function pullRelease(payload: Payload, build: string, link: Link, systemAuthority: string): void {
+export function pullRelease(payload: Payload, link: Link, systemAuthority: string): void {
   const { release, releaseImage, installConfig } = payload;
   const { additionalTrustBundle, pullSecret } = installConfig;
   const auths = Object.values(valueAt(JSON.parse(pullSecret), "auths") ?? {}).map((entry) => valueAt(entry, "auth"));
@@ -60,6 +66,5 @@ export function pullRelease(payload: Payload, build: string, link: Link, systemA
   const trusts = (certificate: string): boolean => authorities.some((authority) => isSignedBy(certificate, authority));
   pullImages(payload, link, trusts);
   if (releaseImage !== releaseImageOf(release)) throw new Stall(`cannot pull ${releaseImage}: manifest unknown`);
-  if (build !== buildOf(release)) throw new Stall(`node-image-pull: ${build} is not the boot image of ${release}`);
   if (BAD_RELEASES.has(release)) throw new Stall(`bootkube loops: ${BAD_RELEASES.get(release)}`);
 }

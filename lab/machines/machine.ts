@@ -6,7 +6,7 @@ import type { Member } from "../cluster/nodes";
 import { ROLE_FILE, readPayload } from "../cluster/payload";
 import { type Host, SSH_BANNER } from "../network/listeners";
 import { type Hardware, type Installed, boot } from "./firmware";
-import { pullRelease, runIgnition } from "./first-boot";
+import { pullRelease, requireBootImage, runIgnition } from "./first-boot";
 import type { Loaded } from "./ipxe";
 import type { Link } from "./link";
 import { configureNetwork, install } from "./live";
@@ -165,7 +165,8 @@ export class Machine {
       const existing = given.domain ? cluster(given.domain).installationOf(given.authority ?? "") : undefined;
       const source = payload ?? existing?.payload;
       if (!source) throw new Stall("its config is of a cluster that no longer exists");
-      pullRelease(source, system.build, link, systemAuthority);
+      pullRelease(source, link, systemAuthority);
+      requireBootImage(system.build, existing?.versionOperator.bootableReleases ?? [source.release]);
       const installation = existing ?? (await cluster(source.domain).begin(source));
       const fault = this.certificateFault(installation);
       if (fault) throw new Stall(fault);

@@ -7,7 +7,7 @@ import { IMAGE_KINDS } from "../../systems/boot-host/boot-files";
 import { stockIso } from "../boot-host/iso";
 import type { Installer } from "../installer";
 import { publisherOf } from "../installer/publishing";
-import { IMAGE_HOST, LAYER_HOSTS, REGISTRY_HOST, bootImage, buildOf, imageUrl } from "../installer/release";
+import { BUILDS, IMAGE_HOST, LAYER_HOSTS, REGISTRY_HOST, bootImage, imageUrl } from "../installer/release";
 import { type Identity, issueServer } from "../pki";
 import { qcow2Image } from "../proxmox";
 import { type Answer, type Listener, NOT_FOUND, type WebRequest, portOf, webListener } from "./listeners";
@@ -56,9 +56,10 @@ export class Internet {
     const offer = (url: string, content: () => Buffer): unknown =>
       this.files.has(new URL(url).href) || this.files.set(new URL(url).href, content());
     offer(PACKAGE_URL, () => Buffer.from("Suite: stable\n"));
-    for (const { site } of sites) {
-      const build = buildOf(site.release);
+    // A cluster may be upgraded to a release that no site file names.
+    for (const build of BUILDS)
       for (const kind of IMAGE_KINDS) offer(imageUrl(build, kind), () => bootImage(build, kind));
+    for (const { site } of sites) {
       const { imageUrl: image = BOOT_HOST_IMAGE_URL, imageSha512 } = site.bootHost;
       if (imageSha512 && !this.pins.has(`${image} ${imageSha512}`)) this.files.delete(new URL(image).href);
       this.pins.add(`${image} ${imageSha512}`);
