@@ -8,6 +8,21 @@ export function isAtLeast(release: string, major: number, minor: number): boolea
   return first > major || (first === major && second >= minor);
 }
 
+/** Such as 4.20. */
+export const minorVersion = (release: string): string => release.split(".", 2).join(".");
+
+export const isSameMinor = (release: string, other: string): boolean => minorVersion(release) === minorVersion(other);
+
+/** Orders OKD's tags as the cluster does, by semver. That puts a preview such as scos.ec.3 after scos.10. */
+export const isOlder = (release: string, other: string): boolean =>
+  release.localeCompare(other, "en", { numeric: true }) < 0;
+
+/** The minor version to which a release can be upgraded. */
+export function nextMinorVersion(release: string): string {
+  const [major = 0, minor = 0] = release.split(".").map(Number);
+  return minorVersion(release) === "4.22" ? "5.0" : `${major}.${minor + 1}`;
+}
+
 /** The x86-64 level that the release's node OS needs. */
 export function requiredCpuLevel(release: string): 2 | 3 {
   return isAtLeast(release, 4, 20) ? 3 : 2;
