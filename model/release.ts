@@ -1,6 +1,6 @@
-/** What is known about OKD's releases. */
+/** This module holds what is known about OKD's releases. */
 
-/** What `init` proposes: the last build of 4.x, from which 5.0 is one upgrade away. docs/site-file.md says why. */
+/** `init` proposes the last build of 4.x, from which 5.0 is one upgrade away. docs/site-file.md says why. */
 export const DEFAULT_RELEASE = "4.22.0-okd-scos.10";
 
 export function isAtLeast(release: string, major: number, minor: number): boolean {
@@ -23,26 +23,26 @@ export function nextMinorVersion(release: string): string {
   return minorVersion(release) === "4.22" ? "5.0" : `${major}.${minor + 1}`;
 }
 
-/** The x86-64 level that the release's node OS needs. */
+/** Returns the x86-64 level that the release's node OS needs. */
 export function requiredCpuLevel(release: string): 2 | 3 {
   return isAtLeast(release, 4, 20) ? 3 : 2;
 }
 
-/** Releases that cannot bootstrap, each with the reason. */
+/** These releases cannot bootstrap, each for the reason given. */
 export const BAD_RELEASES: ReadonlyMap<string, string> = new Map([
   ["4.19.0-okd-scos.19", "its payload holds an operator image from 4.17 (okd-project/okd#2293)"],
   ["4.17.0-okd-scos.0", "its bootstrap node tries to pull a placeholder release (okd-project/okd#2231)"],
 ]);
 
-/** Releases that install, and to which OKD's update service lets no cluster move. */
+/** These releases install, but OKD's update service lets no cluster move to them. */
 export const WITHDRAWN_RELEASES: readonly string[] = ["4.22.0-okd-scos.4", "4.22.0-okd-scos.5", "4.22.0-okd-scos.6"];
 
-/** Whether the nodes run CentOS Stream CoreOS, and not Fedora CoreOS. */
+/** Tells whether the nodes run CentOS Stream CoreOS rather than Fedora CoreOS. */
 export const isCentosBased = (release: string): boolean => release.includes("scos");
 
 /**
- * The GitHub repositories that may have a release, the likelier first. CentOS-based builds had one of their own, and
- * moved to the main one during 4.18, with exceptions on both sides.
+ * Lists the GitHub repositories that may have a release, the likelier first. CentOS-based builds had one of their own,
+ * and moved to the main one during 4.18, with exceptions on both sides.
  */
 export function listPublishers(release: string): [string, ...string[]] {
   const [main, centos] = ["okd-project/okd", "okd-project/okd-scos"];
