@@ -2,7 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { resolve } from "node:path";
-import { FAULTS, Lab } from "../lab";
+import { Lab } from "../lab";
+import { ALL_FAULTS } from "../lab/faults";
 import { SiteError, errorMessage } from "../model/errors";
 import { siteFileName } from "../model/site/file";
 import { followEdits } from "./lab-edits";
@@ -18,11 +19,12 @@ export interface LabOptions extends OrderOptions {
 
 export async function lab(given: string | undefined, command: readonly string[], options: LabOptions): Promise<number> {
   if (options.listFaults) {
-    const width = Math.max(...Object.keys(FAULTS).map((name) => name.length));
-    for (const [name, { description }] of Object.entries(FAULTS)) console.log(`${name.padEnd(width)}  ${description}`);
+    const width = Math.max(...Object.keys(ALL_FAULTS).map((name) => name.length));
+    for (const [name, { description }] of Object.entries(ALL_FAULTS))
+      console.log(`${name.padEnd(width)}  ${description}`);
     return 0;
   }
-  const unknown = [...options.fault, ...options.inject].find((name) => !Object.hasOwn(FAULTS, name));
+  const unknown = [...options.fault, ...options.inject].find((name) => !Object.hasOwn(ALL_FAULTS, name));
   if (unknown) throw new UsageError(`There is no fault named ${unknown}. See --list-faults.`);
   const orders = listOrders(options);
   if (orders.length > 0) {

@@ -3,7 +3,9 @@ import { SiteError } from "../model/errors";
 import { toRange, toAddress, toNumber } from "../model/ipv4";
 import { type Topology, listMachines } from "../model/topology";
 import type { Cluster } from "./cluster";
+import { CLUSTER_FAULTS } from "./cluster-faults";
 import type { Installer } from "./installer";
+import type { Machines } from "./machines";
 import { registry } from "./network/internet";
 import { PLAIN_HTTP, SSH_BANNER, portOf, webListener } from "./network/listeners";
 import type { Opnsense, OpnsenseOptions } from "./opnsense";
@@ -19,6 +21,7 @@ interface Lab {
   readonly opnsense: Opnsense;
   readonly proxmox: Proxmox;
   readonly installer: Installer;
+  readonly machines: Machines;
   readonly world: World;
   cluster(): Cluster;
 }
@@ -234,8 +237,10 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
   ),
 };
 
+export const ALL_FAULTS: Readonly<Record<string, Fault>> = { ...FAULTS, ...CLUSTER_FAULTS };
+
 export function faultNamed(name: string): Fault {
-  const found = Object.hasOwn(FAULTS, name) ? FAULTS[name] : undefined;
+  const found = Object.hasOwn(ALL_FAULTS, name) ? ALL_FAULTS[name] : undefined;
   if (!found) throw new SiteError(`The lab has no fault named ${name}.`, "`okd-site lab --list-faults` lists them.");
   return found;
 }

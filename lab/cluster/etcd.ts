@@ -16,7 +16,7 @@ export interface EtcdMember {
   /** The machine whose disk holds its data. A new machine of the same name is not this member. */
   readonly machine: Member;
   isLearner: boolean;
-  /** When it has started and caught up, by the lab's clock. Absent while its machine is off. */
+  /** When it has started and caught up. Absent while its machine is off. */
   upAt?: number;
 }
 

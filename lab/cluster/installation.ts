@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { createServer } from "node:https";
 import type { Socket } from "node:net";
 import { createSecureContext } from "node:tls";
-import type { Clock } from "../clock";
+import { Clock } from "../clock";
 import type { Recorder } from "../events";
 import { type Answer, type Listener, NOT_FOUND, type Web, handOver, webListener } from "../network/listeners";
 import { createAuthority, issueServer } from "../pki";
@@ -90,9 +90,11 @@ export class Installation {
     this.csrs = new Csrs(this.store, around.clock, around.record);
     this.nodes = new Nodes(this.store, around.record);
     const stepMs = Math.max(STEP_MS, around.paceMs);
-    this.etcd = new Etcd(this.store, around.clock, around.record, stepMs);
-    this.apiServers = new Revisions(around.clock, stepMs);
-    this.pools = new Pools(this.store, around.clock, stepMs, (node) => this.etcd.restart(node));
+    // Tests also turn the lab's clock back, which must not undo a start or stretch a step.
+    const steady = new Clock();
+    this.etcd = new Etcd(this.store, steady, around.record, stepMs);
+    this.apiServers = new Revisions(steady, stepMs);
+    this.pools = new Pools(this.store, steady, stepMs, (node) => this.etcd.restart(node));
     this.versionOperator = new VersionOperator(this.store, payload, this.pools, { ...around, stepMs });
     this.reportEtcd(false);
   }

@@ -14,7 +14,7 @@ const isAvailable = (node: KubeNode): boolean => isDone(node) && holds(node, "Re
 const renderedName = (pool: string): string => `rendered-${pool}-${randomBytes(16).toString("hex")}`;
 
 export class Pools {
-  /** Why the daemon on a node fails, by the node's full name. */
+  /** Why the daemon on a node fails, by the node's full name. The fault goes with that Node. */
   readonly degraded = new Map<string, string>();
   /** Each pool's rendered config. */
   private readonly configs = new Map(["master", "worker"].map((pool) => [pool, renderedName(pool)]));
@@ -34,6 +34,7 @@ export class Pools {
   }
 
   reconcile(isHeld: boolean): void {
+    for (const name of this.degraded.keys()) if (!this.store.get("nodes", name)) this.degraded.delete(name);
     for (const [pool, config] of this.configs) {
       for (const node of this.listNodes(pool)) this.runDaemon(node, config, isHeld);
       this.startNext(pool, config);

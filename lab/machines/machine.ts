@@ -43,6 +43,7 @@ export class Machine {
   files: Record<string, string> = {};
   /** How often an operating system was written to its disk. */
   installs = 0;
+  private isDead = false;
   private step = OFF;
   private dueAt = 0;
   private link?: Link;
@@ -75,7 +76,7 @@ export class Machine {
   };
 
   powerOn(): void {
-    if (this.step === OFF) this.enter(this.firmware(this.hardware()));
+    if (this.step === OFF && !this.isDead) this.enter(this.firmware(this.hardware()));
   }
 
   powerOff(): void {
@@ -84,8 +85,15 @@ export class Machine {
     this.enter(OFF);
   }
 
+  /** Stops, and starts no more until it is wiped. Proxmox still shows its VM as running. */
+  die(): void {
+    this.isDead = true;
+    this.powerOff();
+  }
+
   /** Powers off and blanks every disk. */
   wipe(): void {
+    this.isDead = false;
     this.powerOff();
     for (const { medium } of this.hardware().disks) medium.installed = undefined;
     this.forget();

@@ -46,6 +46,8 @@ export interface HealthQuestion {
   readonly node?: string;
   /** Workers that leave too, so that their state is no obstacle either. A control-plane node here is ignored. */
   readonly alsoLeaving?: readonly string[];
+  /** Whether other workers may be down. @default false */
+  readonly ignoreLostWorkers?: boolean;
   /** How many voters etcd must have. @default - one on each control-plane Node */
   readonly voters?: number;
 }
@@ -55,6 +57,8 @@ export interface HealthProblem {
   /** A sentence without its full stop. */
   readonly message: string;
   readonly remedy: string;
+  /** Whether a healthy cluster also goes through this, and gets over it by itself. */
+  readonly mayPass?: boolean;
 }
 
 export interface Voter {
@@ -65,13 +69,20 @@ export interface Voter {
 }
 
 const MACHINE_CONFIG = "machineconfiguration.openshift.io/";
-const WAIT = "Wait until the cluster has finished.";
 const REVIVE = "Start that machine, or replace it by raising its generation.";
 
 const problem = (kind: HealthProblem["kind"], message: string, remedy: string): HealthProblem => ({
   kind,
   message,
   remedy,
+});
+const passing = (
+  kind: HealthProblem["kind"],
+  message: string,
+  remedy = "Wait until the cluster has finished.",
+): HealthProblem => ({
+  ...problem(kind, message, remedy),
+  mayPass: true,
 });
 const unreported = (kind: HealthProblem["kind"], what: string): HealthProblem =>
   problem(kind, `The cluster does not report ${what}`, "`okd-site status` shows which operator is failing.");
@@ -96,19 +107,22 @@ export function listUnhealthyMembers(etcd: Operand | undefined): string[] {
 
 /** Why the cluster cannot spare the node. Empty when it can. */
 export function findHealthProblems(facts: HealthFacts, question: HealthQuestion = {}): HealthProblem[] {
-  const { node: leaving, alsoLeaving = [] } = question;
+  const { node: leaving, alsoLeaving = [], ignoreLostWorkers } = question;
   if (leaving !== undefined && isAlreadyDown(facts, leaving)) return [];
   const staying = facts.nodes.filter(
     (node) => node.metadata.name !== leaving && (isControlPlane(node) || !alsoLeaving.includes(node.metadata.name)),
   );
+  const lost = staying.filter((node) => !holds(node, "Ready") && (isControlPlane(node) || !ignoreLostWorkers));
+  // Degraded workers must not keep each other from being rebuilt.
+  const isMending = facts.nodes.some((node) => node.metadata.name === leaving && isDegradedWorker(node));
   const isBroken = leaving !== undefined && listUnhealthyMembers(facts.etcd).includes(leaving);
   return [
-    ...staying.filter((node) => !holds(node, "Ready")).map(describeLostNode),
+    ...lost.map(describeLostNode),
     ...checkMembers(facts, question),
     ...checkRevisions("etcd", facts.etcd, staying, isBroken),
     ...checkRevisions("the API server", facts.apiServers, staying, isBroken),
     ...checkGuards(facts, staying),
-    ...checkPools(facts.pools, staying),
+    ...checkPools(facts.pools, isMending ? staying.filter((node) => !isDegradedWorker(node)) : staying),
   ];
 }
 
@@ -123,6 +137,12 @@ function isAlreadyDown(facts: HealthFacts, name: string): boolean {
   if (node) return voters.length > 0 && !voters.some((voter) => voter.node === name);
   return voters.filter((voter) => voter.node === undefined).length <= unhealthy.length;
 }
+
+function isDegraded({ metadata }: KubeNode): boolean {
+  return ["Degraded", "Unreconcilable"].includes(metadata.annotations?.[`${MACHINE_CONFIG}state`] ?? "");
+}
+
+const isDegradedWorker = (node: KubeNode): boolean => !isControlPlane(node) && isDegraded(node);
 
 function describeLostNode(node: KubeNode): HealthProblem {
   const remedy = isControlPlane(node) ? REVIVE : "Start that machine, raise its generation or remove it from the site.";
@@ -140,18 +160,24 @@ function checkMembers(facts: HealthFacts, { node: leaving, voters: expected }: H
   const isOnlyLeaving = unhealthy.length > 0 && unhealthy.every((name) => name === leaving);
   const complaint = isOnlyLeaving ? undefined : reports.find(({ status }) => status !== "False");
   const problems = complaint
-    ? [problem("member", `etcd reports: ${complaint.message ?? complaint.type}`, `If a member stays down: ${REVIVE}`)]
+    ? [
+        passing(
+          "member",
+          `etcd reports: ${complaint.message ?? complaint.type}`,
+          "Start or replace a member that stays down.",
+        ),
+      ]
     : [];
   for (const { id, address } of voters.filter(({ node }) => node === undefined)) {
-    const remedy = `Bring that node back, or remove the member with \`etcdctl member remove ${id}\`.`;
+    const remedy = `Start that node or raise its generation. If the site no longer has it, run \`etcdctl member remove ${id}\`.`;
     problems.push(problem("member", `etcd still counts a member at ${address}, which has no Node`, remedy));
   }
   for (const { name } of facts.nodes.filter(isControlPlane).map(({ metadata }) => metadata)) {
     if (name !== leaving && !voters.some(({ node }) => node === name))
-      problems.push(problem("member", `${name} is not a voting member of etcd`, WAIT));
+      problems.push(passing("member", `${name} is not a voting member of etcd`));
   }
   if (expected !== undefined && voters.length !== expected)
-    problems.push(problem("member", `etcd has ${voters.length} voting members instead of ${expected}`, WAIT));
+    problems.push(passing("member", `etcd has ${voters.length} voting members instead of ${expected}`));
   // A single node has no quorum to keep, and whoever takes it away says so.
   if (voters.length === 2 && leaving !== undefined && !isOnlyLeaving && voters.some(({ node }) => node === leaving)) {
     const message = `etcd has only two members, so it stops without ${leaving}`;
@@ -177,7 +203,7 @@ function checkRevisions(
       return isLeavingBroken ? Boolean(status?.targetRevision) : status?.currentRevision !== latest;
     });
   if (behind.length === 0) return [];
-  return [problem("revision", `Revision ${latest} of ${what} has not reached ${behind.join(", ")}`, WAIT)];
+  return [passing("revision", `Revision ${latest} of ${what} has not reached ${behind.join(", ")}`)];
 }
 
 function checkGuards({ nodes, guards, budget }: HealthFacts, staying: readonly KubeNode[]): HealthProblem[] {
@@ -195,14 +221,14 @@ function checkGuards({ nodes, guards, budget }: HealthFacts, staying: readonly K
     .map(({ metadata: { name }, spec }) =>
       spec?.unschedulable
         ? problem("budget", `${name} is cordoned and has no etcd guard`, `Run \`oc adm uncordon ${name}\`.`)
-        : problem("budget", `The etcd guard on ${name} is not Ready`, WAIT),
+        : passing("budget", `The etcd guard on ${name} is not Ready`),
     );
   // A missing guard explains the budget. If it is the leaving node's own, that node has used its disruption.
   if (unguarded.length > 0) return problems;
   const { disruptionsAllowed = 0, observedGeneration } = budget.status ?? {};
   if (disruptionsAllowed >= 1 && observedGeneration === budget.metadata.generation) return [];
   const remedy = "Wait, or look at `oc describe pdb -n openshift-etcd etcd-guard-pdb`.";
-  return [problem("budget", "The disruption budget etcd-guard-pdb allows no disruption", remedy)];
+  return [passing("budget", "The disruption budget etcd-guard-pdb allows no disruption", remedy)];
 }
 
 /** A pool stops being Updated for any cordoned or dead node, the leaving one too. So its nodes are asked instead. */
@@ -218,17 +244,18 @@ function checkPools(pools: readonly Pool[], staying: readonly KubeNode[]): Healt
   return [...problems, ...staying.filter((node) => holds(node, "Ready")).flatMap((node) => checkConfig(node, pools))];
 }
 
-function checkConfig({ metadata: { name, annotations = {} } }: KubeNode, pools: readonly Pool[]): HealthProblem[] {
+function checkConfig(node: KubeNode, pools: readonly Pool[]): HealthProblem[] {
+  const { name, annotations = {} } = node.metadata;
   const [state, reason, current, desired] = ["state", "reason", "currentConfig", "desiredConfig"].map(
     (field) => annotations[MACHINE_CONFIG + field],
   );
   const pool = pools.find(({ metadata }) => metadata.name === /^rendered-(.+)-[^-]+$/.exec(desired ?? "")?.[1]);
   const subject = pool ? `The machine config pool ${pool.metadata.name}` : "A machine config pool";
-  if (state === "Degraded" || state === "Unreconcilable") {
+  if (isDegraded(node)) {
     const remedy = "Mend what that node reports, or rebuild it by raising its generation.";
     return [problem("pool", `${subject} is degraded on ${name}${reason ? `: ${reason}` : ""}`, remedy)];
   }
   const isNext = pool !== undefined && !pool.spec?.paused && pool.spec?.configuration?.name !== current;
   if (state === "Done" && current === desired && !isNext) return [];
-  return [problem("pool", `${subject} has yet to update ${name}`, WAIT)];
+  return [passing("pool", `${subject} has yet to update ${name}`)];
 }
