@@ -153,7 +153,15 @@ export class Lab {
 
     const intercept = interceptWith((request) => this.requestHook?.(request));
     const cluster = (domain: string): Cluster => this.cluster(domain);
-    this.around = { clock, record, intercept, cluster, paceMs: props.paceMs ?? 0, systemAuthority: authority.cert };
+    this.around = {
+      clock,
+      record,
+      intercept,
+      cluster,
+      paceMs: props.paceMs ?? 0,
+      systemAuthority: authority.cert,
+      agentKey: agent.publicKey,
+    };
     const firewall: RequestListener = (request, response) => {
       response.once("close", () => this.noteRestarts());
       opnsense.handle(request, response);

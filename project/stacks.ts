@@ -65,6 +65,10 @@ export function readJson(file: string): unknown {
 const listFolder = (folder: string): string[] =>
   existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
 
+export function findLabStateDir(): string | undefined {
+  return process.env.OKD_SITE_LAB_STATE || undefined;
+}
+
 export class Project {
   /** `siteFile` is handed to the app as $OKD_SITE. */
   constructor(
@@ -83,7 +87,7 @@ export class Project {
 
   /** Where a running lab keeps the states, in place of the project's folder. Undefined outside a rehearsal. */
   get labStateDir(): string | undefined {
-    return process.env.OKD_SITE_LAB_STATE || undefined;
+    return findLabStateDir();
   }
 
   get outDir(): string {

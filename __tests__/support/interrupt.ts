@@ -1,5 +1,7 @@
 /** Interrupts an operation that runs in the test's own process, at one request after the other. */
 import { type Call, HttpClient } from "../../net/http";
+import { KubernetesClient } from "../../systems/okd/live/client/client";
+import { execPath } from "../../systems/okd/live/client/exec";
 
 export interface SentRequest {
   readonly method: string;
@@ -43,6 +45,7 @@ export async function interruptAt(
   const abort = new AbortController();
   const readsSinceWrite = new Set<string>();
   const { stream } = HttpClient.prototype;
+  const { exec } = KubernetesClient.prototype;
   let count = 0;
   let struck: SentRequest | undefined;
 
@@ -52,15 +55,27 @@ export async function interruptAt(
     else readsSinceWrite.add(request.path);
     return at(request) && count++ === index;
   };
-  HttpClient.prototype.stream = async function (path: string, call: Call = {}) {
+  const pass = async <T>(request: SentRequest, send: () => Promise<T>, drop?: (reply: T) => unknown): Promise<T> => {
     if (struck && by === "kill") throw killed();
-    const request = { method: call.method ?? "GET", path };
-    if (struck || !isDue(request)) return stream.call(this, path, call);
+    if (struck || !isDue(request)) return send();
     struck = request;
-    const reply = await stream.call(this, path, call).finally(() => abort.abort());
+    const reply = await send().finally(() => abort.abort());
     if (by === "ctrl-c") return reply;
-    reply.destroy();
+    drop?.(reply);
     throw killed();
+  };
+  HttpClient.prototype.stream = function (path: string, call: Call = {}) {
+    return pass(
+      { method: call.method ?? "GET", path },
+      () => stream.call(this, path, call),
+      (reply) => reply.destroy(),
+    );
+  };
+  // A command in a pod is a GET that turns into a WebSocket.
+  KubernetesClient.prototype.exec = function (container, command, options) {
+    return pass({ method: "GET", path: execPath(container, command) }, () =>
+      exec.call(this, container, command, options),
+    );
   };
   try {
     await operation.run(abort.signal);
@@ -68,6 +83,7 @@ export async function interruptAt(
     if (!struck) throw error;
   } finally {
     HttpClient.prototype.stream = stream;
+    KubernetesClient.prototype.exec = exec;
   }
   return struck;
 }

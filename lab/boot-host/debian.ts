@@ -1,7 +1,7 @@
 import { errorMessage } from "../../model/errors";
 import type { Filesystem } from "./filesystem";
 import { Nginx } from "./nginx";
-import { getopt, type Command, type Outcome, type Process } from "./shell";
+import { getopt, sudo, type Command, type Outcome, type Process } from "./shell";
 
 /** Whether Debian's mirrors can be reached through this proxy, trusting these PEM certificates. */
 export type FetchPackages = (proxy: string | undefined, trusted: string[]) => boolean;
@@ -36,8 +36,7 @@ export class Debian {
   /** What the cloud image's user can run, besides coreutils. */
   commands(): Record<string, Command> {
     return {
-      sudo: (args, process) =>
-        process.run(args[0] === "-n" ? args.slice(1) : args, { disk: process.disk.as("root"), env: {} }),
+      sudo,
       "cloud-init": (args) => {
         if (getopt(args, { wait: { type: "boolean" } }).positionals.join() !== "status") throw new Error("bad usage");
         // Proxmox writes the deprecated `user` key, which cloud-init counts as a recoverable error.

@@ -47,3 +47,10 @@ export function getopt<const T extends ParseArgsConfig["options"]>(
 ): ReturnType<typeof parseArgs<{ args: string[]; options: T; allowPositionals: true }>> {
   return parseArgs({ args, options, allowPositionals: true });
 }
+
+/** For a user who needs no password. `-E` keeps the environment. */
+export const sudo: Command = (args, process) => {
+  const first = args.findIndex((arg) => arg !== "-n" && arg !== "-E");
+  const env = args.slice(0, first).includes("-E") ? process.env : {};
+  return process.run(args.slice(first), { disk: process.disk.as("root"), env });
+};

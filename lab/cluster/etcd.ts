@@ -35,7 +35,10 @@ export class Etcd {
   readonly revisions: Revisions;
   /** The machines on which the operator has installed etcd's static pod. */
   private readonly installed = new WeakSet<Member>();
+  /** The machines on which a script has taken that pod away. */
+  private readonly disabled = new WeakSet<Member>();
   private isLost = false;
+  private operatorsBackAt = 0;
 
   constructor(
     private readonly store: Store,
@@ -58,7 +61,7 @@ export class Etcd {
   }
 
   isHealthy({ machine, upAt }: EtcdMember): boolean {
-    return machine.running && upAt !== undefined && upAt <= this.now();
+    return machine.running && !this.disabled.has(machine) && upAt !== undefined && upAt <= this.now();
   }
 
   isInstalledOn(machine: Member): boolean {
@@ -70,6 +73,23 @@ export class Etcd {
     this.bootstrap = bootstrap;
     this.members = machines.map((machine) => ({ ...newMember(machine), upAt: this.now() }));
     for (const machine of machines) this.installed.add(machine);
+  }
+
+  /** Stops etcd on a machine until the operator installs a new revision there. */
+  disable(machine: Member): void {
+    this.installed.delete(machine);
+    this.disabled.add(machine);
+  }
+
+  restoreOn(machine: Member): void {
+    this.disabled.delete(machine);
+    this.found([machine]);
+    this.operatorsBackAt = this.now() + 5 * this.stepMs;
+  }
+
+  /** After a restore the operators wait for their old leases to run out. Until then the API shows the snapshot's reports. */
+  get areOperatorsAway(): boolean {
+    return this.now() < this.operatorsBackAt;
   }
 
   /** Adds a voter without asking, as a careless `etcdctl member add` does. */
@@ -122,6 +142,7 @@ export class Etcd {
       restart: (node) => {
         const machine = findMachine(node);
         if (machine) this.installed.add(machine);
+        if (machine) this.disabled.delete(machine);
         this.restart(node);
       },
     });

@@ -14,6 +14,7 @@ import { type CsrRecord, Csrs } from "./csrs";
 import { Exec, upgradesThrough } from "./exec";
 import { Etcd } from "./etcd";
 import { reconcileGuards } from "./guards";
+import { NodeAccess } from "./node-access";
 import { type Member, Nodes } from "./nodes";
 import { condition, holds } from "./objects";
 import { reportOperators } from "./operators";
@@ -47,6 +48,8 @@ export interface Surroundings {
   readonly record: Recorder;
   readonly intercept: Intercept;
   readonly paceMs: number;
+  /** The public key in the lab's SSH agent. */
+  readonly agentKey: string;
 }
 
 export interface Controls {
@@ -73,6 +76,7 @@ export class Installation {
   readonly apiServers: Revisions;
   readonly pools: Pools;
   readonly versionOperator: VersionOperator;
+  readonly access: NodeAccess;
   /** With the requests that each member's kubelet has made. */
   readonly members = new Map<Member, { client?: CsrRecord; serving?: CsrRecord }>();
   private readonly sockets = new Map<Socket, Member>();
@@ -96,6 +100,10 @@ export class Installation {
     this.apiServers = new Revisions(steady, stepMs);
     this.pools = new Pools(this.store, steady, stepMs, (node) => this.etcd.restart(node));
     this.versionOperator = new VersionOperator(this.store, payload, this.pools, { ...around, stepMs });
+    this.access = new NodeAccess({ ...around, payload, store: this.store, etcd: this.etcd });
+    this.exec.programs.push(
+      this.access.chroot((node) => this.certified("serving").find(({ hostname }) => hostname === node)),
+    );
     this.reportEtcd(false);
   }
 
@@ -204,8 +212,9 @@ export class Installation {
     const kubelets = this.certified("client");
     for (const member of kubelets) this.nodes.register(member, this.payload.mastersSchedulable);
     this.nodes.reconcile(kubelets);
+    this.access.reconcile(kubelets);
     this.bootstrap();
-    if (this.bootstrapComplete) this.runOperators(kubelets);
+    if (this.bootstrapComplete && !this.etcd.areOperatorsAway) this.runOperators(kubelets);
     this.reportProgress(kubelets);
   }
 

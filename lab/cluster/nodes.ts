@@ -1,5 +1,6 @@
 /** Node objects, and the pods on them. */
 import { randomBytes } from "node:crypto";
+import { valueAt } from "../../model/json";
 import type { Role } from "../../model/topology";
 import type { Recorder } from "../events";
 import { requireSpareGuard } from "./guards";
@@ -101,8 +102,9 @@ export class Nodes {
     this.terminate(pod);
   }
 
-  /** The pod goes once its kubelet has confirmed that it ended. */
+  /** The pod goes once its kubelet has confirmed that it ended, or at once if it has no grace period. */
   terminate(pod: Pod): void {
+    if (valueAt(pod, "spec.terminationGracePeriodSeconds") === 0) return this.store.delete("pods", keyOf(pod.metadata));
     this.store.put("pods", { ...pod, metadata: { ...pod.metadata, deletionTimestamp: this.store.now() } });
   }
 

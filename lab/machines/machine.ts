@@ -71,6 +71,8 @@ export class Machine {
   }
 
   readonly host: Host = (port) => {
+    if (port === 22 && this.joined?.member.role === "master")
+      return this.joined.installation.access.sshd(this.joined.member);
     if (port === 22) return this.role && SSH_BANNER;
     return this.joined?.installation.listener(this.joined.member, port);
   };

@@ -59,6 +59,11 @@ export class KubernetesClient {
     this.http = new HttpClient(server, this.route);
   }
 
+  /** NAME.BASEDOMAIN */
+  get domain(): string {
+    return this.http.origin.hostname.replace(/^api-int\./, "");
+  }
+
   async request<T>(method: string, path: string, body?: object): Promise<T> {
     const headers = {
       accept: "application/json",
