@@ -13,6 +13,7 @@ import { issueSecrets, reportEndpoints, reportEtcdPod, reportOperand } from "./c
 import { type CsrRecord, Csrs } from "./csrs";
 import { Exec, upgradesThrough } from "./exec";
 import { Etcd } from "./etcd";
+import { Expiry } from "./expiry";
 import { reconcileGuards } from "./guards";
 import { NodeAccess } from "./node-access";
 import { type Member, Nodes } from "./nodes";
@@ -79,6 +80,7 @@ export class Installation {
   readonly access: NodeAccess;
   /** With the requests that each member's kubelet has made. */
   readonly members = new Map<Member, { client?: CsrRecord; serving?: CsrRecord }>();
+  private readonly expiry: Expiry;
   private readonly sockets = new Map<Socket, Member>();
   private readonly since = new Map<string, number>();
   private listeners: Partial<Record<number, Listener>> = {};
@@ -93,6 +95,7 @@ export class Installation {
     this.store = new Store(around.clock);
     this.csrs = new Csrs(this.store, around.clock, around.record);
     this.nodes = new Nodes(this.store, around.record);
+    this.expiry = new Expiry(this.store, around.clock, around.record);
     const stepMs = Math.max(STEP_MS, around.paceMs);
     // Tests also turn the lab's clock back, which must not undo a start or stretch a step.
     const steady = new Clock();
@@ -195,7 +198,13 @@ export class Installation {
       : `its ${kind} CSR is ${request.approvedAt ? "approved but not issued" : "pending"}`;
   }
 
+  powerOn(member: Member): void {
+    this.expiry.noteOn(member, this.members.get(member));
+    member.running = true;
+  }
+
   powerOff(member: Member): void {
+    this.expiry.noteOff(member, this.members.get(member));
     Object.assign(member, { running: false, bootId: randomUUID() });
     this.followPower();
   }
@@ -206,8 +215,11 @@ export class Installation {
 
   async reconcile(): Promise<void> {
     this.followPower();
-    if (![...this.members.keys()].some((member) => this.servesApi(member))) return;
-    if (!this.controls.defects.has("signer")) await this.csrs.signApproved(this.payload.identity("kubelet-signer"));
+    const isServing = [...this.members.keys()].some((member) => this.servesApi(member));
+    this.expiry.reconcile(isServing);
+    if (!isServing) return this.nodes.noteOutage();
+    if (!this.controls.defects.has("signer") && !this.expiry.isOverdue)
+      await this.csrs.signApproved(this.payload.identity("kubelet-signer"));
 
     const kubelets = this.certified("client");
     for (const member of kubelets) this.nodes.register(member, this.payload.mastersSchedulable);

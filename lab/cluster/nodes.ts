@@ -42,6 +42,8 @@ const NO_CNI =
 export class Nodes {
   /** The pods whose budget allows no disruption, as NAMESPACE/NAME. */
   readonly blocked = new Set<string>();
+  /** The nodes whose kubelets have posted their status since the API last came up. */
+  private readonly posted = new Set<string>();
 
   constructor(
     private readonly store: Store,
@@ -141,6 +143,10 @@ export class Nodes {
     }
   }
 
+  noteOutage(): void {
+    this.posted.clear();
+  }
+
   private report(node: KubeNode, kubelet?: Member): void {
     const ready: Condition = kubelet
       ? condition("Ready", true, "KubeletReady", "kubelet is posting ready status")
@@ -152,7 +158,11 @@ export class Nodes {
         };
     const nodeInfo = { ...node.status.nodeInfo, ...(kubelet && { bootID: kubelet.bootId }) };
     const isSame = node.status.conditions[0]?.status === ready.status;
-    if (isSame && nodeInfo.bootID === node.status.nodeInfo.bootID) return;
+    const isDue = kubelet !== undefined && !this.posted.has(node.metadata.name);
+    if (isSame && !isDue && nodeInfo.bootID === node.status.nodeInfo.bootID) return;
+    if (kubelet) this.posted.add(node.metadata.name);
+    // Only a kubelet moves the heartbeat. The controller that marks a node as lost leaves it.
+    ready.lastHeartbeatTime = kubelet ? this.store.now() : node.status.conditions[0]?.lastHeartbeatTime;
     if (!isSame) this.record(kubelet ? "node-ready" : "node-lost", node.metadata.name);
     const conditions = this.store.dated([ready], node.status.conditions);
     this.store.put("nodes", { ...node, status: { ...node.status, nodeInfo, conditions } });

@@ -20,6 +20,7 @@ export interface Condition {
   message?: string;
   lastTransitionTime?: string;
   lastUpdateTime?: string;
+  lastHeartbeatTime?: string;
 }
 
 export interface KubeObject {

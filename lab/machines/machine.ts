@@ -187,7 +187,7 @@ export class Machine {
     };
     const run = async (): Promise<Step> => {
       const { installation, member } = (this.joined = this.joined?.system === system ? this.joined : await join());
-      member.running = this.step !== OFF;
+      if (this.step !== OFF) installation.powerOn(member);
       return role === "bootstrap" ? { stage: "running" } : this.certificate("client", installation, member, link);
     };
     return { stage: "pull", run };
