@@ -1,4 +1,4 @@
-/** The cdktf project in a folder: its settings, its stacks and their state. */
+/** This module reads the cdktf project in a folder: its settings, its stacks and their state. */
 import { chmodSync, existsSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
@@ -10,7 +10,7 @@ import { installation } from "../systems/okd/attributes";
 import { findDataDir, findWorkspace } from "./backend";
 import { runEngine } from "./engine";
 
-/** The app of a project that `init` made. It builds the site file and nothing else. */
+/** A project that `init` made runs this app, which builds the site file and nothing else. */
 export const SITE_FILE_APP = `node -e "require('cdktf-okd-site/app')"`;
 
 const settingsSchema = z.object({
@@ -22,7 +22,7 @@ const settingsSchema = z.object({
 
 export type Installation = State<typeof installation.attributes>;
 
-/** A resource in Terraform's state. */
+/** This is one resource as Terraform's state stores it. */
 export interface Stored {
   readonly type: string;
   readonly attributes: unknown;
@@ -36,7 +36,7 @@ export function findInstallation(resources: readonly Stored[], domain: string): 
   return listStates(resources, installation).find(({ identity }) => identity.domain === domain);
 }
 
-/** Empty for a stack that has not been initialised. */
+/** Returns no resources for a stack that has not been initialised. */
 export async function readResources(stackDir: string): Promise<Stored[]> {
   if (!isInitialised(stackDir)) return [];
   const file = localStateFile(stackDir);
@@ -53,7 +53,7 @@ function listResources(state: unknown): Stored[] {
   );
 }
 
-/** Undefined for a file that is absent, damaged, or being rewritten just now. */
+/** Returns undefined for a file that is absent, damaged, or being rewritten just now. */
 export function readJson(file: string): unknown {
   try {
     return JSON.parse(decode(readFileSync(file)));
@@ -80,12 +80,12 @@ export class Project {
     return existsSync(join(this.dir, "cdktf.json"));
   }
 
-  /** Whether the app is the user's code, which may build anything. */
+  /** Tells whether the app is the user's own code, which may build anything. */
   get hasOwnApp(): boolean {
     return this.exists && this.settings().app !== SITE_FILE_APP;
   }
 
-  /** Where a running lab keeps the states, in place of the project's folder. Undefined outside a rehearsal. */
+  /** A running lab keeps the states in this folder instead of the project's. It is undefined outside a rehearsal. */
   get labStateDir(): string | undefined {
     return findLabStateDir();
   }
@@ -94,7 +94,7 @@ export class Project {
     return resolve(this.dir, process.env.CDKTF_OUTPUT || this.settings().output || "cdktf.out");
   }
 
-  /** What cdktf.json says. */
+  /** Reads cdktf.json. */
   settings(): z.output<typeof settingsSchema> {
     const { data, error } = settingsSchema.safeParse(this.exists ? readJson(join(this.dir, "cdktf.json")) : {});
     if (data) return data;
@@ -108,7 +108,7 @@ export class Project {
     return listFolder(join(this.outDir, "stacks"));
   }
 
-  /** Everything in the state that holds a cluster's installation. Empty when no state that is at hand does. */
+  /** Returns all the resources of the state that holds this cluster, or none if no state at hand does. */
   async resources(domain: string): Promise<Stored[]> {
     // cdktf deletes the folder of each stack that its last run did not build, but not that stack's state.
     const stateFiles = listFolder(this.labStateDir ?? this.dir).filter((file) => file.endsWith(".tfstate"));
@@ -124,7 +124,7 @@ export class Project {
   }
 }
 
-/** The backend in force, as `terraform init` recorded it. */
+/** Returns the backend in force, as `terraform init` recorded it. */
 function recordedBackend(stackDir: string): unknown {
   return valueAt(readJson(join(findDataDir(stackDir), "terraform.tfstate")), "backend");
 }
@@ -133,7 +133,7 @@ export function isInitialised(stackDir: string): boolean {
   return Boolean(recordedBackend(stackDir));
 }
 
-/** Undefined for a remote backend, in a named workspace, and before the first `terraform init`. */
+/** Returns undefined for a remote backend, in a named workspace, and before the first `terraform init`. */
 function localStateFile(stackDir: string): string | undefined {
   if (findWorkspace(stackDir) !== "default") return undefined;
   const backend = recordedBackend(stackDir);
@@ -142,7 +142,7 @@ function localStateFile(stackDir: string): string | undefined {
 }
 
 /**
- * Takes other users' access to a local state, to its backup, and to the stack's folder, where cdktf saves its plan.
+ * Removes other users' access to a local state, to its backup, and to the stack's folder, where cdktf saves its plan.
  * Terraform rewrites these files in place, so they keep their modes.
  */
 export function makeStatePrivate(stackDir: string): void {
@@ -151,7 +151,7 @@ export function makeStatePrivate(stackDir: string): void {
   restrict(stackDir, 0o700);
   if (!file) return;
   restrict(file, 0o600);
-  // Terraform makes the backup when it first changes a state that holds something, which is after this call.
+  // An empty private backup is created now, since Terraform makes its own only later, when it first changes the state.
   restrict(`${file}.backup`, 0o600, Boolean(statSync(file, { throwIfNoEntry: false })?.size));
 }
 

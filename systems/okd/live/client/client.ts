@@ -30,7 +30,7 @@ export interface List<T> {
   readonly items: T[];
 }
 
-/** The API of one cluster, reached by address and verified by name, so that no DNS is needed. */
+/** The client reaches a cluster's API by address and verifies it by name, so that no DNS is needed. */
 export class KubernetesClient {
   private readonly http: HttpClient;
   private readonly route: Route;
@@ -72,7 +72,7 @@ export class KubernetesClient {
     const timeoutMs = Math.min(this.impatientMs ?? Infinity, requestTimeoutMs());
     const send = (): Promise<Reply> =>
       this.http.send(path, { method, headers, body: body && JSON.stringify(body), timeoutMs });
-    // A repeated eviction could hit a pod's successor, which a StatefulSet gives the same name.
+    // A POST is never repeated: a second eviction could hit a pod's successor, which a StatefulSet gives the same name.
     const reply = await (this.impatientMs || method === "POST" ? send() : retrying(send));
     const answer = parseJsonBody(reply);
     if (reply.status < 300 && answer !== undefined) return answer as T;
@@ -93,7 +93,7 @@ export class KubernetesClient {
     }
   }
 
-  /** Undefined when there is no such object. */
+  /** Returns undefined when there is no such object. */
   async find<T>(path: string, method = "GET", body?: object): Promise<T | undefined> {
     try {
       return await this.request<T>(method, path, body);
