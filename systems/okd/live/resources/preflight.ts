@@ -4,6 +4,7 @@ import type { State } from "../../../../model/attributes";
 import { createSurvey } from "../../../../operations/diagnosis";
 import { requirePassed } from "../../../../operations/guards/gates";
 import { requireSameCluster } from "../../../../operations/guards/ownership";
+import { checkRoomForReinstall } from "../../../../operations/guards/reinstall";
 import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { preflight } from "../../attributes";
@@ -30,9 +31,10 @@ async function pass(planned: Preflight, context: SiteContext): Promise<Preflight
 export const preflightResource: Resource<typeof preflight.attributes, Session> = {
   declaration: preflight,
   // Everything else depends on this resource, so another cluster's file is refused before the rest is planned.
-  plan({ prior, planned: { identity } }, { provider }) {
-    if (prior && identity !== UNKNOWN && identity.domain !== UNKNOWN)
-      requireSameCluster(prior.identity.domain, identity.domain, provider);
+  async plan({ prior, planned: { identity }, replace }, context) {
+    if (!prior || identity === UNKNOWN || identity.domain === UNKNOWN) return;
+    requireSameCluster(prior.identity.domain, identity.domain, context.provider);
+    if (prior.stage === "surroundings" && replace.has("identity")) await checkRoomForReinstall(prior.cluster, context);
   },
   create: pass,
   update: (planned, prior, context) =>
