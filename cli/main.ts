@@ -93,6 +93,20 @@ siteCommand("kubeconfig", "write the admin kubeconfig, with mode 0600")
     exitWith(async () => (await import("./kubeconfig.js")).kubeconfig(file, options)),
   );
 
+operationCommand("backup", "save an etcd snapshot and the static pods' resources, with mode 0600")
+  .requiredOption("--out <DIR>", "where to write; earlier backups there stay")
+  .option("--force", "do not wait for a rollout of the control plane to end")
+  .action((file: File, options: { out: string }) =>
+    exitWith(async () => (await import("./backup.js")).backup(file, options)),
+  );
+
+operationCommand("restore", "take the cluster back to a backup, over SSH")
+  .requiredOption("--from <DIR>", "a folder, whose newest backup is taken, or one backup_TIME.json")
+  .option("--ssh-key <FILE>", "the private key of the user core (default: the SSH agent, then ~/.ssh/id_*)")
+  .action((file: File, options: { from: string }) =>
+    exitWith(async () => (await import("./restore.js")).restore(file, options)),
+  );
+
 program
   .command("review")
   .description("explain what a plan, or the step from one site file to another, does to the cluster")

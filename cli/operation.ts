@@ -6,7 +6,7 @@ import { type OperationContext, deriveLimits } from "../operations/context";
 import { type Installation, Project, type Stored, findInstallation } from "../project/stacks";
 import { KubernetesClient } from "../systems/okd/live/client/client";
 import { ProxmoxClient } from "../systems/proxmox/live/client";
-import { confirm } from "./confirm";
+import { askLine, confirm } from "./confirm";
 import { withInterrupts } from "./interrupts";
 import { UsageError, printable } from "./output";
 import { findSite, readState } from "./sites";
@@ -63,12 +63,28 @@ export async function withCluster(
 export async function requireConsent(
   lines: readonly string[],
   question: string,
-  { yes }: OperationOptions,
+  options: OperationOptions,
   signal: AbortSignal,
 ): Promise<void> {
-  console.log(`${lines.map(printable).join("\n")}\n`);
-  if (yes) return;
-  if (!process.stdin.isTTY) throw new UsageError("Nothing was changed: without a terminal, this command needs --yes.");
-  if (!(await confirm(question, signal)))
+  if (showAndMustAsk(lines, options) && !(await confirm(question, signal)))
     throw new SiteError("Nothing was changed.", "Run the command again and answer y, or pass --yes.");
+}
+
+/** Like `requireConsent`, for a loss that cannot be undone: the user agrees by typing the cluster's full name. */
+export async function requireConsentByName(
+  lines: readonly string[],
+  domain: string,
+  options: OperationOptions,
+  signal: AbortSignal,
+): Promise<void> {
+  if (!showAndMustAsk(lines, options)) return;
+  if ((await askLine(`To go on, type ${domain}:`, "the cluster's full name", signal)) !== domain)
+    throw new SiteError("Nothing was changed.", `Run the command again and type ${domain}, or pass --yes.`);
+}
+
+function showAndMustAsk(lines: readonly string[], { yes }: OperationOptions): boolean {
+  console.log(`${lines.map(printable).join("\n")}\n`);
+  if (yes) return false;
+  if (process.stdin.isTTY) return true;
+  throw new UsageError("Nothing was changed: without a terminal, this command needs --yes.");
 }

@@ -1,3 +1,4 @@
+import type { Readable } from "node:stream";
 import type { Client, ClientChannel, SFTPWrapper } from "ssh2";
 import { SiteError } from "../../model/errors";
 import { shellWord } from "../../model/shell";
@@ -8,6 +9,8 @@ export interface CommandResult {
   readonly stdout: string;
   readonly stderr: string;
 }
+
+type Input = string | Buffer | Readable;
 
 export type Done<T> = (error?: Error | null, value?: T) => void;
 
@@ -39,11 +42,11 @@ export class SshSession {
   }
 
   /** Runs one command; each word reaches it unchanged. A failing command is a result, not an error. */
-  run(argv: readonly string[], stdin: string | Buffer = "", limitMs = COMMAND_LIMIT_MS): Promise<CommandResult> {
+  run(argv: readonly string[], stdin: Input = "", limitMs = COMMAND_LIMIT_MS): Promise<CommandResult> {
     return this.request<CommandResult>((done) => {
       this.client.exec(argv.map(quote).join(" "), (error, channel) => {
         if (error) done(null, { code: NO_EXIT_CODE, stdout: "", stderr: error.message });
-        else collect(channel, stdin, (result) => done(null, result));
+        else collect(channel, stdin, done);
       });
     }, limitMs);
   }
@@ -87,7 +90,7 @@ export class SshSession {
   }
 }
 
-function collect(channel: ClientChannel, stdin: string | Buffer, finish: (result: CommandResult) => void): void {
+function collect(channel: ClientChannel, stdin: Input, done: Done<CommandResult>): void {
   const stdout: Buffer[] = [];
   const stderr: Buffer[] = [];
   channel.on("data", (chunk: Buffer) => stdout.push(chunk));
@@ -95,12 +98,15 @@ function collect(channel: ClientChannel, stdin: string | Buffer, finish: (result
   channel.on("close", (code?: number | null) =>
     // stderr is a stream of its own, so its last data needs another turn of the event loop.
     setImmediate(() =>
-      finish({
+      done(null, {
         code: code ?? NO_EXIT_CODE,
         stdout: Buffer.concat(stdout).toString(),
         stderr: Buffer.concat(stderr).toString(),
       }),
     ),
   );
-  channel.end(stdin);
+  if (typeof stdin === "string" || Buffer.isBuffer(stdin)) return void channel.end(stdin);
+  // A command that fails stops reading. Its exit code says more than the failed write does.
+  channel.on("error", () => undefined).once("close", () => stdin.destroy());
+  stdin.once("error", done).pipe(channel);
 }

@@ -1,0 +1,16 @@
+import { takeBackup } from "../operations/backup";
+import { type OperationOptions, withCluster } from "./operation";
+
+/** It asks nothing, since it leaves the cluster as it was. */
+export function backup(
+  file: string | undefined,
+  options: OperationOptions & { out: string; force?: boolean },
+): Promise<number> {
+  return withCluster(file, options, async (context) => {
+    const { manifest } = await takeBackup(context, { out: options.out, force: options.force });
+    for (const { name, bytes } of Object.values(manifest.files))
+      console.log(`  ${name}, ${Math.ceil(bytes / 1024).toLocaleString("en")} KiB`);
+    console.log("These files hold every secret of the cluster. Keep them out of git, and a copy outside the site.");
+    return 0;
+  });
+}

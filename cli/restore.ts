@@ -1,0 +1,26 @@
+import { describeRestore, planRestore, runRestore } from "../operations/restore";
+import { describeTime } from "../systems/okd/backup/manifest";
+import { KubernetesClient } from "../systems/okd/live/client/client";
+import { type OperationOptions, requireConsentByName, withCluster } from "./operation";
+
+/** A restore expects the API to be down, and repeats its own requests. */
+const REQUEST_LIMIT_MS = 15_000;
+
+export function restore(
+  file: string | undefined,
+  options: OperationOptions & { from: string; sshKey?: string },
+): Promise<number> {
+  return withCluster(file, options, async (opened) => {
+    const { installation, topology, signal } = opened;
+    const client = new KubernetesClient(installation.kubeconfig, installation.api_address, REQUEST_LIMIT_MS);
+    const context = { ...opened, client };
+    const plan = await planRestore(context, { from: options.from, sshKeyFile: options.sshKey });
+    await requireConsentByName(describeRestore(plan), topology.domain, options, signal);
+    await runRestore(context, plan);
+    console.log(`Restored ${topology.domain} to ${describeTime(plan.backup.manifest.takenAt)}.`);
+    for (const { name } of plan.kind === "restore" ? plan.lost : [])
+      console.log(`${name} is no longer in the cluster. Rebuild it: raise its generation, and run \`okd-site up\`.`);
+    console.log("`okd-site status` shows the operators and the workers as they settle.");
+    return 0;
+  });
+}

@@ -1,0 +1,83 @@
+/** After the snapshot is back, etcd has one member. Its operator adds the others while its quorum guard is off. */
+import { SiteError, describeCause } from "../../model/errors";
+import { valueAt } from "../../model/json";
+import { poll } from "../../net/retry";
+import type { BackupManifest } from "../../systems/okd/backup/manifest";
+import { type KubeNode, type KubeObject, PATHS, isControlPlane } from "../../systems/okd/kubernetes";
+import { removeBackupPods } from "../../systems/okd/live/client/backup-pod";
+import { MINUTE_MS, type OperationContext } from "../context";
+import { deleteNode } from "../drain";
+import { checkHealth, isApiFailure } from "../health";
+
+const OVERRIDE = "useUnsupportedUnsafeNonHANonProductionUnstableEtcd";
+const REASON = /^okd-site restored (\w+) at revision (\d+)/;
+
+const shortId = ({ files }: BackupManifest): string => files.snapshot.sha256.slice(0, 12);
+const readReason = (etcd: KubeObject): RegExpExecArray | null =>
+  REASON.exec(String(valueAt(etcd, "spec.forceRedeploymentReason")));
+const readRevision = (etcd: KubeObject): number => Number(valueAt(etcd, "status.latestAvailableRevision") ?? 0);
+
+/** Whether `beginRegrowth` has run for this backup, and `finishRegrowth` has not. */
+export function isRegrowing(etcd: KubeObject, manifest: BackupManifest): boolean {
+  const isGuardOff = valueAt(etcd, `spec.unsupportedConfigOverrides.${OVERRIDE}`) === true;
+  return isGuardOff && readReason(etcd)?.[1] === shortId(manifest);
+}
+
+/** `members` are the full names of the control-plane nodes that took part in the restore. */
+export function beginRegrowth(
+  context: OperationContext,
+  manifest: BackupManifest,
+  members: readonly string[],
+): Promise<void> {
+  const { client } = context;
+  return waitUntilDone(context, async () => {
+    const masters = (await client.list<KubeNode>(PATHS.nodes)).filter(isControlPlane);
+    // The operator would wait for ever to roll etcd out on a node that is gone.
+    for (const { metadata } of masters) if (!members.includes(metadata.name)) await deleteNode(client, metadata.name);
+    await removeBackupPods(client);
+    const revision = readRevision(await client.request("GET", PATHS.etcd));
+    const spec = {
+      forceRedeploymentReason: `okd-site restored ${shortId(manifest)} at revision ${revision}, ${new Date().toISOString()}`,
+      ...(masters.length > 1 && { unsupportedConfigOverrides: { [OVERRIDE]: true } }),
+    };
+    await client.request("PATCH", PATHS.etcd, { spec });
+    return undefined;
+  });
+}
+
+export function finishRegrowth(context: OperationContext): Promise<void> {
+  const { client } = context;
+  return waitUntilDone(context, async () => {
+    // The restored objects still tell how healthy the cluster was at the backup. Only a new revision shows that the
+    // operator has looked since.
+    const etcd = await client.request<KubeObject>("GET", PATHS.etcd);
+    if (readRevision(etcd) <= Number(readReason(etcd)?.[2])) return "etcd's operator has yet to start a new revision";
+    const { problems } = await checkHealth(client);
+    const problem = problems.find(({ kind }) => kind === "api" || kind === "member" || kind === "revision");
+    if (problem) return problem.message;
+    await client.request("PATCH", PATHS.etcd, { spec: { unsupportedConfigOverrides: { [OVERRIDE]: null } } });
+    return undefined;
+  });
+}
+
+/** Repeats a step, which returns what it still waits for. The API comes and goes while etcd regrows. */
+async function waitUntilDone(
+  { minutes, signal, report }: OperationContext,
+  step: () => Promise<string | undefined>,
+): Promise<void> {
+  let obstacle: string | undefined;
+  const ask = async (): Promise<true | undefined> => {
+    const before = obstacle;
+    obstacle = await step().catch((error: unknown) => {
+      if (!isApiFailure(error)) throw error;
+      return `The cluster's API fails: ${describeCause(error).replace(/\.$/, "")}`;
+    });
+    if (obstacle && obstacle !== before) report(`Waiting for the cluster: ${obstacle}.`);
+    return obstacle ? undefined : true;
+  };
+  if (await poll(ask, minutes.ready * MINUTE_MS, signal)) return;
+  throw new SiteError(
+    `The snapshot is back, but the restore has not finished: ${obstacle}.`,
+    "Run the same command again. Until it has finished, etcd's quorum guard may be off. timeouts.readyMinutes sets the wait.",
+  );
+}
