@@ -47,6 +47,7 @@ export function beginRegrowth(
 
 export function finishRegrowth(context: OperationContext): Promise<void> {
   const { client } = context;
+  let healthyAt: number | undefined;
   return waitUntilDone(context, async () => {
     // The restored objects still tell how healthy the cluster was at the backup. Only a new revision shows that the
     // operator has looked since.
@@ -55,6 +56,10 @@ export function finishRegrowth(context: OperationContext): Promise<void> {
     const { problems } = await checkHealth(client);
     const problem = problems.find(({ kind }) => kind === "api" || kind === "member" || kind === "revision");
     if (problem) return problem.message;
+    // The last member's promotion brings one more revision, a moment after all looks well.
+    const isSteady = healthyAt === readRevision(etcd);
+    healthyAt = readRevision(etcd);
+    if (!isSteady) return `etcd has its members, and revision ${healthyAt} may be the last`;
     await client.request("PATCH", PATHS.etcd, { spec: { unsupportedConfigOverrides: { [OVERRIDE]: null } } });
     return undefined;
   });
