@@ -9,6 +9,7 @@ import type { Stack } from "../project/app";
 import { findInstallation, readResources } from "../project/stacks";
 import { rank } from "../review/change";
 import type { Report } from "../review/report";
+import { UPGRADE_KIND } from "../review/upgrades";
 import { confirm } from "./confirm";
 import { deployReviewed } from "./deploy";
 import { Engine } from "./engine";
@@ -44,7 +45,7 @@ export async function up(given: string | undefined, options: UpOptions): Promise
   return 0;
 }
 
-/** The deploy that the user approves, and after an install the one that retires bootstrap. */
+/** The deploy that the user approves, and the one that tidies up after an install or an upgrade. */
 async function deploy({ stack, sites }: Target, options: UpOptions, interrupts: Interrupts): Promise<void> {
   const topologies = sites.map(({ topology }) => topology);
   const domains = topologies.map(({ domain }) => domain).join(" and ");
@@ -57,8 +58,10 @@ async function deploy({ stack, sites }: Target, options: UpOptions, interrupts: 
   for (const warning of stack.warnings) console.log(`${colors.yellow("Warning:")} ${printable(warning)}\n`);
   say(colors.bold(`Planning ${domains}`));
   await engine.init();
+  let isUpgrade = false;
   await deployReviewed(engine, {
     async approve(report) {
+      isUpgrade = report.changes.some(({ kind }) => kind === UPGRADE_KIND);
       requireExpected(report, options.expect);
       const isAsking = !options.yes && process.stdin.isTTY && report.risk !== "none";
       if (isAsking && !(await confirm("Deploy this?", interrupts.stop)))
@@ -74,12 +77,14 @@ async function deploy({ stack, sites }: Target, options: UpOptions, interrupts: 
       });
     },
   });
-  if (!(await isBootstrapping(stack, topologies))) return;
+  const isInstall = await isBootstrapping(stack, topologies);
+  if (!isInstall && !isUpgrade) return;
 
-  say(colors.bold("Retiring the bootstrap node"));
+  say(colors.bold(isInstall ? "Retiring the bootstrap node" : "Fetching the boot images of the new release"));
   // Another run may have synthesized an edit meanwhile, which nobody has approved here.
   if (existsSync(configFile)) writeFileSync(configFile, config);
-  await deployReviewed(engine, { approve: requireOnlyRetirement });
+  const purpose = isInstall ? "retires bootstrap" : "renews the boot images";
+  await deployReviewed(engine, { approve: (report) => requireLowRisk(report, purpose) });
   if (await isBootstrapping(stack, topologies))
     throw new SiteError(
       "The bootstrap node is still there, because the cluster's API did not confirm that it is done.",
@@ -107,10 +112,10 @@ async function isBootstrapping(stack: Stack, topologies: readonly Topology[]): P
 }
 
 /** Nobody has agreed to the second deploy, and the site may have drifted during the hour that the first took. */
-function requireOnlyRetirement(report: Report): void {
+function requireLowRisk(report: Report, purpose: string): void {
   if (rank(report.risk) <= rank("low")) return;
   throw new SiteError(
-    `The plan that retires bootstrap is ${report.risk}, so it was not applied.`,
+    `The plan that ${purpose} is ${report.risk}, so it was not applied.`,
     "Read the review above. If it is what you want, run `okd-site up` again.",
   );
 }

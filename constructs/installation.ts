@@ -25,6 +25,8 @@ export interface InstallTimeouts {
   readonly drainMinutes?: number;
   /** How long after a VM's creation its first certificate request is approved. @default 120 */
   readonly csrWindowMinutes?: number;
+  /** The wait for an upgrade, until the last node has restarted. @default 240 */
+  readonly upgradeMinutes?: number;
 }
 
 /** Consent that an upgrade may need. */
@@ -135,6 +137,7 @@ export class OkdInstallation extends Construct implements IInstallation {
         ready: timeouts.readyMinutes ?? 70,
         drain: timeouts.drainMinutes ?? 10,
         csr_window: timeouts.csrWindowMinutes ?? 120,
+        upgrade: timeouts.upgradeMinutes ?? 240,
       },
       site: this.describeSite?.(),
     }));
@@ -181,7 +184,7 @@ export class OkdInstallation extends Construct implements IInstallation {
     return this.resource.text("ignition_sha512", `.${role}`);
   }
 
-  /** A boot image of this release. */
+  /** A boot image of the installed release, or of the one to which the cluster has been upgraded since. */
   image(kind: ImageKind): { url: string; sha256: string } {
     return {
       url: this.resource.text("images", `.${kind}.url`),
@@ -272,6 +275,7 @@ export class OkdInstallation extends Construct implements IInstallation {
         ...this.membership(),
         kubeadmin_password: this.resource.output("kubeadmin_password"),
         nodes: Object.fromEntries(members().map((node) => [node.fqdn, node.expectation()])),
+        ...(this.props.manageCluster && { release: this.props.release, egress: renderEgress(this.props.egress) }),
       }),
       { ignoreChanges: ["boot_deadline"] },
     );

@@ -76,6 +76,9 @@ export const CLUSTER_FAULTS: Readonly<Record<string, ClusterFault>> = {
     if (node) store.put("nodes", { ...node, spec: { ...node.spec, unschedulable: true } });
     store.delete("pods", `${ETCD_NAMESPACE}/etcd-guard-${name}`);
   }),
+  "not-upgradeable": fault("An operator objects to an upgrade to the next minor version.", ({ installation }) =>
+    installation.versionOperator.objections.set("network", "a deprecated plugin is still in use"),
+  ),
   "stuck-revision": fault("A new revision of etcd never finishes rolling out.", ({ lab, installation }) => {
     lab.cluster().hold("revision");
     installation.etcd.revisions.revise();

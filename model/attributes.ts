@@ -54,6 +54,12 @@ export const optional = withMode("optional");
 export const computed = withMode("computed");
 export const either = withMode("either");
 
+/** The provider sets this attribute, and may leave it null. */
+export const computedOrNull = <T extends Type>(type: T): Attribute<T, "computed"> & { nullable: true } => ({
+  ...computed(type),
+  nullable: true,
+});
+
 interface Scalars {
   string: string;
   number: number;
@@ -72,7 +78,9 @@ type Stored<T> = T extends { kind: "object"; attributes: infer A extends Attribu
 
 /** The provider sees the values in this form, in which an omitted optional attribute is null. */
 export type State<A extends Attributes> = {
-  -readonly [K in keyof A]: A[K]["mode"] extends "optional" ? Stored<A[K]["type"]> | null : Stored<A[K]["type"]>;
+  -readonly [K in keyof A]: A[K] extends { mode: "optional" } | { nullable: true }
+    ? Stored<A[K]["type"]> | null
+    : Stored<A[K]["type"]>;
 };
 
 /** A deferred value is only known later, as a cdktf token is. */

@@ -52,6 +52,7 @@ export const providerAttributes = {
             drain: required(number),
             config_server: required(number),
             csr_window: required(number),
+            upgrade: required(number),
           }),
         ),
         /** The live checks read the whole site from this JSON. */

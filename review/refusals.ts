@@ -3,6 +3,7 @@ import { type Node, type Topology, schedulingFor } from "../model/topology";
 import { bootIso } from "../systems/boot-host/attributes";
 import { cluster, installation, node as nodeResource } from "../systems/okd/attributes";
 import { MAX_REPLACED_WORKERS } from "../systems/okd/rollout-limit";
+import { listReleaseBlockers, listUnwaived } from "../systems/okd/upgrade-blockers";
 import type { ResourceChange } from "./plan";
 
 /** A node that both files declare. */
@@ -65,6 +66,16 @@ function findRouterRefusals(base: Topology, head: Topology, kept: readonly Kept[
   return [`to take away the last worker that can run a router${unless}. Add another in a deploy of its own`];
 }
 
+function findUpgradeRefusals(
+  { site: old }: Topology,
+  { site: { release, manageCluster, upgrade } }: Topology,
+): string[] {
+  if (!manageCluster || release === old.release) return [];
+  return listUnwaived(listReleaseBlockers(old.release, release), { release, ...upgrade }).map(
+    ({ message, fix }) => `to go from ${old.release} to ${release}. ${message} ${fix.replace(/\.$/, "")}`,
+  );
+}
+
 export function predictRefusals(base: Topology, head: Topology, resources: readonly ResourceChange[]): string[] {
   const say = (refusal: string): string => `On an installed cluster the plan will refuse ${refusal}.`;
   if (base.domain !== head.domain)
@@ -89,6 +100,7 @@ export function predictRefusals(base: Topology, head: Topology, resources: reado
           ...kept.flatMap((node) => findHeldAddresses(node, kept)),
           ...findRolloutRefusals(kept, resources),
           ...findRouterRefusals(base, head, kept),
+          ...findUpgradeRefusals(base, head),
         ]),
   ].map(say);
 }

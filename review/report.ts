@@ -13,6 +13,9 @@ import { pictureOfChange } from "./picture";
 import type { Action, Plan, ResourceChange } from "./plan";
 import { joinRenames } from "./renames";
 import { type Restart, listRestarts } from "./restarts";
+import { RELEASE_KIND, UPGRADE_KIND, listReleaseChanges, withoutManagedRelease } from "./upgrades";
+
+const EXPLAINING = ["repair resource", "change endpoint", RELEASE_KIND, UPGRADE_KIND];
 
 export interface Report {
   readonly risk: Risk;
@@ -30,7 +33,7 @@ export interface Report {
 export function buildReport({ resources: planned, secrets, notes, settings = [] }: Plan): Report {
   const resources = joinRenames(planned);
   const sides = describe(resources);
-  const found = differences(sides, resources);
+  const found = withoutManagedRelease(differences(sides, resources), resources);
   const stories = buildStories(found, sides);
   const acting = resources.filter(({ action }) => action !== "keep");
   const explained = new Set(found.map(({ part }) => part.address));
@@ -41,10 +44,11 @@ export function buildReport({ resources: planned, secrets, notes, settings = [] 
   const unlisted = [
     ...others.map(undescribed),
     ...listProxmoxMoves(acting),
+    ...listReleaseChanges(resources),
     ...resources.flatMap((resource) => [...repairs(resource, sides.before), ...bookkeeping(resource)]),
   ];
   // Some resources only follow others. When nothing explains their change, they are named like strangers.
-  if (found.length === 0 && !unlisted.some(({ kind }) => kind === "repair resource" || kind === "change endpoint"))
+  if (found.length === 0 && !unlisted.some(({ kind }) => EXPLAINING.includes(kind)))
     for (const resource of acting)
       if (!unread.has(resource) && !isSilentStranger(resource)) unlisted.push(byAddress(resource));
 

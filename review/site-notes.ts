@@ -22,6 +22,9 @@ const PROVIDER_KEYS = [
   "timeouts.readyMinutes",
   "timeouts.drainMinutes",
   "timeouts.csrWindowMinutes",
+  "timeouts.upgradeMinutes",
+  "upgrade.acknowledge",
+  "upgrade.force",
 ];
 
 /** Without DHCP, these are written into a node when it is installed. */

@@ -3,6 +3,7 @@ import type { OperationContext } from "../../operations/context";
 import { waitForHealth } from "../../operations/health";
 import { type Upgrade, upgradeCluster } from "../../operations/upgrade";
 import { PATHS } from "../../systems/okd/kubernetes";
+import { KubernetesError } from "../../systems/okd/live/client/client";
 import { useInstalledSite } from "../support/installed";
 import { interruptAtEveryRequest } from "../support/interrupt";
 import { until } from "../support/rig";
@@ -66,6 +67,15 @@ test("an unhealthy cluster, a failed backup and a missing acknowledgement leave 
   expect(version().spec.desiredUpdate).toBeUndefined();
 });
 
+test("a VM that still runs with an older CPU type holds up a release that needs more, even a forced one", async () => {
+  const { config } = site.lab.proxmox.vms.get(site.topology.workers[1].vm!.id)!;
+  const { cpu } = config;
+  const release = nextBuild("4.20");
+  config.cpu = "cputype=x86-64-v2-AES";
+  const outcome = upgrade(release, { force: release }).finally(() => (config.cpu = cpu));
+  await expect(outcome).rejects.toThrow(/worker-1 runs with the CPU type x86-64-v2-AES.*needs x86-64-v3/);
+});
+
 test("a refused request is withdrawn, and force holds for its own release alone", async () => {
   const [first, second] = [nextBuild(), nextBuild()];
   operator().unsigned.add(first).add(second);
@@ -96,7 +106,6 @@ test("an API that fails during the wait is waited out", async () => {
   const fetch = jest.spyOn(site.kubernetes, "request");
   const running = upgrade(release);
   await until(() => operator().history[0].version === release);
-  const { KubernetesError } = await import("../../systems/okd/live/client/client");
   fetch.mockRejectedValueOnce(new KubernetesError(503, "the server is shutting down"));
   await running.finally(() => fetch.mockRestore());
   expectDone(release);

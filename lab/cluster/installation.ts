@@ -102,7 +102,7 @@ export class Installation {
     this.etcd = new Etcd(this.store, steady, around.record, stepMs);
     this.apiServers = new Revisions(steady, stepMs);
     this.pools = new Pools(this.store, steady, stepMs, (node) => this.etcd.restart(node));
-    this.versionOperator = new VersionOperator(this.store, payload, this.pools, { ...around, stepMs });
+    this.versionOperator = new VersionOperator(this.store, payload, this.pools, { ...around, clock: steady, stepMs });
     this.access = new NodeAccess({ ...around, payload, store: this.store, etcd: this.etcd });
     this.exec.programs.push(
       this.access.chroot((node) => this.certified("serving").find(({ hostname }) => hostname === node)),

@@ -514,4 +514,9 @@ export interface SiteTimeoutsProps {
    * @default 120
    */
   readonly csrWindowMinutes?: number;
+  /**
+   * For an upgrade, until the last node has restarted.
+   * @default 240
+   */
+  readonly upgradeMinutes?: number;
 }

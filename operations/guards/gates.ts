@@ -12,9 +12,12 @@ import { type Stored, findInstallation, listStates } from "../../project/stacks"
 import type { SiteContext } from "../../provider/session";
 import { bootHost } from "../../systems/boot-host/attributes";
 import { admission, node } from "../../systems/okd/attributes";
+import { followBootSource } from "../../systems/okd/live/client/boot-source";
 import { createSurvey } from "../diagnosis";
 import { hasSharedChange } from "../rollout/shared-changes";
 import { storedResources } from "./ownership";
+
+const PROBE_MS = 5000;
 
 /** The rules about where a VM can exist at all, whatever else runs there. */
 const PLACEMENT: readonly LiveRule[] = [
@@ -132,9 +135,10 @@ async function examineBootChain(
   { provider }: SiteContext,
   props: Pick<SurveyProps, "patient" | "deep">,
 ): Promise<Finding[]> {
-  const install = findInstallation(await storedResources(provider), topology.domain);
-  if (!install) return [];
-  // The stored state may be from before the refresh that saw bootstrap complete.
+  const stored = findInstallation(await storedResources(provider), topology.domain);
+  if (!stored) return [];
+  // The stored state may be from before the refresh that saw bootstrap complete, or an upgrade.
+  const install = await followBootSource(provider.kubernetes(stored, PROBE_MS), stored).catch(() => stored);
   const deployment = deploymentAtBoot(topology, { ...install, bootstrapping: false, boot_deadline: "" });
   return (await gate(createSurvey(provider, topology, { ...props, deployment: () => deployment }), "boot")).findings;
 }

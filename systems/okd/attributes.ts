@@ -1,4 +1,15 @@
-import { bool, computed, list, map, number, object, optional, required, string } from "../../model/attributes";
+import {
+  bool,
+  computed,
+  computedOrNull,
+  list,
+  map,
+  number,
+  object,
+  optional,
+  required,
+  string,
+} from "../../model/attributes";
 import { egress, vmAttributes, vmLocationAttributes } from "../boot-host/attributes";
 
 const secret = { sensitive: true };
@@ -153,5 +164,10 @@ export const cluster = {
     nodes: required(map(object({ ip: required(string), started_at: required(string), bare_metal: optional(bool) }))),
     /** The installer's kubeconfig with the routers' authority, which `oc login` needs. */
     admin_kubeconfig: computed(string, secret),
+    /** Set only with manageCluster: the release that the cluster is to run, and the way out to its installer. */
+    release: optional(string),
+    egress,
+    /** With `release`: what the cluster ran at the last refresh. A plan that changes it is an upgrade. */
+    running_release: computedOrNull(string),
   },
 };

@@ -20,7 +20,7 @@ export type Inputs = Pick<
 /** By key of the site file: what follows the change, and how to make the cluster follow. */
 export const LATE_EFFECTS: Readonly<Record<string, string>> = {
   release:
-    "New nodes keep booting the installed release's images and then follow the cluster. Upgrade with `oc adm upgrade`.",
+    "Set manageCluster: true to have a deploy upgrade it, or run `oc adm upgrade`. New nodes boot what the cluster runs.",
   sshKey:
     "A created boot host takes the new key. Nodes keep the old key. Edit the MachineConfigs 99-master-ssh and 99-worker-ssh.",
   proxy: "Downloads and the boot host use the new one. For the cluster, run `oc edit proxy/cluster`.",

@@ -29,6 +29,12 @@ export async function installerFor(release: string, egress: Egress, signal?: Abo
   );
 }
 
+/** Throws unless the release's installer is on PATH or published. It downloads only a list of checksums. */
+export async function requireInstaller(release: string, egress: Egress, signal?: AbortSignal): Promise<void> {
+  const onPath = await identify(NAME).catch(() => undefined);
+  if (onPath?.release !== release) await findInstaller(release, egress, signal);
+}
+
 async function identify(binary: string): Promise<Installer & { release?: string }> {
   // These would swap the release's payload or images behind the site's back.
   const env = Object.fromEntries(

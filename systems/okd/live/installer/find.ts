@@ -4,6 +4,8 @@ import { installerUrls, listPublishers } from "../../../../model/release";
 import { NotFound, type Source, download } from "../../../../net/download";
 import type { Egress } from "../../../../net/egress";
 
+export class Unpublished extends SiteError {}
+
 /** The archive of a release's installer for this machine, in whichever repository lists it with a checksum. */
 export async function findInstaller(release: string, egress: Egress, signal?: AbortSignal): Promise<Source> {
   const misses: string[] = [];
@@ -14,7 +16,7 @@ export async function findInstaller(release: string, egress: Egress, signal?: Ab
     if (sha256 && /^[0-9a-f]{64}$/.test(sha256)) return { url: archive, sha256 };
     misses.push(list ? `${checksums} does not list ${name}` : `${checksums} does not exist`);
   }
-  throw new SiteError(
+  throw new Unpublished(
     `No installer of ${release} is published: ${misses.join(", and ")}.`,
     "Check the release's tag. If it is right, put its openshift-install on PATH; `oc adm release extract --tools` gives it.",
   );

@@ -7,7 +7,7 @@ import { type Json, valueAt } from "../../../../model/json";
 import { redact, listSecrets } from "../../../../model/redact";
 import type { Role } from "../../../../model/topology";
 import { toYaml } from "../../../../model/yaml";
-import { IMAGE_KINDS } from "../../../boot-host/boot-files";
+import { type BootImages, findBootImages } from "../../boot-images";
 import type { Installer } from "./binary";
 import { listWarnings } from "./log";
 
@@ -131,16 +131,8 @@ function hasEnded(pid: number): boolean {
 }
 
 /** The boot images that belong to this installer. Any others fail to bootstrap its release. */
-export async function bootImages(installer: Installer): Promise<Record<string, { url: string; sha256: string }>> {
-  const stream: unknown = JSON.parse((await installer.run(["coreos", "print-stream-json"])).stdout);
-  const images = IMAGE_KINDS.map((kind) => {
-    const image = valueAt(stream, `architectures.x86_64.artifacts.metal.formats.pxe.${kind}`);
-    const [url, sha256] = [valueAt(image, "location"), valueAt(image, "sha256")];
-    if (typeof url === "string" && typeof sha256 === "string") return [kind, { url, sha256 }] as const;
-    throw new SiteError(
-      `This release's installer lists no ${kind} for network boot on x86-64.`,
-      "Pick another release.",
-    );
-  });
-  return Object.fromEntries(images);
+export async function bootImages(installer: Installer): Promise<BootImages> {
+  const images = findBootImages(JSON.parse((await installer.run(["coreos", "print-stream-json"])).stdout));
+  if (images) return images;
+  throw new SiteError("This release's installer lists no images for network boot on x86-64.", "Pick another release.");
 }

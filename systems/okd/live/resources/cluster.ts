@@ -13,6 +13,7 @@ import { Approver } from "../client/approver";
 import type { KubernetesClient } from "../client/client";
 import { readBootstrap } from "../client/progress";
 import { routerAuthority, withAuthority } from "../client/router-authority";
+import { applyRelease, planRelease, readRunningRelease } from "./cluster-release";
 
 type Cluster = State<typeof cluster.attributes>;
 
@@ -135,13 +136,17 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
   declaration: cluster,
   // Hooks run again when the kubeconfig changes, so an installed cluster's stays as it was.
   upgrades: { 1: (stored) => ({ ...stored, admin_kubeconfig: stored.kubeconfig }) },
+  read: async (state, context) => ({ ...state, running_release: await readRunningRelease(state, context) }),
+  plan: planRelease,
   planDelete: (state, { provider }) => guard(state, "destroy the cluster and its control plane", provider, "Keep it"),
   create: (planned, context) => waitFor(planned, Object.keys(planned.nodes), true, context),
-  update(planned, prior, context) {
+  async update(planned, prior, context) {
     // Only newcomers are awaited: a broken node must not keep another from being added or removed.
     const awaited = Object.keys(planned.nodes).filter(
       (name) => !isDeepStrictEqual(planned.nodes[name], prior.nodes[name]),
     );
-    return awaited.length > 0 ? waitFor(planned, awaited, false, context) : planned;
+    if (awaited.length > 0) await waitFor(planned, awaited, false, context);
+    await applyRelease(planned, prior, context);
+    return planned;
   },
 };

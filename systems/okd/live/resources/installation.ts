@@ -11,6 +11,7 @@ import { toYaml } from "../../../../model/yaml";
 import type { Egress } from "../../../../net/egress";
 import { probeBootstrap } from "../../../../operations/guards/control-plane";
 import { checkNotDisplaced, requireSameCluster } from "../../../../operations/guards/ownership";
+import { isApiFailure } from "../../../../operations/health";
 import { readManifests, readPullSecret } from "../../../../project/local-files";
 import { type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
@@ -18,11 +19,13 @@ import { installation } from "../../attributes";
 import { FRESH_HOURS, START_OVER, ageInHours, hasExpired, readValidity } from "../../certificates";
 import { chronyManifests } from "../../chrony";
 import { lateChanges } from "../../late-changes";
+import { UnusableBootSource, followBootSource } from "../client/boot-source";
 import { type Installer, installerFor } from "../installer/binary";
 import { type Inputs, InstallerRefusal, bootImages, generate, removeAbandoned, tryInputs } from "../installer/generate";
 
 type Installation = State<typeof installation.attributes>;
 
+const PROBE_MS = 5000;
 const WARNING_REMEDY =
   "The install goes on. If that is not what you meant, correct the site and raise installAttempt to install again.";
 
@@ -72,14 +75,29 @@ async function tryInstaller(planned: Installation, context: SiteContext): Promis
   }
 }
 
-/** One run of openshift-install. Its output never changes while the resource lives. */
+/** A cluster that is off keeps what it last published. */
+async function followCluster(state: Installation, context: SiteContext): Promise<Installation> {
+  try {
+    return await followBootSource(context.provider.kubernetes(state, PROBE_MS), state);
+  } catch (error) {
+    if (isApiFailure(error)) return state;
+    if (!(error instanceof UnusableBootSource)) throw error;
+    context.warn(
+      "New nodes would boot the images of an earlier release than the cluster runs",
+      `${error.message} \`okd-site status\` shows whether an operator is failing.`,
+    );
+    return state;
+  }
+}
+
+/** One run of openshift-install. Only what new nodes boot changes later, when the cluster has been upgraded. */
 export const installationResource: Resource<typeof installation.attributes, Session> = {
   declaration: installation,
 
-  async read(state, { provider }) {
+  async read(state, context) {
     await removeAbandoned();
-    if (!state.bootstrapping || (await probeBootstrap(state, provider)).state !== "complete") return state;
-    return { ...state, bootstrapping: false, boot_deadline: "" };
+    if (state.bootstrapping && (await probeBootstrap(state, context.provider)).state !== "complete") return state;
+    return followCluster({ ...state, bootstrapping: false, boot_deadline: "" }, context);
   },
 
   async plan({ prior, planned, replace }, context) {
@@ -105,7 +123,9 @@ export const installationResource: Resource<typeof installation.attributes, Sess
       );
     }
     if (!isKnown<Installation>(planned) || isDeepStrictEqual(prior, planned)) return;
-    for (const { summary, detail } of lateChanges(prior, planned)) context.warn(summary, detail);
+    const isManaged = context.provider.clusters().some((each) => each.domain === domain && each.manage_cluster);
+    for (const { key, summary, detail } of lateChanges(prior, planned))
+      if (key !== "release" || !isManaged || prior.bootstrapping) context.warn(summary, detail);
   },
 
   async planDelete({ identity }, { provider }) {
