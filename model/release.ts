@@ -8,7 +8,7 @@ export function isAtLeast(release: string, major: number, minor: number): boolea
   return first > major || (first === major && second >= minor);
 }
 
-/** Such as 4.20. */
+/** Returns a release's minor version, such as 4.20. */
 export const minorVersion = (release: string): string => release.split(".", 2).join(".");
 
 export const isSameMinor = (release: string, other: string): boolean => minorVersion(release) === minorVersion(other);
@@ -17,7 +17,7 @@ export const isSameMinor = (release: string, other: string): boolean => minorVer
 export const isOlder = (release: string, other: string): boolean =>
   release.localeCompare(other, "en", { numeric: true }) < 0;
 
-/** The minor version to which a release can be upgraded. */
+/** Returns the minor version to which a release can be upgraded. */
 export function nextMinorVersion(release: string): string {
   const [major = 0, minor = 0] = release.split(".").map(Number);
   return minorVersion(release) === "4.22" ? "5.0" : `${major}.${minor + 1}`;

@@ -26,7 +26,7 @@ type Poll = <T>(ask: () => Promise<T | undefined>, timeoutMs: number, signal?: A
 /** Asks until there is an answer, quickly at first. Returns undefined when the time is up or the signal is aborted. */
 export const poll: Poll = (ask, timeoutMs, signal) => pollAtLeastEvery(5000, ask, timeoutMs, signal);
 
-/** The same for a wait during which a node is out of service, where each pause lengthens that time. */
+/** Polls with shorter pauses, for a wait during which a node is out of service and each pause lengthens that time. */
 export const pollOften: Poll = (ask, timeoutMs, signal) => pollAtLeastEvery(750, ask, timeoutMs, signal);
 
 async function pollAtLeastEvery<T>(

@@ -17,7 +17,7 @@ export class UpgradeRefused extends Error {
 
 export interface Subscription {
   readonly protocol: string;
-  /** How long the server may send no message. */
+  /** The server may send no message for this long. */
   readonly silenceMs: number;
   readonly signal?: AbortSignal;
 }
@@ -25,7 +25,7 @@ export interface Subscription {
 /** A load balancer closes a connection that is idle, as one is while a command works quietly. */
 const PING_EVERY_MS = 10_000;
 
-/** Loaded on first use, since few starts of the provider open a WebSocket. */
+/** ws is loaded on first use, since few starts of the provider open a WebSocket. */
 function ws(): typeof Ws {
   return createRequire(__filename)("ws") as typeof Ws;
 }

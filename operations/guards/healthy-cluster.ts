@@ -1,4 +1,4 @@
-/** The health gate, as a deploy asks it before it removes or rebuilds a worker. */
+/** A deploy asks the health gate here before it removes or rebuilds a worker. */
 import { listStates } from "../../project/stacks";
 import type { Session, SiteContext } from "../../provider/session";
 import { node } from "../../systems/okd/attributes";
@@ -10,7 +10,9 @@ import { Unhealthy, checkHealth, waitForHealth } from "../health";
 import { probeBootstrap } from "./control-plane";
 import { declaredCluster, mayDestroy, storedResources } from "./ownership";
 
-/** Undefined when the gate has no say: the install has not finished, or allowDestroy lets a removed node go anyway. */
+/**
+ * Returns undefined when the gate does not apply: the install has not finished, or allowDestroy lets a removed node go.
+ */
 async function composeQuestion(
   client: KubernetesClient,
   worker: Member,
@@ -24,7 +26,9 @@ async function composeQuestion(
   return { node: worker.name, alsoLeaving: stored.filter((name) => !declared.includes(name)), ignoreLostWorkers: true };
 }
 
-/** Refuses the plan for what will not pass by itself. The rest, and a silent API, are left to the apply. */
+/**
+ * Refuses the plan for a problem that will not clear by itself. The others, and a silent API, are left to the apply.
+ */
 export async function checkWorkerCanLeave(worker: Member, session: Session): Promise<void> {
   if ((await probeBootstrap(worker, session)).state !== "complete") return;
   const client = session.kubernetes(worker);

@@ -18,7 +18,7 @@ export async function checkRoomForReinstall(cluster: string, context: SiteContex
   const { provider } = context;
   const topology = provider.topology(cluster);
   const resources = await storedResources(provider);
-  // Without the state, the old cluster's machines would pass for strangers.
+  // Without the state, the old cluster's machines would be taken for someone else's.
   if (!topology || resources.length === 0) return;
   const [hosts, admitted] = [listStates(resources, bootHost), listStates(resources, admission)];
   const handover = {

@@ -1,4 +1,7 @@
-/** Why an upgrade must not start: what the cluster-version operator would refuse, and what it would not survive. */
+/**
+ * This module finds why an upgrade must not start: what the cluster-version operator would refuse, and what it would
+ * not survive.
+ */
 import { SiteError } from "../../model/errors";
 import {
   BAD_RELEASES,
@@ -17,24 +20,24 @@ export interface Blocker {
   readonly rule: string;
   readonly message: string;
   readonly fix: string;
-  /** `upgrade.force` does not waive it. */
+  /** `upgrade.force` does not waive a final blocker. */
   readonly isFinal?: true;
 }
 
 export interface UpgradeWish {
   readonly release: string;
-  /** The keys of the admin gates that the user acknowledges. */
+  /** The user acknowledges the admin gates with these keys. */
   readonly acknowledge: readonly string[];
-  /** The release for which blockers are waived. It means nothing for any other. */
+  /** Blockers are waived for this release, and for no other. */
   readonly force?: string | null;
 }
 
 export interface UpgradeFacts {
   readonly version: ClusterVersion;
-  /** The last release that the cluster has completed. */
+  /** This is the last release that the cluster has completed. */
   readonly running: string;
   readonly operators: readonly KubeObject[];
-  /** The admin gates' texts by key. */
+  /** The map holds the admin gates' texts by key. */
   readonly gates: Readonly<Record<string, string>>;
   readonly acks: Readonly<Record<string, string>>;
   readonly pausedPools: readonly string[];
@@ -70,7 +73,7 @@ function findStepBlocker(from: string, to: string): Blocker | undefined {
   };
 }
 
-/** What the two tags alone tell. */
+/** Lists the blockers that follow from the two release tags alone. */
 export function listReleaseBlockers(from: string, to: string): Blocker[] {
   const step = findStepBlocker(from, to);
   const fault = WITHDRAWN_RELEASES.includes(to) ? "OKD has withdrawn it for a fault in CRI-O" : BAD_RELEASES.get(to);
@@ -78,7 +81,7 @@ export function listReleaseBlockers(from: string, to: string): Blocker[] {
   return [...(step ? [step] : []), ...(fault ? [bad] : [])];
 }
 
-/** The gates that hold this upgrade back and that the cluster has no acknowledgement for, with their texts. */
+/** Lists the gates that hold this upgrade back and that the cluster has no acknowledgement for, with their texts. */
 export function listClosedGates({ running, gates, acks }: UpgradeFacts, release: string): [string, string][] {
   if (isSameMinor(running, release)) return [];
   return Object.entries(gates).filter(

@@ -1,17 +1,20 @@
-/** How far an upgrade has come, in words. */
+/** This module puts an upgrade's progress into words. */
 import { valueAt } from "../../model/json";
 import type { ClusterVersion } from "./cluster-version";
 import type { Pool } from "./health";
 import { findCondition, holds } from "./kubernetes";
 
-/** `Failing` comes and goes while the nodes restart, so it is told and decides nothing. */
+/** `Failing` comes and goes while the nodes restart, so it is only reported and decides nothing. */
 export function describeUpgrade(version: ClusterVersion): string {
   const progress = findCondition(version, "Progressing")?.message ?? "no progress is reported";
   const failure = holds(version, "Failing") ? findCondition(version, "Failing")?.message : undefined;
   return `${progress}${failure ? ` (failing: ${failure})` : ""}`.replace(/\s+/g, " ");
 }
 
-/** One clause for each pool whose nodes have yet to take its config. A paused pool would be awaited for ever. */
+/**
+ * Returns one clause for each pool whose nodes have yet to take its config. A paused pool is left out, since it would
+ * be awaited for ever.
+ */
 export function describePools(pools: readonly Pool[]): string[] {
   return pools.flatMap((pool) => {
     const status = (path: string): unknown => valueAt(pool.status, path);

@@ -14,16 +14,16 @@ export const manifestSchema = z.object({
   format: z.literal(1),
   /** NAME.BASEDOMAIN */
   cluster: z.string(),
-  /** The installer's infrastructure id, which tells two installations of one name apart. */
+  /** The installer's infrastructure id tells two installations of one name apart. */
   infraId: z.string(),
   release: z.string(),
-  /** Set when an upgrade was under way. */
+  /** This is set when an upgrade was under way. */
   upgradingTo: z.string().optional(),
   takenAt: z.iso.datetime(),
   node: z.string(),
-  /** Such as "before the upgrade to 4.20.0-okd-scos.1". */
+  /** The reason is a phrase such as "before the upgrade to 4.20.0-okd-scos.1". */
   reason: z.string().optional(),
-  /** A control-plane operator was rolling out, so the static resources may not match the snapshot. */
+  /** If this is true, a control-plane operator was rolling out, so the static resources may not match the snapshot. */
   isPossiblyDirty: z.boolean(),
   files: z.object({ snapshot: storedFile, resources: storedFile }),
 });
@@ -32,7 +32,7 @@ export type BackupManifest = z.output<typeof manifestSchema>;
 
 export const MANIFEST_NAME = /^backup_.+\.json$/;
 
-/** The names that cluster-restore.sh looks for, so that a backup can also be restored by hand. */
+/** The files get the names that cluster-restore.sh looks for, so that a backup can also be restored by hand. */
 export function nameFiles(suffix: string): Record<BackupPart | "manifest", string> {
   return {
     snapshot: `snapshot_${suffix}.db`,
@@ -41,7 +41,7 @@ export function nameFiles(suffix: string): Record<BackupPart | "manifest", strin
   };
 }
 
-/** As cluster-backup.sh ends its names, but always in UTC. */
+/** The suffix has the form that cluster-backup.sh uses, but is always in UTC. */
 export function renderSuffix(time: Date, isPossiblyDirty: boolean): string {
   const stamp = time.toISOString().slice(0, 19).replace("T", "_").replaceAll(":", "");
   return isPossiblyDirty ? `${stamp}__POSSIBLY_DIRTY__` : stamp;

@@ -1,13 +1,16 @@
-/** What a backup and a restore rely on in a control-plane node's file system. */
+/** A backup and a restore rely on these parts of a control-plane node's file system. */
 
-/** etcd's operator puts them on each control-plane node. */
+/** etcd's operator puts these scripts on each control-plane node. */
 export const SCRIPTS = {
   backup: "/usr/local/bin/cluster-backup.sh",
   disable: "/usr/local/bin/disable-etcd.sh",
   restore: "/usr/local/bin/cluster-restore.sh",
 } as const;
 
-/** What a node runs. It is read from the node's disk, because a cluster that needs a restore may have no API. */
+/**
+ * The identity says what a node runs. It is read from the node's disk, because a cluster that needs a restore may have
+ * no API.
+ */
 export interface NodeIdentity {
   readonly infraId: string;
   readonly release: string;
@@ -40,7 +43,10 @@ export async function readNodeIdentity(
   return { infraId: await find(SOURCES.infraId), release: await find(SOURCES.release) };
 }
 
-/** The end of what a failed command printed. The scripts complain on standard output, and their tools on the other. */
+/**
+ * Returns the end of what a failed command printed. The scripts report on standard output, and their tools on standard
+ * error.
+ */
 export function describeOutput({ stdout, stderr }: { readonly stdout: string; readonly stderr: string }): string {
   const lastLines = (text: string): string[] => text.split("\n").filter(Boolean).slice(-2);
   return [...lastLines(stdout), ...lastLines(stderr)].join(" ").replace(/[.!]$/, "") || "it printed nothing";

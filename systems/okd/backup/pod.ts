@@ -1,4 +1,4 @@
-/** The pod in which cluster-backup.sh runs. Like that of `oc debug node`, it is privileged and sees the node at /host. */
+/** cluster-backup.sh runs in this pod. Like that of `oc debug node`, it is privileged and sees the node at /host. */
 
 export const BACKUP_NAMESPACE = "openshift-etcd";
 export const BACKUP_LABEL = "okd-site.invalid/backup";
@@ -6,7 +6,7 @@ export const BACKUP_CONTAINER = "backup";
 export const HOST_ROOT = "/host";
 /** Every node has this folder. An emptyDir covers it in the pod, so the kubelet deletes the files with the pod. */
 export const SCRATCH = "/var/mnt";
-/** After this the pod ends by itself, which erases the files of a run that was killed. */
+/** After this time the pod ends by itself, which erases the files of a run that was killed. */
 const LIFETIME_SECONDS = 3600;
 
 /** `image` is that of the node's etcd, so nothing is pulled. */

@@ -18,7 +18,7 @@ export class NodeFailure extends SiteError {
   }
 }
 
-/** A running pod through which commands run on a control-plane node, as root. */
+/** Commands run on a control-plane node, as root, through this pod. */
 export class BackupPod {
   private constructor(
     private readonly client: KubernetesClient,
@@ -41,7 +41,7 @@ export class BackupPod {
     return new BackupPod(client, name, node, signal);
   }
 
-  /** A failing command is a result. */
+  /** A failing command is a result, not an error. */
   attempt(command: readonly string[], options: ExecOptions = { silenceMs: SILENCE_LIMIT_MS }): Promise<ExecResult> {
     const container = { namespace: BACKUP_NAMESPACE, pod: this.name, container: BACKUP_CONTAINER };
     return this.client.exec(container, ["chroot", HOST_ROOT, ...command], { ...options, signal: this.signal });

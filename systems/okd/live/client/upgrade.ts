@@ -1,4 +1,4 @@
-/** Reads what the cluster says before and during an upgrade. */
+/** This module reads what the cluster says before and during an upgrade. */
 import { SiteError } from "../../../../model/errors";
 import { type ClusterVersion, findCompletedRelease, findReleaseUnderWay } from "../../cluster-version";
 import type { Pool } from "../../health";
@@ -36,7 +36,7 @@ export type UpgradeState =
   | { readonly phase: "rolling"; readonly release: string; readonly progress: string }
   | { readonly phase: "settled"; readonly release: string };
 
-/** Undefined during the install. */
+/** Returns undefined during the install. */
 export async function readUpgradeState(
   client: KubernetesClient,
   version: ClusterVersion,

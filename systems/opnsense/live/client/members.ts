@@ -1,4 +1,7 @@
-/** The servers of the running HAProxy, through the plugin's socket actions. Nothing is saved, and nothing reloads. */
+/**
+ * This module reads and sets the running HAProxy's servers through the plugin's socket actions. Nothing is saved, and
+ * nothing reloads.
+ */
 import { SiteError } from "../../../../model/errors";
 import type { OpnsenseClient } from "./client";
 
@@ -7,7 +10,10 @@ export interface PoolMember {
   readonly server: string;
   /** IP:PORT */
   readonly address: string;
-  /** Such as UP, DOWN, DRAIN or MAINT. A count follows while the checks disagree with it, as in "UP 2/3". */
+  /**
+   * The status is a word such as UP, DOWN, DRAIN or MAINT. A count follows while the checks disagree with it, as in "UP
+   * 2/3".
+   */
   readonly status: string;
 }
 
@@ -18,7 +24,7 @@ interface Counter {
   readonly status?: string;
 }
 
-/** The members of the pools whose names start with `prefix`. None while HAProxy is stopped. */
+/** Lists the members of the pools whose names start with `prefix`. There are none while HAProxy is stopped. */
 export async function readMembers(client: OpnsenseClient, prefix: string): Promise<PoolMember[]> {
   const rows = await client.call<Counter[] | null | undefined>("haproxy/statistics/counters");
   return (rows ?? []).flatMap(({ pxname: backend, svname: server = "", addr: address, status = "" }) =>
