@@ -107,6 +107,13 @@ operationCommand("restore", "take the cluster back to a backup, over SSH")
     exitWith(async () => (await import("./restore.js")).restore(file, options)),
   );
 
+operationCommand("restart", "restart nodes one at a time: those named, those with a change waiting, or all")
+  .option("--node <NAME>", "a node to restart; repeatable", collect, [])
+  .option("--pending", "only the nodes for which Proxmox keeps a change")
+  .action((file: File, options: { node: string[] }) =>
+    exitWith(async () => (await import("./restart.js")).restart(file, options)),
+  );
+
 program
   .command("review")
   .description("explain what a plan, or the step from one site file to another, does to the cluster")

@@ -2,7 +2,7 @@
 import { SiteError, describeCause } from "../model/errors";
 import { Unreachable } from "../net/connect";
 import { Untrusted } from "../net/http";
-import { poll } from "../net/retry";
+import { pollOften } from "../net/retry";
 import { type HealthProblem, type HealthQuestion, findHealthProblems } from "../systems/okd/health";
 import { type KubernetesClient, KubernetesError } from "../systems/okd/live/client/client";
 import { readHealthFacts } from "../systems/okd/live/client/health";
@@ -74,5 +74,5 @@ export async function waitForHealth(client: KubernetesClient, options: WaitOptio
     if (first && first.message !== before) options.report?.(`Waiting for the cluster: ${first.message}.`);
     return first ? undefined : true;
   };
-  if (!(await poll(ask, options.timeoutMs, options.signal))) throw new Unhealthy(problems, options);
+  if (!(await pollOften(ask, options.timeoutMs, options.signal))) throw new Unhealthy(problems, options);
 }

@@ -1,7 +1,7 @@
 /** A Node still reads Ready for a while after its machine has gone, so only a new boot ID shows that it is back. */
 import { SiteError, describeCause } from "../model/errors";
 import { valueAt } from "../model/json";
-import { poll } from "../net/retry";
+import { pollOften } from "../net/retry";
 import { type KubeNode, PATHS, holds } from "../systems/okd/kubernetes";
 import type { KubernetesClient } from "../systems/okd/live/client/client";
 
@@ -34,7 +34,7 @@ export async function waitForNewBoot(
     );
     return missing ? undefined : true;
   };
-  if (await poll(look, limitMs, signal)) return;
+  if (await pollOften(look, limitMs, signal)) return;
   signal?.throwIfAborted();
   throw new SiteError(
     `${name} is not back after ${Math.round(limitMs / 60_000)} minutes: ${missing}.`,

@@ -25,7 +25,7 @@ interface Disk {
 const GIB_PER: Readonly<Record<string, number>> = { K: 2 ** -20, M: 2 ** -10, G: 1, T: 2 ** 10 };
 
 /** A member of an option such as `virtio=MAC,bridge=vmbr0`. The default member may come first, without its key. */
-function member(option: VmConfig[string], key: string, isDefault = false): string | undefined {
+export function member(option: VmConfig[string], key: string, isDefault = false): string | undefined {
   const parts = option === undefined ? [] : String(option).split(",");
   const named = parts.find((part) => part.startsWith(`${key}=`))?.slice(key.length + 1);
   return named ?? (isDefault ? parts.find((part) => !part.includes("=")) : undefined);
@@ -139,7 +139,7 @@ export function* listEffects(name: string, id: number, wanted: Hardware, config:
     const isResize = cold.some((change) => /^(cores|memoryMiB) /.test(change));
     yield {
       summary: `The ${isResize ? "resize" : "new hardware"} of ${name} waits for a restart`,
-      remedy: `Proxmox keeps ${cold.join(", ")} pending. Drain the node, then shut its VM down and start it, one node at a time.`,
+      remedy: `Proxmox keeps ${cold.join(", ")} pending. \`okd-site restart --pending\` restarts such nodes one at a time. With manageCluster, a deploy does that itself for cores and memory.`,
     };
   }
 

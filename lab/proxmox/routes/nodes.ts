@@ -1,5 +1,5 @@
 import { ApiError, badParameter } from "../errors";
-import { anything, boolean, integer } from "../formats";
+import { anything, boolean, integer, oneOf } from "../formats";
 import type { Host, PhysicalDisk } from "../host";
 import { TIB } from "../property-string";
 import { type Call, type Route, route } from "../router";
@@ -120,6 +120,15 @@ function taskOf(call: Call): Task {
   return task;
 }
 
+/** Asking for a task's status ends it, and listing it does not. */
+function listActiveTasks({ world, host, parameters }: Call): object[] {
+  return [...world.tasks.values()].flatMap(({ upid, exitStatus }) => {
+    const [, node, , , , type, id, user] = upid.split(":");
+    const isListed = !exitStatus && node === host.name && (parameters.vmid ?? id) === id;
+    return isListed ? [{ upid, node, type, id, user, status: "RUNNING" }] : [];
+  });
+}
+
 export const nodeRoutes: Route[] = [
   route(`${NODE}/status`, {}, status),
   route(`${NODE}/time`, {}, (call) => {
@@ -130,6 +139,7 @@ export const nodeRoutes: Route[] = [
   route(`${NODE}/disks/list`, { "include-partitions?": boolean, "skipsmart?": boolean }, listDisks),
   route(`${NODE}/disks/lvm`, {}, lvm),
   route(`${NODE}/disks/zfs/{name}`, {}, zfs),
+  route(`${NODE}/tasks`, { source: oneOf("active"), "vmid?": integer(100) }, listActiveTasks),
   route(`${NODE}/tasks/{upid}/status`, {}, (call) => {
     const { upid, exitStatus } = taskOf(call);
     const [, node, pid = "", , , type, id, user] = upid.split(":");

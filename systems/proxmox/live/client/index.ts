@@ -4,7 +4,8 @@ import { sha256 } from "../../../../model/hash";
 import { valueAt } from "../../../../model/json";
 import { AccessError, resolveEndpoint, explainFailure, fromEnvironment } from "../../../../net/credentials";
 import { type Call, HttpClient, type Reply, parseJsonBody } from "../../../../net/http";
-import { poll, retrying } from "../../../../net/retry";
+import { pollOften, retrying } from "../../../../net/retry";
+import type { PendingOption } from "../../pending";
 import type { VmConfig } from "../../vm-changes";
 
 export interface ProxmoxSettings {
@@ -95,14 +96,23 @@ export class ProxmoxClient {
     return this.get(`${vmPath(vm)}/config`);
   }
 
+  pending(vm: VmSummary): Promise<PendingOption[]> {
+    return this.get(`${vmPath(vm)}/pending`);
+  }
+
+  /** Only a running VM has a `pid`, and each start gives it another. */
+  status(vm: VmSummary): Promise<{ status: string; uptime?: number; pid?: number }> {
+    return this.get(`${vmPath(vm)}/status/current`);
+  }
+
   /** The list of VMs lags by some seconds. */
   async isRunning(vm: VmSummary): Promise<boolean> {
-    return (await this.get<{ status: string }>(`${vmPath(vm)}/status/current`)).status === "running";
+    return (await this.status(vm)).status === "running";
   }
 
   /** For how many seconds the VM has run. Undefined when it is off. */
   async uptimeSeconds(vm: VmSummary): Promise<number | undefined> {
-    const { status, uptime = 0 } = await this.get<{ status: string; uptime?: number }>(`${vmPath(vm)}/status/current`);
+    const { status, uptime = 0 } = await this.status(vm);
     return status === "running" ? uptime : undefined;
   }
 
@@ -118,6 +128,14 @@ export class ProxmoxClient {
   async shutDown(vm: VmSummary, { limitMs = SHUTDOWN_LIMIT_MS, force, signal }: Shutdown = {}): Promise<void> {
     const form = { timeout: String(Math.ceil(limitMs / 1000)), forceStop: force ? "1" : "0" };
     await this.setPower(vm, "shutdown", form, limitMs + TASK_LIMIT_MS, signal);
+  }
+
+  /** The task of an interrupted run goes on. It holds the VM's lock, and could undo what a later task does. */
+  async awaitPowerTasks({ node, vmid }: VmSummary, limitMs = SHUTDOWN_LIMIT_MS, signal?: AbortSignal): Promise<void> {
+    const active = await this.get<{ upid: string; type: string }[]>(`/nodes/${node}/tasks?source=active&vmid=${vmid}`);
+    // Whether it succeeded shows in the VM's status.
+    for (const { upid } of active.filter(({ type }) => /^qm(start|stop|shutdown|reboot)$/.test(type)))
+      await this.finish(upid, limitMs, signal).catch(() => undefined);
   }
 
   /** Empties those drives of a VM that hold this ISO. */
@@ -170,6 +188,7 @@ export class ProxmoxClient {
     signal?: AbortSignal,
   ): Promise<void> {
     const isDone = async (): Promise<boolean> => (await this.isRunning(vm)) === (action === "start");
+    await this.awaitPowerTasks(vm, limitMs, signal);
     if (await isDone()) return;
     signal?.throwIfAborted();
     const call = { method: "POST", headers: FORM, body: Buffer.from(new URLSearchParams(form).toString()) };
@@ -185,7 +204,7 @@ export class ProxmoxClient {
     if (!upid) return;
     const path = `/nodes/${upid.split(":")[1]}/tasks/${encodeURIComponent(upid)}/status`;
     const ask = async (): Promise<string | undefined> => (await this.get<{ exitstatus?: string }>(path)).exitstatus;
-    const outcome = await poll(ask, limitMs, signal);
+    const outcome = await pollOften(ask, limitMs, signal);
     if (!outcome) signal?.throwIfAborted();
     if (!outcome || !/^(OK|WARNINGS)/.test(outcome))
       throw new SiteError(

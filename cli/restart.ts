@@ -1,0 +1,80 @@
+import { counted } from "../checks/words";
+import { SiteError } from "../model/errors";
+import { didYouMean } from "../model/site/keys";
+import { type RestartPlan, planRestart, restartNodes } from "../operations/restart";
+import { type RestartNode, listDeployedNodes, readMachines } from "../operations/restart/machines";
+import type { RestartContext } from "../operations/restart/node";
+import { Pools } from "../operations/restart/pools";
+import { listRestartEffects, shortName } from "../systems/okd/restart";
+import { listPendingChanges } from "../systems/proxmox/pending";
+import { type OperationOptions, requireConsent, withCluster } from "./operation";
+import { UsageError, colors, printable } from "./output";
+
+export interface RestartOptions extends OperationOptions {
+  readonly node: readonly string[];
+  readonly pending?: boolean;
+}
+
+export function restart(given: string | undefined, options: RestartOptions): Promise<number> {
+  return withCluster(given, options, async (command) => {
+    const { topology, project, installation, resources, signal } = command;
+    const nodes = listDeployedNodes(resources, installation.id);
+    const named = options.node.map((name) => findNamed(name, nodes));
+    if (installation.bootstrapping)
+      throw new SiteError(`${topology.domain} is still being installed.`, "Finish that with `okd-site up` first.");
+    const context: RestartContext = { ...command, nodes, pools: Pools.connect(topology, project.dir) };
+
+    const candidates = nodes.filter((node) => (named.length > 0 ? named.includes(node) : node.vm));
+    const machines = await readMachines(context.proxmox, candidates);
+    const listChanges = ({ name }: RestartNode): string[] => listPendingChanges(machines.get(name)?.options ?? []);
+    const asked = candidates.filter((node) => !options.pending || listChanges(node).length > 0);
+    const how = { remembers: !options.pending };
+    const plan = await planRestart(context, asked, how);
+    const physical = named.length > 0 || options.pending ? [] : nodes.filter(({ vm }) => !vm);
+    for (const { name } of physical) console.log(printable(describeLeftOut(name)));
+    if (plan.queue.length + plan.done.length === 0) {
+      console.log(options.pending ? "No node has a change that waits for a restart." : "No node is restarted.");
+      return 0;
+    }
+
+    const shape = {
+      nodes,
+      mastersSchedulable: installation.installed_schedulable,
+      ownsBalancer: Boolean(context.pools),
+    };
+    const lines = [
+      `${topology.domain}: ${counted(plan.queue.length, "node")} to restart, one at a time.`,
+      ...formatQueue(plan, listChanges),
+      ...listRestartEffects(plan.queue, shape),
+    ];
+    await requireConsent(lines, "Restart?", options, signal);
+    const { queue } = await restartNodes(context, asked, how);
+    console.log(colors.green(`Restarted ${counted(queue.length, "node")}.`));
+    return 0;
+  });
+}
+
+function findNamed(given: string, nodes: readonly RestartNode[]): RestartNode {
+  const wanted = given.trim().toLowerCase().replace(/\.$/, "");
+  const node = nodes.find(({ name }) => name === wanted || shortName(name) === wanted);
+  if (node) return node;
+  const names = nodes.map(({ name }) => shortName(name));
+  const guess = didYouMean(wanted, names);
+  const remedy = guess ? `Did you mean ${guess}?` : `Give --node one of: ${names.join(", ")}.`;
+  throw new UsageError(printable(`The cluster has no deployed node named "${given}". ${remedy}`));
+}
+
+const describeLeftOut = (name: string): string =>
+  `${shortName(name)} is a physical machine, and is left out. \`okd-site restart --node ${shortName(name)}\` drains it, and waits while you reboot it.`;
+
+function formatQueue({ queue, unfinished, done }: RestartPlan, listChanges: (node: RestartNode) => string[]): string[] {
+  const steps = queue.map((node, index) => {
+    const notes = [
+      ...(unfinished.includes(node) ? ["carries on where an earlier run stopped"] : []),
+      ...(node.vm ? listChanges(node) : ["a physical machine, which you must reboot when told to"]),
+    ];
+    return `  ${index + 1}. ${shortName(node.name)}${notes.length > 0 ? `: ${notes.join(", ")}` : ""}`;
+  });
+  const skipped = done.map(({ name }) => shortName(name)).join(", ");
+  return [...steps, ...(skipped ? [`An interrupted run has restarted ${skipped} already.`] : [])];
+}
