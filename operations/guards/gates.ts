@@ -1,4 +1,4 @@
-/** The live checks that stand before a deploy's first write, and before each new machine. */
+/** These gates run the live checks before a deploy's first write, and before each new machine. */
 import { CHECKS, gate } from "../../checks";
 import { examine } from "../../checks/examine";
 import type { Handover, SurveyProps } from "../../checks/survey";
@@ -12,6 +12,7 @@ import { type Stored, findInstallation, listStates } from "../../project/stacks"
 import type { SiteContext } from "../../provider/session";
 import { bootHost } from "../../systems/boot-host/attributes";
 import { admission, node } from "../../systems/okd/attributes";
+import { NO_DEADLINE } from "../../systems/okd/certificates";
 import { followBootSource } from "../../systems/okd/live/client/boot-source";
 import { createSurvey } from "../diagnosis";
 import { hasSharedChange } from "../rollout/shared-changes";
@@ -19,7 +20,7 @@ import { storedResources } from "./ownership";
 
 const PROBE_MS = 5000;
 
-/** The rules about where a VM can exist at all, whatever else runs there. */
+/** These rules tell whether a VM can exist on a host at all, whatever else runs there. */
 const PLACEMENT: readonly LiveRule[] = [
   "missing-host",
   "host-offline",
@@ -51,7 +52,7 @@ export function requirePassed(
       ].join("\n"),
     );
   }
-  // Some checks run at both gates.
+  // Each warning is given once, although some checks run at both gates.
   const warned = context.provider.once(["warned", cluster], () => new Set<string>());
   for (const { rule, message, fix } of findings.filter((finding) => !warned.has(finding.message))) {
     warned.add(message);
@@ -102,18 +103,19 @@ function findHandover(resources: readonly Stored[], topology: Topology): Handove
   };
 }
 
-/** When planning a change to a VM that stays. */
+/** Runs the placement checks, for a plan that changes a VM and keeps it. */
 export function checkPlacement(cluster: string, context: SiteContext): Promise<void> {
   return checkOnce("placement", cluster, context, (topology) => examinePlacement(topology, context));
 }
 
-/** When planning a new machine for a site that has passed its first gate. */
+/** Runs the checks of the surroundings, for a plan that adds a machine to a site that has passed its first gate. */
 export function checkSurroundings(cluster: string, context: SiteContext): Promise<void> {
   const { provider } = context;
   return checkOnce("surroundings", cluster, context, async (topology) => {
     const resources = await storedResources(provider);
     const install = findInstallation(resources, topology.domain);
-    // Another cluster still holds the addresses and the memory, until this deploy has destroyed it.
+    // Only placement is checked, since another cluster holds the addresses and the memory until this deploy destroys
+    // it.
     if (!install) return examinePlacement(topology, context);
     // No record or file counts as due, since this deploy may be about to write or repair it.
     const deployment = { ...NOT_DEPLOYED, install, vmIds: deploymentAtStart(topology).vmIds };
@@ -123,7 +125,9 @@ export function checkSurroundings(cluster: string, context: SiteContext): Promis
   });
 }
 
-/** When planning to replace a boot host, whose resource does not name its cluster. */
+/**
+ * Checks the surroundings for a plan that replaces a boot host. Its resource names no cluster, so that is looked up.
+ */
 export async function checkBootHostSurroundings(fqdn: string, context: SiteContext): Promise<void> {
   const { provider } = context;
   const cluster = provider.clusterKeys().find((key) => provider.topology(key)?.bootVm?.fqdn === fqdn);
@@ -139,17 +143,19 @@ async function examineBootChain(
   if (!stored) return [];
   // The stored state may be from before the refresh that saw bootstrap complete, or an upgrade.
   const install = await followBootSource(provider.kubernetes(stored, PROBE_MS), stored).catch(() => stored);
-  const deployment = deploymentAtBoot(topology, { ...install, bootstrapping: false, boot_deadline: "" });
+  const deployment = deploymentAtBoot(topology, { ...install, bootstrapping: false, boot_deadline: NO_DEADLINE });
   return (await gate(createSurvey(provider, topology, { ...props, deployment: () => deployment }), "boot")).findings;
 }
 
-/** When planning to replace a node of an installed cluster. The chain can be checked only if the plan leaves it as it is. */
+/**
+ * Checks the boot chain for a plan that replaces a node of an installed cluster, unless the plan changes that chain.
+ */
 export async function checkBootChain(cluster: string, context: SiteContext): Promise<void> {
   if (hasSharedChange(context.provider)) return;
   await checkOnce("boot", cluster, context, (topology) => examineBootChain(topology, context, {}));
 }
 
-/** Just before a machine of an installed cluster starts, when its records and files are in place. */
+/** Runs the boot gate just before a machine of an installed cluster starts, when its records and files are in place. */
 export async function passBootGate(cluster: string, name: string, context: SiteContext): Promise<void> {
   const { provider } = context;
   const topology = provider.topology(cluster);

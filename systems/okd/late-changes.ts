@@ -1,4 +1,4 @@
-/** What a change to the installer's inputs does once the installer has run: never a reinstall. */
+/** A change to the installer's inputs after it has run never reinstalls. This module says what happens instead. */
 import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../model/attributes";
 import type { Json } from "../../model/json";
@@ -17,7 +17,7 @@ export type Inputs = Pick<
   | "egress"
 >;
 
-/** By key of the site file: what follows the change, and how to make the cluster follow. */
+/** For each key of the site file, the text says what follows the change, and how to make the cluster follow. */
 export const LATE_EFFECTS: Readonly<Record<string, string>> = {
   release:
     "Set manageCluster: true to have a deploy upgrade it, or run `oc adm upgrade`. New nodes boot what the cluster runs.",
@@ -36,7 +36,7 @@ export const LATE_EFFECTS: Readonly<Record<string, string>> = {
   installConfig: "Change the cluster's own configuration with `oc`.",
 };
 
-/** The installer's inputs by key of the site file. */
+/** Returns the installer's inputs by key of the site file. */
 export function inputsByKey(inputs: Inputs): Record<string, unknown> {
   const { sshKey, proxy, imageDigestSources, ...rest } = JSON.parse(inputs.install_config) as Json;
   return {

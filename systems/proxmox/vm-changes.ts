@@ -1,14 +1,14 @@
-/** What bpg/proxmox will do to an existing VM, which its own plan does not say. */
+/** This module predicts what bpg/proxmox will do to an existing VM, which its own plan does not say. */
 import type { State } from "../../model/attributes";
 import type { hardwareAttributes } from "../boot-host/attributes";
 
 export type Hardware = State<typeof hardwareAttributes>;
 
-/** A VM's options as Proxmox's API gives them, pending changes included. */
+/** These are a VM's options as Proxmox's API gives them, pending changes included. */
 export type VmConfig = Readonly<Record<string, string | number | undefined>>;
 
 export interface Effect {
-  /** When the apply would fail half-way. Undefined: it goes through. */
+  /** This says when the apply would fail half-way. It is undefined if the apply goes through. */
   readonly fails?: "always" | "while running";
   readonly summary: string;
   readonly remedy: string;
@@ -18,13 +18,15 @@ interface Disk {
   readonly slot: string;
   readonly datastore: string;
   readonly sizeGiB: number;
-  /** Undefined for a disk that is not declared. */
+  /** The wanted size is undefined for a disk that is not declared. */
   readonly wantedGiB?: number;
 }
 
 const GIB_PER: Readonly<Record<string, number>> = { K: 2 ** -20, M: 2 ** -10, G: 1, T: 2 ** 10 };
 
-/** A member of an option such as `virtio=MAC,bridge=vmbr0`. The default member may come first, without its key. */
+/**
+ * Reads a member of an option such as `virtio=MAC,bridge=vmbr0`. The default member may come first, without its key.
+ */
 export function member(option: VmConfig[string], key: string, isDefault = false): string | undefined {
   const parts = option === undefined ? [] : String(option).split(",");
   const named = parts.find((part) => part.startsWith(`${key}=`))?.slice(key.length + 1);
@@ -33,7 +35,7 @@ export function member(option: VmConfig[string], key: string, isDefault = false)
 
 const volumeDatastore = (drive: VmConfig[string]): string => member(drive, "file", true)?.split(":")[0] ?? "";
 
-/** What the configuration asks of the drive in a slot. Undefined when it declares none there. */
+/** Returns what the configuration asks of the drive in a slot, or undefined when it declares none there. */
 function findWantedDrive(wanted: Hardware, slot: string): { datastore: string; size_gib: number | null } | undefined {
   const { drives, datastore, firmware, disks_gib } = wanted;
   if (drives) return drives[slot];
@@ -51,7 +53,7 @@ function listDisks(config: VmConfig, wanted: Hardware): Disk[] {
       return {
         slot,
         datastore: volumeDatastore(config[slot]),
-        // The provider rounds down too.
+        // bpg/proxmox rounds down too.
         sizeGiB: Math.floor(parseFloat(size) * (GIB_PER[size.slice(-1)] ?? 2 ** -30)),
         wantedGiB: findWantedDrive(wanted, slot)?.size_gib ?? undefined,
       };
@@ -60,7 +62,7 @@ function listDisks(config: VmConfig, wanted: Hardware): Disk[] {
 
 const listSlots = (slots: readonly string[]): string => slots.toSorted().join(" and ") || "none";
 
-/** The changes that a running VM takes only at its next start. */
+/** Lists the changes that a running VM takes only at its next start. */
 function coldChanges(config: VmConfig, wanted: Hardware): string[] {
   const pairs = {
     cores: [config.cores ?? 1, wanted.cores],
@@ -83,7 +85,9 @@ function coldChanges(config: VmConfig, wanted: Hardware): string[] {
 const describePort = (bridge?: string, vlan?: string | number | null): string =>
   `${bridge}${vlan ? `, VLAN ${vlan}` : ""}`;
 
-/** Whether the VM's id has gone to another guest. A changed name or MAC alone is an edit, which a deploy repairs. */
+/**
+ * Tells whether the VM's id has gone to another guest. A changed name or MAC alone is an edit, which a deploy repairs.
+ */
 export function isAnotherGuest(name: string, { mac }: Hardware, config: VmConfig): boolean {
   return mac !== null && config.name !== name && !String(config.net0).toLowerCase().includes(mac.toLowerCase());
 }

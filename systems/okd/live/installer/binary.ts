@@ -17,7 +17,7 @@ export interface Installer {
   run(args: readonly string[], signal?: AbortSignal): Promise<{ stdout: string; stderr: string }>;
 }
 
-/** The installer of a release: the one on PATH if it is that release, else a checked download. */
+/** Returns the installer on PATH if it is of this release, and otherwise a checked download. */
 export async function installerFor(release: string, egress: Egress, signal?: AbortSignal): Promise<Installer> {
   const onPath = await identify(NAME).catch(() => undefined);
   if (onPath?.release === release) return onPath;
@@ -36,7 +36,7 @@ export async function requireInstaller(release: string, egress: Egress, signal?:
 }
 
 async function identify(binary: string): Promise<Installer & { release?: string }> {
-  // These would swap the release's payload or images behind the site's back.
+  // The installer's own variables are dropped, since they would swap the release's payload or images unnoticed.
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^OPENSHIFT_INSTALL_|^(https?|no|all)_proxy$/i.test(name)),
   );
@@ -56,7 +56,7 @@ async function fetchInstaller(release: string, egress: Egress, signal?: AbortSig
   return exclusively(binary, async () => {
     if (existsSync(binary)) return binary;
     const file = await download(await findInstaller(release, egress, signal), egress, signal);
-    // One name, so that what a killed run has unpacked is overwritten and removed.
+    // The folder's name is fixed, so that what a killed run has unpacked is overwritten and removed.
     const unpacked = await cacheFolder(join("installers", release, "unpacking"));
     try {
       const { extract } = await import("tar");

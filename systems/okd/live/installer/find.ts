@@ -6,7 +6,7 @@ import type { Egress } from "../../../../net/egress";
 
 export class Unpublished extends SiteError {}
 
-/** The archive of a release's installer for this machine, in whichever repository lists it with a checksum. */
+/** Finds the archive of a release's installer for this machine, in whichever repository lists it with a checksum. */
 export async function findInstaller(release: string, egress: Egress, signal?: AbortSignal): Promise<Source> {
   const misses: string[] = [];
   for (const publisher of listPublishers(release)) {
@@ -22,7 +22,7 @@ export async function findInstaller(release: string, egress: Egress, signal?: Ab
   );
 }
 
-/** Checksums by file name. Undefined when the server has no such list. */
+/** Reads the checksums by file name, or returns undefined when the server has no such list. */
 async function readChecksums(
   url: string,
   egress: Egress,

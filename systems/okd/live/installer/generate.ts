@@ -12,7 +12,7 @@ import type { Installer } from "./binary";
 import { listWarnings } from "./log";
 
 export interface Inputs {
-  /** Complete, with its secrets. */
+  /** The config is complete, with its secrets. */
   readonly installConfig: Json;
   readonly mastersSchedulable: boolean;
   readonly manifests: Readonly<Record<string, string>>;
@@ -22,7 +22,7 @@ export interface Assets {
   readonly ignition: Record<Role, string>;
   readonly kubeconfig: string;
   readonly kubeadminPassword: string;
-  /** What the installer warned of, without secrets. */
+  /** These are the installer's warnings, without secrets. */
   readonly warnings: readonly string[];
 }
 
@@ -30,7 +30,7 @@ export interface Assets {
 export class InstallerRefusal extends SiteError {}
 
 const PREFIX = "okd-site-install-";
-/** Well beyond the time limits of the installer's two runs. */
+/** This age is well beyond the time limits of the installer's two runs. */
 const ABANDONED_AFTER_MS = 3_600_000;
 
 /** Works in a new private folder: in a used one the installer would hand out its old certificates again. */
@@ -107,11 +107,12 @@ async function addManifests(dir: string, manifests: Inputs["manifests"]): Promis
   }
 }
 
-/** Folders of runs that were killed. They hold private keys. */
+/** Removes the folders of runs that were killed, since they hold private keys. */
 export async function removeAbandoned(): Promise<void> {
   for (const name of (await readdir(tmpdir())).filter((each) => each.startsWith(PREFIX))) {
     const dir = join(tmpdir(), name);
-    // After a restart, another process may have the owner's id. Files follow the system's clock, whatever Date says.
+    // An old folder goes even if its process id is alive, since a restart reuses ids. Its age is measured by the
+    // system's clock, which files follow whatever Date says.
     const isOld = await stat(dir).then(
       ({ mtimeMs }) => performance.timeOrigin + performance.now() - mtimeMs > ABANDONED_AFTER_MS,
       () => false,
@@ -130,7 +131,7 @@ function hasEnded(pid: number): boolean {
   }
 }
 
-/** The boot images that belong to this installer. Any others fail to bootstrap its release. */
+/** Lists the boot images that belong to this installer. Any others fail to bootstrap its release. */
 export async function bootImages(installer: Installer): Promise<BootImages> {
   const images = findBootImages(JSON.parse((await installer.run(["coreos", "print-stream-json"])).stdout));
   if (images) return images;

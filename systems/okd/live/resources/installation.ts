@@ -16,7 +16,7 @@ import { readManifests, readPullSecret } from "../../../../project/local-files";
 import { type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { installation } from "../../attributes";
-import { FRESH_HOURS, START_OVER, ageInHours, hasExpired, readValidity } from "../../certificates";
+import { FRESH_HOURS, NO_DEADLINE, START_OVER, ageInHours, hasExpired, readValidity } from "../../certificates";
 import { chronyManifests } from "../../chrony";
 import { lateChanges } from "../../late-changes";
 import { UnusableBootSource, followBootSource } from "../client/boot-source";
@@ -29,7 +29,7 @@ const PROBE_MS = 5000;
 const WARNING_REMEDY =
   "The install goes on. If that is not what you meant, correct the site and raise installAttempt to install again.";
 
-/** install-config.yaml with the secrets that only the deploying machine has. */
+/** Completes install-config.yaml with the secrets that only the deploying machine has. */
 function completeConfig(planned: Installation, egress: Egress, projectDir: string): Json {
   const config = JSON.parse(planned.install_config) as Json;
   const { proxy } = config;
@@ -97,12 +97,12 @@ export const installationResource: Resource<typeof installation.attributes, Sess
   async read(state, context) {
     await removeAbandoned();
     if (state.bootstrapping && (await probeBootstrap(state, context.provider)).state !== "complete") return state;
-    return followCluster({ ...state, bootstrapping: false, boot_deadline: "" }, context);
+    return followCluster({ ...state, bootstrapping: false, boot_deadline: NO_DEADLINE }, context);
   },
 
   async plan({ prior, planned, replace }, context) {
     if (!prior) {
-      // Known now, so that the bootstrap node's count is.
+      // These values are set when planning, since the bootstrap node's `count` must be known then.
       planned.bootstrapping = true;
       planned.installed_release = planned.release;
       planned.installed_schedulable = planned.masters_schedulable;
