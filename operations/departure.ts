@@ -21,7 +21,7 @@ export function noteReplacement(
 }
 
 /** A node that is destroyed while it is still declared goes down with its whole cluster. */
-function goesWithCluster(node: Member, { provider, memo }: SiteContext): boolean {
+export function goesWithCluster(node: Member, { provider, memo }: SiteContext): boolean {
   if (typeof memo.clusterStays === "boolean") return !memo.clusterStays;
   return mayDestroy(node, provider) && (declaredCluster(node, provider)?.nodes.includes(node.name) ?? true);
 }

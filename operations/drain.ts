@@ -56,9 +56,23 @@ export async function drain(
 ): Promise<void> {
   if (!(await cordon(client, name))) return;
   const blockers = await evictPods(client, name, timeoutMs, signal);
-  if (blockers.length === 0) return void (await patchNode(client, name, { [DRAINED]: "true" }));
+  if (blockers.length === 0) return markDrained(client, name);
   await uncordon(client, name);
   throw blockedDrain(name, blockers, "Then deploy again.");
+}
+
+export async function markDrained(client: KubernetesClient, name: string): Promise<void> {
+  await patchNode(client, name, { [DRAINED]: "true" });
+}
+
+export async function isDrained(client: KubernetesClient, name: string): Promise<boolean> {
+  return (await client.find<KubeNode>(nodePath(name)))?.metadata.annotations?.[DRAINED] !== undefined;
+}
+
+/** Puts a drained node back into service, when its machine stays after all. */
+export async function undoDrain(client: KubernetesClient, name: string): Promise<void> {
+  await uncordon(client, name);
+  await patchNode(client, name, { [DRAINED]: null });
 }
 
 /** Returns the pods that are still there, each with the reason. */
@@ -99,8 +113,7 @@ export async function deleteNode(client: KubernetesClient, name: string): Promis
 
 /** Removes what a drained machine left behind under a name that a new machine now takes. */
 export async function deleteDrainedNode(client: KubernetesClient, name: string): Promise<void> {
-  const node = await client.find<KubeNode>(nodePath(name));
-  if (node?.metadata.annotations?.[DRAINED] !== undefined) await deleteNode(client, name);
+  if (await isDrained(client, name)) await deleteNode(client, name);
 }
 
 /** Whether a node is Ready, and is not what a drained machine has left behind. */

@@ -6,6 +6,7 @@ import type { Kind } from "../model/review/part";
 import { byName, groupBy, show } from "../model/review/values";
 import { IDENTITY } from "../systems/okd/review";
 import { type Change, highest } from "./change";
+import { describeMemberChange } from "./control-plane";
 import { findCutOffs } from "./cut-off";
 import type { Description, Descriptions, Part } from "./describe";
 import type { Difference } from "./diff";
@@ -72,7 +73,8 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
     if (part.kind !== "node") return plain;
     const disks = old.get(`disk ${part.key}`) ?? [];
     const members = old.get(`master ${show(head.before?.facts.domain)}`) ?? [];
-    return { ...plain, ...ofNode(story, disks, members.length) };
+    const told = { ...plain, ...ofNode(story, disks, members.length) };
+    return { ...told, details: [...told.details, ...listEtcdDetails(head, sides, stories)] };
   };
   return stories.map((story) => {
     const change = tell(story);
@@ -86,6 +88,24 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
       details: [...cuts, ...loosened, ...change.details],
     };
   });
+}
+
+/** Only for a control-plane node of a cluster that is neither installed nor destroyed by the same plan. */
+function listEtcdDetails(
+  { action, part, before = part }: Difference,
+  sides: Descriptions,
+  all: readonly Story[],
+): string[] {
+  const { role, domain } = before.facts;
+  const isRebuilt = ({ head }: Story): boolean =>
+    head.part.kind === "cluster" && isWhole(head) && (head.before ?? head.part).name === domain;
+  if (role !== "master" || all.some(isRebuilt)) return [];
+  const count = (side: Description): number =>
+    [...side.values()].filter(({ kind, facts }) => kind === "node" && facts.role === role && facts.domain === domain)
+      .length;
+  const counts = { before: count(sides.before), after: count(sides.after) };
+  if (counts.before === 0) return [];
+  return describeMemberChange(action, action !== "remove" && part.facts.role === "master", counts);
 }
 
 /** Lists the entries that come or go with a whole service. Those of nodes are only counted. */

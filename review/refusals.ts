@@ -4,6 +4,7 @@ import { bootIso } from "../systems/boot-host/attributes";
 import { cluster, installation, node as nodeResource } from "../systems/okd/attributes";
 import { MAX_REPLACED_WORKERS } from "../systems/okd/rollout-limit";
 import { listReleaseBlockers, listUnwaived } from "../systems/okd/upgrade-blockers";
+import { findMasterRefusals } from "./control-plane";
 import type { ResourceChange } from "./plan";
 
 /** A node that both files declare. */
@@ -90,13 +91,14 @@ export function predictRefusals(base: Topology, head: Topology, resources: reado
     const fresh = declared.get(old.fqdn);
     return fresh ? [{ old, fresh, isReplaced: wiped.has(old.fqdn) }] : [];
   });
-  const losesMaster = members.some(({ role, fqdn }) => role === "master" && wiped.has(fqdn));
+  const isUnlocked = unlocks(head, base.domain);
   return [
-    ...(losesMaster && !unlocks(head, base.domain) ? ["this, unless the site sets allowDestroy: true"] : []),
+    ...(isReinstall && !isUnlocked ? ["this, unless the site sets allowDestroy: true"] : []),
     ...kept.flatMap((node) => findDiskRefusal(node, isReinstall) ?? []),
     ...(isReinstall
       ? []
       : [
+          ...findMasterRefusals(base, head, wiped, isUnlocked),
           ...kept.flatMap((node) => findHeldAddresses(node, kept)),
           ...findRolloutRefusals(kept, resources),
           ...findRouterRefusals(base, head, kept),

@@ -28,7 +28,10 @@ function isAskedFor({ vm, position }: Disk, old: Topology, fresh: Topology): boo
   const [was, is] = [old, fresh].map(({ nodes }) => nodes.find(({ fqdn }) => fqdn === vm));
   // The boot host and bootstrap hold nothing that a deploy does not put there.
   if (!was || was.role === "bootstrap") return true;
-  if (was.role === "master" && position === 0 && allowDestroy !== true && allowDestroy !== old.domain) return false;
+  if (was.role === "master" && position === 0 && allowDestroy !== true && allowDestroy !== old.domain) {
+    const staying = old.masters.filter(({ fqdn }) => fresh.masters.some((master) => master.fqdn === fqdn));
+    if (staying.length < 3 || (is && is.generation <= was.generation)) return false;
+  }
   if (!is || is.generation > was.generation) return true;
   const [had, has] = [was, is].map((node) => node.vm?.dataDisksGiB ?? []);
   if (position > 0) return position > has.length && has.every((size, index) => size === had[index]);

@@ -1,4 +1,4 @@
-import { Rig, errorCount, succeeded } from "../support/rig";
+import { Rig, errorCount } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
 import { DAY, eventsDuring, installerRuns, readyNodes, vmNames } from "../support/world";
 
@@ -98,12 +98,11 @@ describe("on an installed cluster", () => {
     expect((await rig.plan()).summary).toContain("delete+create okdsite_installation.site_cluster");
   });
 
-  test("with allowDestroy, a replaced and a removed control-plane node each warn of their etcd member", async () => {
+  test("even with allowDestroy, a control-plane node is not replaced while another is removed", async () => {
     rig.site.allowDestroy = true;
     rig.site.controlPlane.nodes["master-1"] = "192.168.50.31";
     delete rig.site.controlPlane.nodes["master-2"];
-    const { text } = succeeded(await rig.tryPlan());
-    expect(text.match(/(?<=The etcd member of )master-\d/g)!.sort()).toEqual(["master-1", "master-2"]);
+    expect((await rig.tryPlan()).text).toContain("out of the control plane together. [one-at-a-time]");
   });
 
   test("a new release, key, proxy or size only warns, and says what it does not change", async () => {

@@ -107,8 +107,8 @@ describe("the plan refuses", () => {
     expect(await refusal().finally(() => (storage.content = content))).toContain("[no-images-content]");
   });
 
-  test("a control-plane node's new generation, when allowDestroy names another cluster", async () => {
-    rig.site.controlPlane.nodes["master-0"] = { ip: "192.168.50.11", generation: 2 };
+  test("a control-plane node's new address, when allowDestroy names another cluster", async () => {
+    rig.site.controlPlane.nodes["master-0"] = FREE;
     rig.site.allowDestroy = "dev.example.com";
     expect(await refusal()).toContain("allowDestroy names dev.example.com, but this cluster is prod02.");
   });

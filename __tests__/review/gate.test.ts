@@ -113,10 +113,7 @@ describe("a node's generation", () => {
     ]);
   });
 
-  test("does not unlock the control plane, a trade of addresses or the last router", () => {
-    expect(refusals(set("controlPlane.nodes.master-0", { ip: "192.168.50.11", generation: 2 }))).toEqual([
-      "this, unless the site sets allowDestroy: true.",
-    ]);
+  test("does not unlock a trade of addresses or the last router", () => {
     expect(refusals(worker({ generation: 3, ip: "192.168.50.22" }), worker({ ip: "192.168.50.21" }, 1))).toEqual([
       expect.stringContaining("to give worker-0 192.168.50.22 while worker-1 holds it"),
       expect.stringContaining("to give worker-1 192.168.50.21 while worker-0 holds it"),

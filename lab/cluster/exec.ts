@@ -85,7 +85,7 @@ export class Exec {
   }
 }
 
-function renderStatus(exitCode: number): object {
+export function renderStatus(exitCode: number): object {
   if (exitCode === 0) return { metadata: {}, status: "Success" };
   return {
     metadata: {},

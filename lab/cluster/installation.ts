@@ -11,6 +11,7 @@ import type { Intercept } from "../request-hook";
 import { kubernetesApi } from "./api";
 import { issueSecrets, reportEndpoints, reportEtcdPod, reportOperand } from "./control-plane";
 import { type CsrRecord, Csrs } from "./csrs";
+import { createEtcdctl } from "./etcdctl";
 import { Exec, upgradesThrough } from "./exec";
 import { Etcd } from "./etcd";
 import { Expiry } from "./expiry";
@@ -105,6 +106,7 @@ export class Installation {
     this.versionOperator = new VersionOperator(this.store, payload, this.pools, { ...around, clock: steady, stepMs });
     this.access = new NodeAccess({ ...around, payload, store: this.store, etcd: this.etcd });
     this.exec.programs.push(
+      createEtcdctl(this.etcd),
       this.access.chroot((node) => this.certified("serving").find(({ hostname }) => hostname === node)),
     );
     this.reportEtcd(false);

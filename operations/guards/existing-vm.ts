@@ -26,7 +26,7 @@ export async function findVm(
 }
 
 /** False when Proxmox cannot be asked. */
-export async function isVmGone({ proxmox, id }: Vm, session: Session): Promise<boolean> {
+export async function isVmGone({ proxmox, id }: Pick<Vm, "proxmox" | "id">, session: Session): Promise<boolean> {
   const all = await session.vms(proxmox)?.catch(() => undefined);
   return all !== undefined && !all.some(({ vmid }) => vmid === id);
 }

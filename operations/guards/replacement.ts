@@ -5,6 +5,7 @@ import { listStates } from "../../project/stacks";
 import { type Change, type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
 import type { Session, SiteContext } from "../../provider/session";
 import { admission, type node } from "../../systems/okd/attributes";
+import { adviseGeneration, isOnlyMaster } from "../members/plan";
 import { guard, isUnfinished } from "./control-plane";
 import { isVmGone, requireIdIsFree, requireNotMigrated } from "./existing-vm";
 import { compareGeneration, dataDisksAtStake, storedGeneration } from "./generation";
@@ -44,16 +45,18 @@ async function checkGoneVm(prior: Node, vmId: number, isRaised: boolean, context
   const { provider } = context;
   const isMaster = prior.role === "master";
   const summary = `${prior.name}: its VM is gone. Proxmox has no VM ${vmId}. [vm-gone]`;
-  const needsConsent = isMaster || (dataDisks(prior).length > 0 && !isRaised);
+  const needsConsent = (isMaster || dataDisks(prior).length > 0) && !isRaised;
   if (!needsConsent || mayDestroy(prior, provider) || (await isUnfinished(prior, provider)))
     return context.warn(summary, "This plan builds the node again, with empty disks.");
+  const next = storedGeneration(prior) + 1;
+  const rebuild = `To replace it, set its generation to ${next}: the deploy then removes its etcd member and builds it again. That needs most of the control plane to be running.`;
   const ways = isMaster
     ? [
-        "To build it again with an empty disk, remove its etcd member with etcdctl, and deploy once with allowDestroy: true. That needs most of the control plane to be running.",
+        ...(isOnlyMaster(prior, provider) ? [] : [rebuild]),
         "To give up the cluster, set allowDestroy: true, and destroy it or raise installAttempt.",
       ]
     : [
-        `To build it again with empty data disks, set its generation to ${storedGeneration(prior) + 1}.`,
+        `To build it again with empty data disks, set its generation to ${next}.`,
         "To do without it, remove it from the site.",
       ];
   throw new SiteError(
@@ -80,12 +83,13 @@ export async function checkReplacement(
   if (prior.vm && vm && replace.size === 1 && (losesData || !mayDestroy(prior, provider)))
     await requireNotMigrated(prior.vm, vm, provider);
   const cause = describeCause(prior, planned);
-  // The admission resource has already guarded a reinstall.
-  if (prior.role === "master" && !isReinstalled)
+  // The admission resource has already guarded a reinstall and a new generation.
+  if (prior.role === "master" && !isReinstalled && !isRaised)
     await guard(
       prior,
       `replace the machine of the control-plane node ${prior.name} with an empty one, because ${cause}`,
       provider,
+      adviseGeneration(prior, provider),
     );
   if (losesData && !(await isUnfinished(prior, provider))) throw dataDisksAtStake(prior, dataDisks(prior), cause);
 }

@@ -9,6 +9,7 @@ import type { Payload } from "../../../lab/cluster/payload";
 import { type Identity, createAuthority, issue, longLived } from "../../../lab/pki";
 import { PATHS } from "../../../systems/okd/kubernetes";
 import type { Draft } from "../../support/sites";
+import { CRDS, standInCrd } from "./crds";
 import { scratch } from "./host";
 import { Program, conda, eventually } from "./programs";
 
@@ -23,7 +24,7 @@ const OPENSHIFT_KINDS = {
 /** A client certificate, or a token. */
 export type Login = Identity | string;
 
-const flags = (values: object) => Object.entries(values).map(([name, value]) => `--${name}=${value}`);
+export const flags = (values: object) => Object.entries(values).map(([name, value]) => `--${name}=${value}`);
 
 export class Kubernetes {
   /** The token with which a new machine asks for its first certificate. */
@@ -35,6 +36,13 @@ export class Kubernetes {
   constructor(readonly payload: Payload) {}
 
   async start(): Promise<void> {
+    this.launch("etcd", { "data-dir": join(this.dir, "etcd") });
+    await this.startOn(["http://127.0.0.1:2379"]);
+    await this.addOpenshiftObjects();
+  }
+
+  /** Plain Kubernetes, on an etcd that runs already. */
+  async startOn(etcdServers: readonly string[]): Promise<void> {
     const { payload, dir } = this;
     const file = (name: string, content: string) => (writeFileSync(join(dir, name), content), join(dir, name));
     const [admins, kubelets] = [payload.identity("admin-kubeconfig-signer"), payload.identity("kubelet-signer")];
@@ -48,9 +56,8 @@ export class Kubernetes {
     const tokenKey = file("token.key", privateKey.export({ type: "sec1", format: "pem" }).toString());
     const audit = { level: "Metadata", users: ["system:admin"], omitStages: ["RequestReceived"] };
 
-    this.launch("etcd", { "data-dir": join(dir, "etcd") });
     this.launch("kube-apiserver", {
-      "etcd-servers": "http://127.0.0.1:2379",
+      "etcd-servers": etcdServers.join(),
       "bind-address": "127.0.0.1",
       "secure-port": API_PORT,
       "advertise-address": "192.0.2.1",
@@ -96,7 +103,6 @@ export class Kubernetes {
       "leader-elect": false,
       "secure-port": 0,
     });
-    await this.addOpenshiftObjects();
   }
 
   /** The answer's JSON. Anything but success is an error. */
@@ -159,19 +165,7 @@ export class Kubernetes {
   }
 
   private async addOpenshiftObjects(): Promise<void> {
-    for (const [kind, group] of Object.entries(OPENSHIFT_KINDS)) {
-      const plural = `${kind.toLowerCase()}s`;
-      const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-      await this.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
-        metadata: { name: `${plural}.${group}` },
-        spec: {
-          group,
-          scope: "Cluster",
-          names: { kind, plural },
-          versions: [{ name: "v1", served: true, storage: true, schema }],
-        },
-      });
-    }
+    for (const [kind, group] of Object.entries(OPENSHIFT_KINDS)) await this.call("POST", CRDS, standInCrd(kind, group));
     const create = (kind: keyof typeof OPENSHIFT_KINDS, name: string) => {
       const apiVersion = `${OPENSHIFT_KINDS[kind]}/v1`;
       const object = { apiVersion, kind, metadata: { name } };

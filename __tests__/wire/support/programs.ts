@@ -14,6 +14,7 @@ const ENV = { PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 
 export class Program {
   stdout = "";
+  stderr = "";
   /** Both streams. */
   output = "";
   running = true;
@@ -31,7 +32,7 @@ export class Program {
     });
     this.pid = child.pid!;
     child.stdout.on("data", (data) => ((this.stdout += data), (this.output += data)));
-    child.stderr.on("data", (data) => (this.output += data));
+    child.stderr.on("data", (data) => ((this.stderr += data), (this.output += data)));
     child.on("error", (error) => (this.output += error.message));
     this.exited = new Promise((resolve) => child.on("close", (status) => ((this.running = false), resolve(status))));
   }

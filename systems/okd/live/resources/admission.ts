@@ -1,15 +1,27 @@
 import { randomUUID } from "node:crypto";
 import type { State } from "../../../../model/attributes";
+import { createOperationContext } from "../../../../operations/context";
 import { depart, noteReplacement } from "../../../../operations/departure";
 import { deleteNode } from "../../../../operations/drain";
 import { guard, requireUnexpired } from "../../../../operations/guards/control-plane";
+import { isVmGone } from "../../../../operations/guards/existing-vm";
 import { passBootGate } from "../../../../operations/guards/gates";
 import { compareGeneration, loweredGeneration } from "../../../../operations/guards/generation";
 import { requireVmIsNotLeft } from "../../../../operations/guards/lost-vm";
 import { requireAddressIsFree } from "../../../../operations/guards/replacement";
+import { leavesEtcd } from "../../../../operations/members/apply";
+import {
+  adviseGeneration,
+  isSpare,
+  isUndeclared,
+  planMasterRemoval,
+  planMasterReplacement,
+  requireRemovalConsent,
+} from "../../../../operations/members/plan";
+import { retireMember } from "../../../../operations/members/retire";
 import { noteSharedChange } from "../../../../operations/rollout/shared-changes";
 import type { Planned, Resource } from "../../../../provider/protocol/types";
-import type { Session } from "../../../../provider/session";
+import type { Session, SiteContext } from "../../../../provider/session";
 import { admission } from "../../attributes";
 
 type Admission = State<typeof admission.attributes>;
@@ -34,6 +46,19 @@ function describeHarm(prior: Admission, planned: Planned<Admission>): string {
   return `replace the control-plane node ${prior.name} with an empty one, because its ${key} changes`;
 }
 
+/** For a control-plane node that the plan replaces. A new generation is consent to lose that node, and no more. */
+async function requireConsent(
+  prior: Admission,
+  planned: Planned<Admission>,
+  isRaised: boolean,
+  { provider, memo }: SiteContext,
+): Promise<void> {
+  const harm = describeHarm(prior, planned);
+  if (!memo.clusterStays) return guard(prior, harm, provider);
+  if (planned.role !== "master" && !(await isSpare(prior, provider))) return guard(prior, harm, provider);
+  if (!isRaised) await guard(prior, harm, provider, adviseGeneration(prior, provider));
+}
+
 export const admissionResource: Resource<typeof admission.attributes, Session> = {
   declaration: admission,
   async plan(change, context) {
@@ -47,12 +72,18 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
     noteReplacement(change, context);
     // A node under a new address or MAC must go alone, also where this library does not keep its records.
     if (replace.has("ip") || replace.has("mac") || replace.has("name")) noteSharedChange(provider);
-    if (prior.role === "master") await guard(prior, describeHarm(prior, planned), provider);
-    if (context.memo.clusterStays) await requireAddressIsFree(prior, planned, provider);
+    if (prior.role === "master") await requireConsent(prior, planned, generation === "raised", context);
+    if (!context.memo.clusterStays) return;
+    await requireAddressIsFree(prior, planned, provider);
+    if (prior.role === "master")
+      await planMasterReplacement(prior, prior.vm !== null && (await isVmGone(prior.vm, provider)), context);
   },
-  async planDelete(state, { provider }) {
-    if (state.role === "master")
-      await guard(state, `destroy the control-plane node ${state.name}`, provider, "Keep it");
+  async planDelete(state, context) {
+    const { provider } = context;
+    if (state.role === "master") {
+      await requireRemovalConsent(state, provider);
+      if (isUndeclared(state, provider)) await planMasterRemoval(state, context);
+    }
     if (state.vm) await requireVmIsNotLeft(state.vm, provider);
   },
   async create(planned, context) {
@@ -61,5 +92,8 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
     if (planned.boot_deadline === "") await passBootGate(planned.cluster, planned.name, context);
     return { ...planned, id: randomUUID() };
   },
-  delete: (state, context) => depart(state, context, (client) => deleteNode(client, state.name)),
+  async delete(state, context) {
+    if (await leavesEtcd(state, context)) await retireMember(createOperationContext(state, context), state);
+    else await depart(state, context, (client) => deleteNode(client, state.name));
+  },
 };

@@ -4,6 +4,7 @@ import { SiteError, describeCause } from "../../../../model/errors";
 import { poll } from "../../../../net/retry";
 import { failedWait } from "../../../../operations/diagnosis";
 import { guard, requireUnexpired } from "../../../../operations/guards/control-plane";
+import { noteDissolved, settleControlPlane } from "../../../../operations/members/apply";
 import type { Resource } from "../../../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../../../provider/session";
 import { cluster } from "../../attributes";
@@ -146,7 +147,9 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
       (name) => !isDeepStrictEqual(planned.nodes[name], prior.nodes[name]),
     );
     if (awaited.length > 0) await waitFor(planned, awaited, false, context);
+    if (!isDeepStrictEqual(planned.nodes, prior.nodes)) await settleControlPlane(planned, awaited, context);
     await applyRelease(planned, prior, context);
     return planned;
   },
+  delete: (state, { provider }) => noteDissolved(state, provider),
 };

@@ -5,11 +5,19 @@ import { depart, lastRouterNode, noteReplacement, strandsRouters } from "../../.
 import { diagnose } from "../../../../operations/diagnosis";
 import { deleteDrainedNode, drain } from "../../../../operations/drain";
 import { guard, isUnfinished, probeBootstrap, requireUnexpired } from "../../../../operations/guards/control-plane";
-import { checkVmChanges, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
+import { checkVmChanges, isVmGone, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
 import { checkBootChain, checkPlacement, checkSurroundings } from "../../../../operations/guards/gates";
+import { storedGeneration } from "../../../../operations/guards/generation";
 import { requireVmIsIdle, requireVmIsNew } from "../../../../operations/guards/lost-vm";
-import { checkNotDisplaced, declaredCluster, storedDomain } from "../../../../operations/guards/ownership";
+import { checkNotDisplaced, storedDomain } from "../../../../operations/guards/ownership";
 import { checkReplacement, dataDisks, requireDisksStay } from "../../../../operations/guards/replacement";
+import { clearPredecessor, leavesEtcd, releaseMaster } from "../../../../operations/members/apply";
+import {
+  isUndeclared,
+  planMasterReplacement,
+  requireRemovalConsent,
+  warnOfRunningMachine,
+} from "../../../../operations/members/plan";
 import { findAbsentees, planTurn } from "../../../../operations/rollout/plan";
 import { noteStart, takeTurn } from "../../../../operations/rollout/turns";
 import { type Planned, type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
@@ -46,12 +54,16 @@ async function planStart(planned: Planned<Node>, context: SiteContext): Promise<
   }
 }
 
-/** Without the Machine API, OKD neither removes a dead member nor adds a new one beside it. */
-function warnOfEtcdMember({ name }: Node, context: SiteContext): void {
-  context.warn(
-    `The etcd member of ${name} is not removed`,
-    "Remove it with etcdctl, as OKD's guide to replacing an etcd member describes: no new node joins etcd before that. " +
-      "Take one control-plane node at a time, since the cluster stops once half of the members are gone.",
+/** The admission resource plans the replacement of a control-plane node, unless only its machine changes. */
+async function planMaster(prior: Node, planned: Planned<Node>, context: SiteContext): Promise<void> {
+  const { provider } = context;
+  if (await isUnfinished(prior, provider)) return;
+  if (!prior.vm) warnOfRunningMachine(prior, context);
+  if (planned.admission !== prior.admission) return;
+  if (prior.vm) return planMasterReplacement(prior, await isVmGone(prior.vm, provider), context);
+  throw new SiteError(
+    `The VM of ${prior.name} would start beside its physical machine, which is still a member of etcd.`,
+    `Also raise its generation to ${storedGeneration(prior) + 1}, so that the member is removed first.`,
   );
 }
 
@@ -92,7 +104,7 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
     noteReplacement(change, context);
     await checkReplacement(change, prior, context);
     if (!memo.clusterStays) return;
-    if (prior.role === "master") warnOfEtcdMember(prior, context);
+    if (prior.role === "master") await planMaster(prior, planned, context);
     if (prior.role !== "worker" || (await isUnfinished(prior, provider))) return;
     const absentees = await findAbsentees(prior, provider);
     // A worker that is on its way back can run the routers by the time this one has its turn.
@@ -104,10 +116,10 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
     const { provider } = context;
     if ((await checkNotDisplaced(storedDomain(state, provider), provider)) === "refused") return;
     if (state.vm) await requireVmIsOurs(state.vm, provider);
-    const isLeaving = declaredCluster(state, provider)?.nodes.includes(state.name) === false;
+    const isLeaving = isUndeclared(state, provider);
     if (state.role === "master") {
-      await guard(state, `destroy the control-plane node ${state.name}`, provider, "Keep it");
-      if (isLeaving) warnOfEtcdMember(state, context);
+      await requireRemovalConsent(state, provider);
+      if (isLeaving && !state.vm) warnOfRunningMachine(state, context);
     } else if (isLeaving) {
       if (state.role === "worker") await requireRoutersStay(state, provider);
     } else if (dataDisks(state).length > 0 && provider.clusters().some(({ nodes }) => nodes.includes(state.name))) {
@@ -115,15 +127,20 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
     }
   },
 
-  async create(planned, { provider }) {
+  async create(planned, context) {
+    const { provider } = context;
     // Before bootstrap has completed there is no API, and no Node either.
-    if (planned.boot_deadline === "")
-      await deleteDrainedNode(provider.kubernetes(planned), planned.name).catch(() => undefined);
+    if (planned.boot_deadline === "") {
+      if (planned.role === "master") await clearPredecessor(planned, context);
+      else await deleteDrainedNode(provider.kubernetes(planned), planned.name).catch(() => undefined);
+    }
     const started_at = new Date().toISOString();
     noteStart(planned.name, started_at, provider);
     return { ...planned, started_at };
   },
 
-  delete: (state, context) =>
-    depart(state, context, (client) => takeTurn(state, context, () => drainNode(client, state, context))),
+  async delete(state, context) {
+    if (await leavesEtcd(state, context)) await releaseMaster(state, context);
+    else await depart(state, context, (client) => takeTurn(state, context, () => drainNode(client, state, context)));
+  },
 };
