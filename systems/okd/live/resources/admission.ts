@@ -23,6 +23,7 @@ import { noteSharedChange } from "../../../../operations/rollout/shared-changes"
 import type { Planned, Resource } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { admission } from "../../attributes";
+import { isBootstrapDone } from "../../certificates";
 
 type Admission = State<typeof admission.attributes>;
 
@@ -89,7 +90,7 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
   async create(planned, context) {
     requireUnexpired(planned.boot_deadline, `${planned.name} is not started`);
     // During an install, the gate before the first node covers them all.
-    if (planned.boot_deadline === "") await passBootGate(planned.cluster, planned.name, context);
+    if (isBootstrapDone(planned.boot_deadline)) await passBootGate(planned.cluster, planned.name, context);
     return { ...planned, id: randomUUID() };
   },
   async delete(state, context) {
