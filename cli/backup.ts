@@ -11,6 +11,8 @@ export function backup(
     for (const { name, bytes } of Object.values(manifest.files))
       console.log(`  ${name}, ${Math.ceil(bytes / 1024).toLocaleString("en")} KiB`);
     console.log("These files hold every secret of the cluster. Keep them out of git, and a copy outside the site.");
+    if (!context.topology.site.sshKey)
+      console.log("Warning: a restore logs in to the nodes over SSH, and the site has no sshKey.");
     return 0;
   });
 }

@@ -3,7 +3,7 @@ import { SiteError, describeCause } from "../model/errors";
 import { valueAt } from "../model/json";
 import { exclusively } from "../net/lock";
 import { poll } from "../net/retry";
-import { BackupDraft, type StoredBackup, findAutomaticFolder } from "../project/backups";
+import { BackupDraft, type StoredBackup, findAutomaticFolder, isPrivate } from "../project/backups";
 import { type BackupManifest, type BackupPart, parseChecksums } from "../systems/okd/backup/manifest";
 import { SCRIPTS, readNodeIdentity } from "../systems/okd/backup/node";
 import { SCRATCH } from "../systems/okd/backup/pod";
@@ -42,6 +42,8 @@ export function takeBackup(context: Context, request: BackupRequest): Promise<St
     try {
       const backup = await tryNodes(context, request, draft);
       report(`Backed up ${client.domain} as ${backup.path}.`);
+      if (!(await isPrivate(backup)))
+        report(`Warning: ${backup.dir} ignores mode 0600, so others may read the backup.`);
       return backup;
     } finally {
       await draft.discard();

@@ -1,7 +1,7 @@
 /** Folders of backups on this machine. A backup holds every secret of its cluster. */
 import { existsSync } from "node:fs";
 import { mkdir, open, readFile, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { SiteError, errorMessage } from "../model/errors";
 import { locate } from "../model/locate";
 import { decode } from "../model/text";
@@ -46,7 +46,7 @@ export class BackupDraft {
 
   /** A folder that is made here, or that `isOurs`, gets a .gitignore that hides all of it. */
   static async begin(folder: string, cluster: string, isOurs: boolean): Promise<BackupDraft> {
-    const draft = new BackupDraft(resolve(folder), cluster);
+    const draft = new BackupDraft(locate(folder, "."), cluster);
     await draft.write(async () => {
       const isNew = (await mkdir(draft.dir, { recursive: true, mode: 0o700 })) !== undefined;
       const ignore = join(draft.dir, ".gitignore");
@@ -118,13 +118,18 @@ export class BackupDraft {
   }
 }
 
+/** False on a file system without modes, such as a Windows drive under WSL. */
+export async function isPrivate({ path }: StoredBackup): Promise<boolean> {
+  return ((await stat(path)).mode & 0o077) === 0;
+}
+
 async function readChecksum(path: string): Promise<Checksum> {
   return { bytes: (await stat(path)).size, sha256: await hashOfFile(path) };
 }
 
 /** The backup whose manifest `from` names, or the newest of this cluster in the folder `from`. Its files are checked. */
 export async function openBackup(from: string, cluster: string): Promise<StoredBackup> {
-  const backups = await Promise.all((await listManifests(resolve(from))).map(readManifest));
+  const backups = await Promise.all((await listManifests(locate(from, "."))).map(readManifest));
   const [newest] = backups
     .filter(({ manifest }) => manifest.cluster === cluster)
     .sort((a, b) => Date.parse(b.manifest.takenAt) - Date.parse(a.manifest.takenAt));

@@ -1,6 +1,7 @@
 import { appendFileSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { valueAt } from "../../model/json";
+import { AccessError } from "../../net/credentials";
 import { generateKeyPair } from "../../net/ssh";
 import { takeBackup } from "../../operations/backup";
 import { waitForHealth } from "../../operations/health";
@@ -153,6 +154,12 @@ test("a cluster that has lost its quorum comes back on the node that is left", a
   expect(describeRestore(plan).join("\n")).toMatch(
     /back on master-2[^]*Delete the Node master-1[^]*No answer from master-0, master-1/,
   );
+  const report = jest.fn();
+  const proxmox = () => {
+    throw new AccessError("unreachable", "Proxmox does not answer.", "Start it.");
+  };
+  expect(await planRestore({ ...context(), proxmox, report }, { from: backup.dir })).toEqual(plan);
+  expect(report.mock.calls).toEqual([[expect.stringContaining("these are off: master-0, master-1")]]);
   await runRestore(context(), plan);
   expectRestored(1);
   expect(installation().nodes.masters.map(({ metadata }) => metadata.name)).toEqual([last.fqdn]);

@@ -1,6 +1,7 @@
 /** Everything that a restore checks before it changes anything, and what it then tells the user. */
 import { SiteError, describeCause } from "../../model/errors";
 import type { Node, Topology } from "../../model/topology";
+import { AccessError } from "../../net/credentials";
 import { Unreachable } from "../../net/ssh";
 import { type StoredBackup, openBackup } from "../../project/backups";
 import { type BackupManifest, describeTime } from "../../systems/okd/backup/manifest";
@@ -83,20 +84,33 @@ function requireMatch({ node, infraId, release }: Host, { path, manifest }: Stor
 }
 
 /** An etcd that cannot be stopped would go on with the old data, beside the restored one. */
-async function requireLostNodesOff({ proxmox }: RestoreContext, { hosts, lost, isApiUp }: FullRestore): Promise<void> {
+async function requireLostNodesOff(
+  { proxmox, report }: RestoreContext,
+  { hosts, lost, isApiUp }: FullRestore,
+): Promise<void> {
   const refuse = (nodes: readonly Node[], evidence: string): SiteError =>
     new SiteError(
       `etcd cannot be stopped on ${listNames(nodes)}: SSH gets no answer there, yet ${evidence}. Nothing was changed.`,
       "Let this machine reach port 22 there, or power off what is broken. Then run the restore again.",
     );
   if (isApiUp && lost.length > hosts.length) throw refuse(lost, "the API works, so the cluster has its quorum");
+  // Proxmox may have died with the nodes, and that must not stand in the way of the restore.
+  const running = await listRunning(proxmox, lost).catch((error: unknown) => {
+    if (!(error instanceof AccessError)) throw error;
+    report(`Warning: make sure yourself that these are off: ${listNames(lost)}. ${error.summary}`);
+    return [];
+  });
+  if (running.length > 0) throw refuse(running, "Proxmox shows a running VM");
+}
+
+async function listRunning(proxmox: RestoreContext["proxmox"], nodes: readonly Node[]): Promise<Node[]> {
   const running: Node[] = [];
-  for (const node of lost.filter(({ vm }) => vm)) {
+  for (const node of nodes.filter(({ vm }) => vm)) {
     const vm = (await proxmox().vms()).find(({ vmid }) => vmid === node.vm?.id);
     // A VM on a Proxmox host that is down has the status "unknown", and asking that host would fail.
     if (vm && vm.status !== "unknown" && (await proxmox().isRunning(vm))) running.push(node);
   }
-  if (running.length > 0) throw refuse(running, "Proxmox shows a running VM");
+  return running;
 }
 
 function describeBackup({ cluster, takenAt, release, reason }: BackupManifest): string {
