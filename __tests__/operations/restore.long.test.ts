@@ -89,7 +89,7 @@ test("a backup that is damaged, or of another cluster, installation or release, 
     await expect(restore()).rejects.toThrow(message);
   }
   installation().access.hook = (node) => (node.startsWith("master-1") ? "cut" : undefined);
-  await expect(restore()).rejects.toThrow(/cannot be stopped on master-1.*Proxmox shows a running VM/);
+  await expect(restore()).rejects.toThrow(/cannot be stopped on master-1.*the cluster reports Ready/);
   installation().access.hook = (node) => (node.startsWith("master-0") ? undefined : "cut");
   await expect(restore()).rejects.toThrow(/cannot be stopped on master-1, master-2.*the API works/);
   expect(count("etcd-disabled")).toBe(0);
@@ -148,19 +148,21 @@ test("after a kill at any write to the API, a second run finishes", async () => 
 test("a cluster that has lost its quorum comes back on the node that is left", async () => {
   makeObject();
   const [first, second, last] = site.topology.masters;
-  for (const { name } of [first, second]) await site.hand.power(name, "stop");
+  await site.hand.power(first.name, "stop");
+  site.lab.machines.get(second.name).die();
   await eventually(() => expect(count("quorum-lost")).toBe(1));
   const plan = await planRestore(context(), { from: backup.dir });
   expect(describeRestore(plan).join("\n")).toMatch(
-    /back on master-2[^]*Delete the Node master-1[^]*No answer from master-0, master-1/,
+    /Power off the VM of master-1[^]*back on master-2[^]*Delete the Node master-1[^]*No answer from master-0, master-1/,
   );
   const report = jest.fn();
   const proxmox = () => {
     throw new AccessError("unreachable", "Proxmox does not answer.", "Start it.");
   };
-  expect(await planRestore({ ...context(), proxmox, report }, { from: backup.dir })).toEqual(plan);
+  expect(await planRestore({ ...context(), proxmox, report }, { from: backup.dir })).toEqual({ ...plan, hung: [] });
   expect(report.mock.calls).toEqual([[expect.stringContaining("these are off: master-0, master-1")]]);
   await runRestore(context(), plan);
   expectRestored(1);
+  expect(site.lab.events.findLast(({ kind }) => kind === "vm-stopped")?.subject).toBe(second.name);
   expect(installation().nodes.masters.map(({ metadata }) => metadata.name)).toEqual([last.fqdn]);
 });

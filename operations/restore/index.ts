@@ -1,6 +1,7 @@
 /** Puts a backup back, in the order of OKD's manual. Any run can be repeated. */
 import { SiteError, describeCause } from "../../model/errors";
 import { type Host, disableEtcd, removeStagedBackup, restoreEtcd, stageBackup } from "./hosts";
+import { powerOff } from "./lost-nodes";
 import type { FullRestore, RestoreContext, RestorePlan } from "./plan";
 import { beginRegrowth, finishRegrowth } from "./regrow";
 
@@ -15,10 +16,8 @@ export async function runRestore(context: RestoreContext, plan: RestorePlan): Pr
   await finishRegrowth(context);
 }
 
-async function replaceData(
-  { signal, report }: RestoreContext,
-  { backup, hosts, recoveryHost }: FullRestore,
-): Promise<void> {
+async function replaceData(context: RestoreContext, { backup, hosts, hung, recoveryHost }: FullRestore): Promise<void> {
+  const { signal, report } = context;
   const tidyUp = (host: Host): Promise<void> =>
     removeStagedBackup(host).catch((error: unknown) =>
       report(`A copy of the backup may remain in core's home on ${host.node.name}: ${describeCause(error)}`),
@@ -27,6 +26,7 @@ async function replaceData(
     // The copy comes first, so that a full disk or a slow line costs no downtime.
     report(`Copying the backup to ${recoveryHost.node.name}.`);
     await stageBackup(recoveryHost, backup, signal);
+    for (const vm of hung) await powerOff(context, vm);
     signal.throwIfAborted();
     await swapEtcd(hosts, recoveryHost, report);
   } finally {

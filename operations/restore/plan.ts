@@ -1,7 +1,6 @@
 /** Everything that a restore checks before it changes anything, and what it then tells the user. */
 import { SiteError, describeCause } from "../../model/errors";
 import type { Node, Topology } from "../../model/topology";
-import { AccessError } from "../../net/credentials";
 import { Unreachable } from "../../net/ssh";
 import { type StoredBackup, openBackup } from "../../project/backups";
 import { type BackupManifest, describeTime } from "../../systems/okd/backup/manifest";
@@ -9,6 +8,7 @@ import { type KubeObject, PATHS } from "../../systems/okd/kubernetes";
 import type { OperationContext } from "../context";
 import { isApiFailure } from "../health";
 import { type Host, inspectHost } from "./hosts";
+import { type HungVm, listHungVms, listNames, requireOutOfService } from "./lost-nodes";
 import { isRegrowing } from "./regrow";
 
 export type RestoreContext = OperationContext & { readonly topology: Topology };
@@ -28,13 +28,13 @@ export interface FullRestore {
   readonly hosts: readonly Host[];
   /** The control-plane nodes that do not answer. */
   readonly lost: readonly Node[];
+  /** Those of `lost` whose VM still runs. */
+  readonly hung: readonly HungVm[];
   readonly isApiUp: boolean;
 }
 
 /** `resume`: an earlier run has put this snapshot back, and was interrupted while etcd regrew. */
 export type RestorePlan = FullRestore | { readonly kind: "resume"; readonly backup: StoredBackup };
-
-const listNames = (nodes: readonly Node[]): string => nodes.map(({ name }) => name).join(", ");
 
 export async function planRestore(context: RestoreContext, request: RestoreRequest): Promise<RestorePlan> {
   const { client, topology, signal } = context;
@@ -63,9 +63,9 @@ export async function planRestore(context: RestoreContext, request: RestoreReque
   }
   for (const host of hosts) requireMatch(host, backup);
   const lost = topology.masters.filter((master) => !hosts.some(({ node }) => node === master));
-  const plan: FullRestore = { kind: "restore", backup, recoveryHost, hosts, lost, isApiUp: etcd !== undefined };
-  await requireLostNodesOff(context, plan);
-  return plan;
+  const isApiUp = etcd !== undefined;
+  if (isApiUp) await requireOutOfService(context, lost, hosts.length);
+  return { kind: "restore", backup, recoveryHost, hosts, lost, hung: await listHungVms(context, lost), isApiUp };
 }
 
 function requireMatch({ node, infraId, release }: Host, { path, manifest }: StoredBackup): void {
@@ -83,36 +83,6 @@ function requireMatch({ node, infraId, release }: Host, { path, manifest }: Stor
   }
 }
 
-/** An etcd that cannot be stopped would go on with the old data, beside the restored one. */
-async function requireLostNodesOff(
-  { proxmox, report }: RestoreContext,
-  { hosts, lost, isApiUp }: FullRestore,
-): Promise<void> {
-  const refuse = (nodes: readonly Node[], evidence: string): SiteError =>
-    new SiteError(
-      `etcd cannot be stopped on ${listNames(nodes)}: SSH gets no answer there, yet ${evidence}. Nothing was changed.`,
-      "Let this machine reach port 22 there, or power off what is broken. Then run the restore again.",
-    );
-  if (isApiUp && lost.length > hosts.length) throw refuse(lost, "the API works, so the cluster has its quorum");
-  // Proxmox may have died with the nodes, and that must not stand in the way of the restore.
-  const running = await listRunning(proxmox, lost).catch((error: unknown) => {
-    if (!(error instanceof AccessError)) throw error;
-    report(`Warning: make sure yourself that these are off: ${listNames(lost)}. ${error.summary}`);
-    return [];
-  });
-  if (running.length > 0) throw refuse(running, "Proxmox shows a running VM");
-}
-
-async function listRunning(proxmox: RestoreContext["proxmox"], nodes: readonly Node[]): Promise<Node[]> {
-  const running: Node[] = [];
-  for (const node of nodes.filter(({ vm }) => vm)) {
-    const vm = (await proxmox().vms()).find(({ vmid }) => vmid === node.vm?.id);
-    // A VM on a Proxmox host that is down has the status "unknown", and asking that host would fail.
-    if (vm && vm.status !== "unknown" && (await proxmox().isRunning(vm))) running.push(node);
-  }
-  return running;
-}
-
 function describeBackup({ cluster, takenAt, release, reason }: BackupManifest): string {
   return `${cluster} as it was on ${describeTime(takenAt)}${reason ? `, ${reason}` : ""} (${release})`;
 }
@@ -124,7 +94,7 @@ export function describeRestore(plan: RestorePlan): string[] {
       `An earlier run has restored ${describeBackup(manifest)}.`,
       "This run waits until etcd has all its members.",
     ];
-  const { hosts, recoveryHost, lost, isApiUp } = plan;
+  const { hosts, recoveryHost, lost, hung, isApiUp } = plan;
   const warnings = [
     isApiUp && "The API still answers. A restore is the last resort for a cluster that works.",
     manifest.isPossiblyDirty && "The backup was taken during a rollout of the control plane, and may be inconsistent.",
@@ -135,6 +105,7 @@ export function describeRestore(plan: RestorePlan): string[] {
   return [
     `This restores ${describeBackup(manifest)}, from ${path}.`,
     "Every change to the cluster's objects since then is lost. The contents of volumes stay as they are now.",
+    ...hung.map(({ node }) => `- Power off the VM of ${node.name}, which runs but does not answer.`),
     ...hosts.map(({ node, target }) => `- Stop etcd on ${node.name} (SSH host key ${target.hostKey}).`),
     `- Put the snapshot back on ${recoveryHost.node.name}. The API is down meanwhile.`,
     ...lost.map(({ name }) => `- Delete the Node ${name}.`),
