@@ -1,4 +1,4 @@
-/** Folders of backups on this machine. A backup holds every secret of its cluster. */
+/** This module keeps folders of backups on this machine. A backup holds every secret of its cluster. */
 import { existsSync } from "node:fs";
 import { mkdir, open, readFile, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
@@ -19,7 +19,7 @@ import { findLabStateDir } from "./stacks";
 
 export interface StoredBackup {
   readonly dir: string;
-  /** The manifest's path, which names this backup among those of its folder. */
+  /** This is the manifest's path, which names this backup among those of its folder. */
   readonly path: string;
   readonly manifest: BackupManifest;
 }
@@ -30,14 +30,16 @@ type Append = (chunk: Buffer) => Promise<void>;
 const AUTOMATIC_FOLDER = "okd-backups";
 const PRIVATE = 0o600;
 
-/** Where a deploy puts the backups that it takes by itself. A rehearsal keeps them in the lab, with its state. */
+/**
+ * Finds the folder for the backups that a deploy takes by itself. A rehearsal keeps them in the lab, with its state.
+ */
 export function findAutomaticFolder(projectDir: string, cluster: string): string {
   const lab = findLabStateDir();
   if (lab) return join(lab, AUTOMATIC_FOLDER, cluster);
   return join(locate(process.env.OKD_SITE_BACKUP_DIR || AUTOMATIC_FOLDER, projectDir), cluster);
 }
 
-/** A backup on its way into a folder. Its files stay hidden until both are whole. */
+/** A draft is a backup that is still being written. Its files stay hidden until both are whole. */
 export class BackupDraft {
   private constructor(
     private readonly dir: string,
@@ -52,7 +54,7 @@ export class BackupDraft {
       const ignore = join(draft.dir, ".gitignore");
       if ((isNew || isOurs) && !existsSync(ignore)) await writeFile(ignore, "*\n", { mode: PRIVATE });
     });
-    // This shows a folder that cannot be written before the cluster is asked for anything.
+    // An empty write finds a folder that cannot be written before the cluster is asked for anything.
     await draft.receive("snapshot", () => Promise.resolve());
     return draft;
   }
@@ -101,7 +103,7 @@ export class BackupDraft {
     }
   }
 
-  /** The same in each run, so that the next one removes what a killed one left. */
+  /** The path is the same in each run, so that the next one removes what a killed one left. */
   private draftPath(part: BackupPart): string {
     return join(this.dir, `.okd-site-${this.cluster}-${part}.part`);
   }
@@ -127,7 +129,9 @@ async function readChecksum(path: string): Promise<Checksum> {
   return { bytes: (await stat(path)).size, sha256: await hashOfFile(path) };
 }
 
-/** The backup whose manifest `from` names, or the newest of this cluster in the folder `from`. Its files are checked. */
+/**
+ * Opens the backup whose manifest `from` names, or this cluster's newest in the folder `from`, and checks its files.
+ */
 export async function openBackup(from: string, cluster: string): Promise<StoredBackup> {
   const backups = await Promise.all((await listManifests(locate(from, "."))).map(readManifest));
   const [newest] = backups

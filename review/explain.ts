@@ -25,13 +25,13 @@ const isWhole = ({ action }: Difference): boolean => action !== "change";
 export function buildStories(found: readonly Difference[], sides: Descriptions): Story[] {
   const all = withRebuiltNodes(found, sides);
   const wholes = new Map(all.filter(isWhole).map((each) => [each.part.key, each]));
-  const headOf = (difference: Difference): Difference => {
+  const findHead = (difference: Difference): Difference => {
     const { owner, address, key } = difference.part;
     const resource = address === key ? undefined : wholes.get(address);
-    return wholes.get(owner ?? "") ?? (resource ? headOf(resource) : difference);
+    return wholes.get(owner ?? "") ?? (resource ? findHead(resource) : difference);
   };
-  const stories = new Map(all.filter((each) => headOf(each) === each).map((head) => [head, [] as Difference[]]));
-  for (const each of all.filter((difference) => !stories.has(difference))) stories.get(headOf(each))?.push(each);
+  const stories = new Map(all.filter((each) => findHead(each) === each).map((head) => [head, [] as Difference[]]));
+  for (const each of all.filter((difference) => !stories.has(difference))) stories.get(findHead(each))?.push(each);
   return [...stories].map(([head, rest]) => ({ head, rest }));
 }
 
@@ -69,11 +69,11 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
       drift: head.isDrift || (part.kind === "host" && rest.some((each) => each.part.kind === "vm" && each.isDrift)),
     };
     if (!isWhole(head)) return plain;
-    if (part.kind === "cluster") return { ...plain, ...ofCluster(story) };
+    if (part.kind === "cluster") return { ...plain, ...describeCluster(story) };
     if (part.kind !== "node") return plain;
     const disks = old.get(`disk ${part.key}`) ?? [];
     const members = old.get(`master ${show(head.before?.facts.domain)}`) ?? [];
-    const told = { ...plain, ...ofNode(story, disks, members.length) };
+    const told = { ...plain, ...describeNode(story, disks, members.length) };
     return { ...told, details: [...told.details, ...listEtcdDetails(head, sides, stories)] };
   };
   return stories.map((story) => {
@@ -111,7 +111,7 @@ function listEtcdDetails(
 /** Lists the entries that come or go with a whole service. Those of nodes are only counted. */
 function listDetails({ head, rest }: Story, site: Description): string[] {
   const isNodes = ({ part }: Difference): boolean => site.get(part.owner ?? "")?.kind === "node";
-  const isTelling = ({ action, part, facts }: Difference): boolean => {
+  const isWorthListing = ({ action, part, facts }: Difference): boolean => {
     if (head.part.kind !== "host") return part.kind !== "pool";
     // For the boot host, only its VM is listed, or the reason why it is replaced.
     return action === "add" || action === "remove"
@@ -121,14 +121,14 @@ function listDetails({ head, rest }: Story, site: Description): string[] {
   const nodes = new Set(rest.filter(isNodes).map(({ part }) => part.owner)).size;
   return [
     ...rest
-      .filter((each) => !isNodes(each) && isTelling(each))
+      .filter((each) => !isNodes(each) && isWorthListing(each))
       .map((each) => formatSentence(each, site))
       .sort(byName),
     ...(nodes > 0 ? [`with the entries of ${nodes} node${nodes === 1 ? "" : "s"}`] : []),
   ];
 }
 
-function ofCluster({ head, rest }: Story): Pick<Change, "summary" | "details"> {
+function describeCluster({ head, rest }: Story): Pick<Change, "summary" | "details"> {
   const { action, part, before = part } = head;
   if (action === "add")
     return { summary: `installs the cluster ${part.name}: ${show(part.facts.release)}`, details: [] };
@@ -152,7 +152,7 @@ function describeShare({ part: { kind, facts } }: Difference): string | undefine
   return [6443, 22623].includes(port) ? "API pools" : [80, 443].includes(port) ? "ingress pools" : "other pools";
 }
 
-function ofNode({ head, rest }: Story, disks: readonly Part[], members: number): Partial<Change> {
+function describeNode({ head, rest }: Story, disks: readonly Part[], members: number): Partial<Change> {
   const { action, part, before = part, isDrift } = head;
   const of = (kind: Kind): Difference[] => rest.filter((each) => each.part.kind === kind);
   const [[vm], [machine]] = [of("vm"), of("machine")];

@@ -1,4 +1,7 @@
-/** What the guards will refuse, as far as two site files tell. A real plan fails with the guards' own errors instead. */
+/**
+ * This module predicts what the guards will refuse, as far as two site files tell. A real plan fails with the guards'
+ * own errors instead.
+ */
 import { type Node, type Topology, schedulingFor } from "../model/topology";
 import { bootIso } from "../systems/boot-host/attributes";
 import { cluster, installation, node as nodeResource } from "../systems/okd/attributes";
@@ -7,7 +10,7 @@ import { listReleaseBlockers, listUnwaived } from "../systems/okd/upgrade-blocke
 import { findMasterRefusals } from "./control-plane";
 import type { ResourceChange } from "./plan";
 
-/** A node that both files declare. */
+/** A kept node is one that both files declare. */
 interface Kept {
   readonly old: Node;
   readonly fresh: Node;

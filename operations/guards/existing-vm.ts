@@ -1,4 +1,7 @@
-/** Holds a plan against the VM that Proxmox has now, and stops one that would fail half-way or lose something. */
+/**
+ * These guards compare a plan with the VM that Proxmox has now, and stop one that would fail half-way or lose
+ * something.
+ */
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
 import { engineCommand, stateAddresses } from "../../project/engine";
@@ -10,7 +13,7 @@ import { type VmConfig, listEffects, isAnotherGuest } from "../../systems/proxmo
 
 type Vm = State<typeof vmAttributes>;
 
-/** Undefined also when Proxmox cannot be asked, which bpg/proxmox and the checks before a deploy report. */
+/** Returns undefined also when Proxmox cannot be asked, which bpg/proxmox and the checks before a deploy report. */
 export async function findVm(
   { proxmox, id }: Pick<Vm, "proxmox" | "id">,
   session: Session,
@@ -25,13 +28,16 @@ export async function findVm(
   }
 }
 
-/** False when Proxmox cannot be asked. */
+/** Returns false when Proxmox cannot be asked. */
 export async function isVmGone({ proxmox, id }: Pick<Vm, "proxmox" | "id">, session: Session): Promise<boolean> {
   const all = await session.vms(proxmox)?.catch(() => undefined);
   return all !== undefined && !all.some(({ vmid }) => vmid === id);
 }
 
-/** For a VM that the plan replaces. Terraform destroys the old one before it learns that the new id is taken. */
+/**
+ * This guards a VM that the plan replaces, since Terraform destroys the old one before it learns that the new id is
+ * taken.
+ */
 export async function requireIdIsFree(prior: Vm, { id, proxmox }: Planned<Vm>, session: Session): Promise<void> {
   if (id === UNKNOWN || proxmox === UNKNOWN || id === prior.id) return;
   const holder = (await session.vms(proxmox))?.find(({ vmid }) => vmid === id);
@@ -42,7 +48,7 @@ export async function requireIdIsFree(prior: Vm, { id, proxmox }: Planned<Vm>, s
   );
 }
 
-/** Undefined when the state cannot be listed. */
+/** Returns undefined when the state cannot be listed. */
 export async function isInState({ address }: Pick<Vm, "address">, session: Session): Promise<boolean | undefined> {
   const addresses = await session.once(["state"], () => stateAddresses(process.cwd()).catch(() => undefined));
   return addresses?.includes(address);
@@ -61,7 +67,10 @@ export async function requireVmIsOurs(vm: Vm, session: Session, planned?: Planne
   );
 }
 
-/** For a VM that the plan replaces. To bpg/proxmox a migration is drift, and its repair is an empty VM. */
+/**
+ * This guards a VM that the plan replaces, since bpg/proxmox takes a migration for drift and repairs it with an empty
+ * VM.
+ */
 export async function requireNotMigrated(prior: Vm, planned: Planned<Vm>, session: Session): Promise<void> {
   if (planned.id !== prior.id || planned.proxmox_node !== prior.proxmox_node) return;
   const found = await findVm(prior, session);
@@ -72,7 +81,7 @@ export async function requireNotMigrated(prior: Vm, planned: Planned<Vm>, sessio
   );
 }
 
-/** For a VM that the plan keeps. */
+/** Refuses the changes to a kept VM that would fail half-way, and warns of the other side effects. */
 export async function checkVmChanges(vm: Planned<Vm>, context: SiteContext): Promise<void> {
   if (!isKnown<Vm>(vm)) return;
   const { provider } = context;

@@ -1,4 +1,4 @@
-/** What a plan must pass before it replaces a node's machine with an empty one. */
+/** A plan must pass these guards before it replaces a node's machine with an empty one. */
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
 import { listStates } from "../../project/stacks";
@@ -17,7 +17,7 @@ type Admission = State<typeof admission.attributes>;
 export const dataDisks = ({ vm, role }: Node): number[] =>
   role === "bootstrap" ? [] : (vm?.hardware.disks_gib.slice(1) ?? []);
 
-/** For a VM that stays. Its data disks are known by position, so a shorter list always drops the last ones. */
+/** This guards a VM that stays. Its data disks are known by position, so a shorter list always drops the last ones. */
 export function requireDisksStay(prior: Node, { hardware }: Planned<NonNullable<Node["vm"]>>): void {
   if (hardware === UNKNOWN || !isKnown<number[]>(hardware.disks_gib)) return;
   const [before, after] = [dataDisks(prior), hardware.disks_gib.slice(1)];
@@ -29,7 +29,7 @@ export function requireDisksStay(prior: Node, { hardware }: Planned<NonNullable<
   );
 }
 
-/** Completes "because ...". */
+/** The result completes "because ...". */
 function describeCause(prior: Node, planned: Planned<Node>): string {
   const vm = planned.vm === UNKNOWN ? undefined : planned.vm;
   if (planned.installation !== prior.installation) return "the cluster is installed anew";
@@ -40,7 +40,7 @@ function describeCause(prior: Node, planned: Planned<Node>): string {
   return planned.admission === prior.admission ? "Terraform replaces its VM" : "its ip or mac changes";
 }
 
-/** For a node whose VM was deleted behind Terraform's back. Rebuilding it would hide the loss. */
+/** This guards a node whose VM was deleted outside Terraform, since rebuilding it silently would hide the loss. */
 async function checkGoneVm(prior: Node, vmId: number, isRaised: boolean, context: SiteContext): Promise<void> {
   const { provider } = context;
   const isMaster = prior.role === "master";
@@ -74,7 +74,7 @@ export async function checkReplacement(
   const vm = planned.vm === UNKNOWN ? null : planned.vm;
   const isRaised = compareGeneration(prior, planned.generation) === "raised";
   const isReinstalled = replace.has("installation");
-  // Under another name it is another node, and the file no longer declares these disks.
+  // A renamed node is another node, so the file itself has asked to lose the old one's disks.
   const losesData = dataDisks(prior).length > 0 && !isRaised && planned.name === prior.name;
 
   if (prior.vm && vm) await requireIdIsFree(prior.vm, vm, provider);
@@ -95,8 +95,8 @@ export async function checkReplacement(
 }
 
 /**
- * For a node that gets another address or MAC. It cannot be Ready with one that a running node holds, so a direct
- * trade would take both nodes down at once.
+ * This guards a node that gets another address or MAC. It cannot be Ready with one that a running node holds, so a
+ * direct swap would take both nodes down at once.
  */
 export async function requireAddressIsFree(
   prior: Admission,
@@ -112,7 +112,7 @@ export async function requireAddressIsFree(
     const holder = others.find((other) => other[key] === planned[key]);
     if (!holder || (await isUnfinished(prior, session))) continue;
     const summary = `${prior.name} would take the ${key} ${holder[key]} while ${holder.name} still holds it, so both would be wiped at once. [address-held]`;
-    // The steps for one side of a trade contradict those for the other.
+    // Only the first node of a swap gets the steps, since those for the other would contradict them.
     const first = session.once(["trade", ...[prior.name, holder.name].sort()], () => prior.name);
     if (first !== prior.name) throw new SiteError(summary, `Follow the steps given for ${first}.`);
     throw new SiteError(

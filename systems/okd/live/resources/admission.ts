@@ -71,7 +71,7 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
     if (generation === "raised") replace.add("generation");
     if (replace.size === 0) return;
     noteReplacement(change, context);
-    // A node under a new address or MAC must go alone, also where this library does not keep its records.
+    // A node with a new address, MAC or name must be replaced alone, even where this library does not keep its records.
     if (replace.has("ip") || replace.has("mac") || replace.has("name")) noteSharedChange(provider);
     if (prior.role === "master") await requireConsent(prior, planned, generation === "raised", context);
     if (!context.memo.clusterStays) return;
@@ -89,7 +89,8 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
   },
   async create(planned, context) {
     requireUnexpired(planned.boot_deadline, `${planned.name} is not started`);
-    // During an install, the gate before the first node covers them all.
+    // A node that joins later passes the boot gate here. During an install, the gate before the first node covers them
+    // all.
     if (isBootstrapDone(planned.boot_deadline)) await passBootGate(planned.cluster, planned.name, context);
     return { ...planned, id: randomUUID() };
   },
