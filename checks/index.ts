@@ -1,9 +1,11 @@
 /** This module runs the live checks for `doctor`, for `status`, and at the gates of a deploy. */
+import type { Finding } from "../model/findings";
 import type { LiveRule } from "../model/rules/live-catalog";
 import type { CheckGroup } from "../model/site/token-keys";
 import { bootChecks } from "../systems/boot-host/live/checks";
 import { networkChecks } from "../systems/network/live/checks";
 import { statusChecks } from "../systems/okd/live/checks";
+import { driftChecks } from "../systems/okd/live/checks/drift";
 import { isComplete, startedNodes } from "../systems/okd/live/checks/questions";
 import { stalled } from "../systems/okd/live/checks/stalled";
 import { type SiteStatus, readSiteStatus } from "../systems/okd/live/checks/site-status";
@@ -57,10 +59,20 @@ async function selectSuspects(survey: Survey): Promise<Selection> {
   return SURROUNDING_CHECKS.filter(([rule, { gates }]) => gates.includes("boot") || LASTING.includes(rule));
 }
 
-export async function status(survey: Survey): Promise<SiteStatus & Examination> {
+export function findDrift(survey: Survey): Promise<Examination> {
+  return examine(survey, toSelection(driftChecks));
+}
+
+export async function status(survey: Survey): Promise<SiteStatus & Examination & { readonly drift: Finding[] }> {
   const suspects = await selectSuspects(survey);
-  const [siteStatus, examination] = await Promise.all([readSiteStatus(survey), diagnose(survey, suspects)]);
-  return { ...siteStatus, ...examination };
+  const [siteStatus, { findings, passed, unchecked }, drift] = await Promise.all([readSiteStatus(survey), diagnose(survey, suspects), findDrift(survey)]);
+  return {
+    ...siteStatus,
+    findings,
+    passed: [...passed, ...drift.passed],
+    unchecked: [...unchecked, ...drift.unchecked],
+    drift: drift.findings,
+  };
 }
 
 export function gate(survey: Survey, stage: Stage): Promise<Examination> {

@@ -31,6 +31,14 @@ export async function withSite(
   }
 }
 
+/** The drift rules that read a setting which holds a token. */
+export function listUncheckableDrift({ unresolved }: FoundSite): Unchecked[] {
+  const settings = { "release-differs": "release", "restart-pending": "proxmox.endpoint" } as const;
+  return (Object.keys(settings) as (keyof typeof settings)[])
+    .filter((rule) => unresolved.includes(settings[rule]))
+    .map((rule) => ({ rule, reason: `Only Terraform knows ${settings[rule]}.` }));
+}
+
 /** The checks of a system whose settings hold a token. They would test a stand-in, or the wrong server. */
 export function listUncheckable({ topology, unresolved }: FoundSite): Unchecked[] {
   return Object.entries(CHECK_GROUPS).flatMap(([group, checks]) => {
@@ -51,7 +59,7 @@ export function createSurvey(
 ): Survey {
   const { topology } = site;
   const deployment = async (): Promise<Deployment> => readDeployment(await readState(project, site), topology);
-  const skipped = [...skip, ...listUncheckable(site).map(({ rule }) => rule)];
+  const skipped = [...skip, ...[...listUncheckable(site), ...listUncheckableDrift(site)].map(({ rule }) => rule)];
   return new Survey({ topology, projectDir: project.dir, deployment, skip: skipped, deep, timedOut });
 }
 

@@ -38,7 +38,7 @@ async function findUnready(survey: Survey): Promise<Unready[]> {
 /** Throws unless every declared node is Ready, with the diagnosis of `status`. */
 export async function requireReadyNodes(survey: Survey): Promise<void> {
   if ((await findUnready(survey)).length === 0) return;
-  const { findings } = await status(survey);
+  const { findings, drift } = await status(survey);
   // The diagnosis takes a moment, in which a load balancer that the deploy restarted comes back.
   const unready = await findUnready(survey.again());
   if (unready.length === 0) return;
@@ -48,6 +48,6 @@ export async function requireReadyNodes(survey: Survey): Promise<void> {
   );
   throw new SiteError(
     `The deploy of ${survey.topology.domain} is done, but ${names(unready)} ${unready.length > 1 ? "are" : "is"} not Ready.`,
-    printable([...causes, ...findings.map(describe), "`okd-site status --watch` follows the nodes."].join("\n")),
+    printable([...causes, ...[...findings, ...drift].map(describe), "`okd-site status --watch` follows the nodes."].join("\n")),
   );
 }

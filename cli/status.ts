@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as checks from "../checks";
+import { counted } from "../checks/words";
 import { onlyErrors } from "../model/findings";
-import { type LiveOptions, formatUnchecked, listUncheckable, createSurvey, withSite } from "./live";
+import { formatDrift } from "./drift";
+import { type LiveOptions, formatUnchecked, listUncheckable, listUncheckableDrift, createSurvey, withSite } from "./live";
 import { UsageError, colors, report } from "./output";
 import { skippedRules } from "./skip";
 import { statusOfLog } from "./status-log";
@@ -24,29 +26,33 @@ export async function status(given: string | undefined, options: StatusOptions):
     const { domain } = site.topology;
     const look = async (): Promise<Status> => {
       const found = await checks.status(createSurvey(project, site, settings));
-      return { ...found, unchecked: [...found.unchecked, ...listUncheckable(site)] };
+      return { ...found, unchecked: [...found.unchecked, ...listUncheckable(site), ...listUncheckableDrift(site)] };
     };
     return options.watch ? watch(look, domain, options) : show(await look(), domain, options);
   });
 }
 
+function describeNoErrors({ phase, drift }: Pick<Status, "phase" | "drift">): string {
+  if (phase === "not deployed") return "No errors. Terraform's state in this folder holds no installation.";
+  return drift.length > 0 ? `No errors, but ${counted(drift.length, "difference")}.` : "No errors.";
+}
+
 function show({ findings, ...rest }: Status, domain: string, options: LiveOptions): number {
   if (!options.json) console.log(formatSiteStatus(domain, rest));
-  const allClear =
-    rest.phase === "not deployed" ? "No errors. Terraform's state in this folder holds no installation." : "No errors.";
-  const exitStatus = report(findings, options, allClear, rest);
+  if (!options.json && rest.drift.length > 0) console.log(`${formatDrift(domain, rest.drift)}\n`);
+  const exitStatus = report(findings, options, describeNoErrors(rest), rest);
   if (!options.json) for (const line of formatUnchecked(rest.unchecked)) console.log(line);
   return exitStatus;
 }
 
 /** Messages hold durations, which change at every look. */
-const summarize = ({ phase, nodes, operators, progress, findings }: Status): string =>
+const summarize = ({ phase, nodes, operators, progress, findings, drift }: Status): string =>
   JSON.stringify([
     phase,
     nodes,
     operators,
     progress,
-    findings.map(({ severity, rule, path }) => [severity, rule, path]),
+    [...findings, ...drift].map(({ severity, rule, path }) => [severity, rule, path]),
   ]);
 
 /** Reports each change, until the cluster is installed and every node is Ready. */

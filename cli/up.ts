@@ -12,6 +12,7 @@ import type { Report } from "../review/report";
 import { UPGRADE_KIND } from "../review/upgrades";
 import { confirm } from "./confirm";
 import { deployReviewed } from "./deploy";
+import { printDrift } from "./drift";
 import { Engine } from "./engine";
 import { followInstall } from "./follow";
 import { type Interrupts, withInterrupts } from "./interrupts";
@@ -42,6 +43,7 @@ export async function up(given: string | undefined, options: UpOptions): Promise
   for (const site of sites) await requireReadyNodes(createSurvey(project, site, { skip, timedOut: true }));
   const isOneOfSeveral = sites.length > 1 || options.stack !== undefined;
   for (const { topology } of sites) console.log(loginHelp(topology, given, isOneOfSeveral));
+  for (const site of sites) await printDrift(createSurvey(project, site, { skip }), site);
   return 0;
 }
 

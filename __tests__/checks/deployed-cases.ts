@@ -1,5 +1,6 @@
 /** Faults of a site that has been deployed. Each is undone, since a deploy is dear. */
 import { HANGS_UP } from "../../lab/network/listeners";
+import { DRIFT_RULES } from "../../model/rules/live-catalog";
 import { scriptPath } from "../../systems/boot-host/boot-files";
 import { BOOT_HOST_ACCESS_LOG, BOOT_HOST_ROOT } from "../../systems/boot-host/layout";
 import { type Rig, until } from "../support/rig";
@@ -295,4 +296,4 @@ export const UNATTENDED: Case[] = [
 ];
 
 /** Named by tests of their own, which follow a whole deploy. */
-export const THROUGH_A_DEPLOY = ["csr-unissued", "etcd-degraded", "bootstrap-left-over"];
+export const THROUGH_A_DEPLOY = ["csr-unissued", "etcd-degraded", "bootstrap-left-over", "cluster-unhealthy", ...Object.keys(DRIFT_RULES)];

@@ -129,8 +129,16 @@ export const STATUS_RULES = {
   "node-not-ready": either("A node has joined, and is not Ready."),
   "operator-degraded": either("A cluster operator is degraded. The one that the others depend on comes first."),
   "version-failing": either("The cluster version is failing. `MultipleErrors` is unfolded into what lies behind it."),
+  "cluster-unhealthy": warning("A degraded machine config pool or a drained control-plane node keeps the health gate shut."),
   "bootstrap-left-over": warning("The cluster is installed, and the bootstrap VM is still there."),
   stalled: error("The install is past its time limit, and no other rule found the cause."),
+} as const;
+
+export const DRIFT_RULES = {
+  "release-differs": warning("The cluster runs another release than `release`, or an upgrade is under way."),
+  "restart-pending": warning("Proxmox holds changes to a node's VM until its next start."),
+  "stale-etcd-member": warning("etcd has a member without a Node, or one that the site does not declare."),
+  "certificate-ending": warning("A certificate of the cluster has ended, or is near its end."),
 } as const;
 
 export const LOG_RULES = {
@@ -162,6 +170,7 @@ export const LIVE_RULES = {
   ...NETWORK_RULES,
   ...BOOT_RULES,
   ...STATUS_RULES,
+  ...DRIFT_RULES,
   ...LOG_RULES,
 } as const;
 

@@ -2,6 +2,7 @@ import type { Checks } from "../../../../checks/check";
 import type { STATUS_RULES } from "../../../../model/rules/live-catalog";
 import { apiDown, foreignCluster, poolMissesMember } from "./api";
 import * as booting from "./booting";
+import { clusterUnhealthy } from "./health";
 import * as joining from "./joining";
 import { etcdDegraded, operatorDegraded, versionFailing } from "./operators";
 
@@ -23,5 +24,6 @@ export const statusChecks: Checks<Omit<typeof STATUS_RULES, "stalled">> = {
   "node-not-ready": joining.nodeNotReady,
   "operator-degraded": operatorDegraded,
   "version-failing": versionFailing,
+  "cluster-unhealthy": clusterUnhealthy,
   "bootstrap-left-over": booting.bootstrapLeftOver,
 };

@@ -1,0 +1,18 @@
+/** What differs between the site file and the cluster, as `status` and the end of `up` print it. */
+import { findDrift } from "../checks";
+import type { Survey } from "../checks/survey";
+import type { Finding } from "../model/findings";
+import { formatUnchecked, listUncheckableDrift } from "./live";
+import { colors, formatFindings } from "./output";
+import type { FoundSite } from "./sites";
+
+export function formatDrift(domain: string, drift: readonly Finding[]): string {
+  return `${colors.bold(`What differs or falls due on ${domain}:`)}\n${formatFindings(drift)}`;
+}
+
+/** Prints nothing for a cluster that is as the file says. */
+export async function printDrift(survey: Survey, site: FoundSite): Promise<void> {
+  const { findings, unchecked } = await findDrift(survey);
+  if (findings.length > 0) console.log(`\n${formatDrift(survey.topology.domain, findings)}`);
+  for (const line of formatUnchecked([...unchecked, ...listUncheckableDrift(site)])) console.log(line);
+}
