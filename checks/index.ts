@@ -65,7 +65,11 @@ export function findDrift(survey: Survey): Promise<Examination> {
 
 export async function status(survey: Survey): Promise<SiteStatus & Examination & { readonly drift: Finding[] }> {
   const suspects = await selectSuspects(survey);
-  const [siteStatus, { findings, passed, unchecked }, drift] = await Promise.all([readSiteStatus(survey), diagnose(survey, suspects), findDrift(survey)]);
+  const [siteStatus, { findings, passed, unchecked }, drift] = await Promise.all([
+    readSiteStatus(survey),
+    diagnose(survey, suspects),
+    findDrift(survey),
+  ]);
   return {
     ...siteStatus,
     findings,

@@ -48,6 +48,8 @@ export async function requireReadyNodes(survey: Survey): Promise<void> {
   );
   throw new SiteError(
     `The deploy of ${survey.topology.domain} is done, but ${names(unready)} ${unready.length > 1 ? "are" : "is"} not Ready.`,
-    printable([...causes, ...[...findings, ...drift].map(describe), "`okd-site status --watch` follows the nodes."].join("\n")),
+    printable(
+      [...causes, ...[...findings, ...drift].map(describe), "`okd-site status --watch` follows the nodes."].join("\n"),
+    ),
   );
 }

@@ -3,7 +3,14 @@ import * as checks from "../checks";
 import { counted } from "../checks/words";
 import { onlyErrors } from "../model/findings";
 import { formatDrift } from "./drift";
-import { type LiveOptions, formatUnchecked, listUncheckable, listUncheckableDrift, createSurvey, withSite } from "./live";
+import {
+  type LiveOptions,
+  formatUnchecked,
+  listUncheckable,
+  listUncheckableDrift,
+  createSurvey,
+  withSite,
+} from "./live";
 import { UsageError, colors, report } from "./output";
 import { skippedRules } from "./skip";
 import { statusOfLog } from "./status-log";

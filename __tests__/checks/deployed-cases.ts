@@ -296,4 +296,10 @@ export const UNATTENDED: Case[] = [
 ];
 
 /** Named by tests of their own, which follow a whole deploy. */
-export const THROUGH_A_DEPLOY = ["csr-unissued", "etcd-degraded", "bootstrap-left-over", "cluster-unhealthy", ...Object.keys(DRIFT_RULES)];
+export const THROUGH_A_DEPLOY = [
+  "csr-unissued",
+  "etcd-degraded",
+  "bootstrap-left-over",
+  "cluster-unhealthy",
+  ...Object.keys(DRIFT_RULES),
+];

@@ -125,9 +125,10 @@ describe("on an installed cluster", () => {
     delete rig.site.workers.nodes["worker-0"];
     rig.site.timeouts = { drainMinutes: 0.01 };
     const hung = rig.lab.machines.get("master-2");
-    hung.powerOff();
+    // It hangs once the health gate has passed.
+    rig.lab.requestHook = ({ path }) => (path.endsWith("/eviction") && hung.powerOff(), "pass");
 
-    const ran = await rig.tryApply().finally(() => hung.powerOn());
+    const ran = await rig.tryApply().finally(() => ((rig.lab.requestHook = undefined), hung.powerOn()));
 
     expect(ran.text).toMatch(/worker-0\S* could not be drained, so it stays. Blocked by default\/database-0/);
     expect(ran.text).toMatch(/master-2 has not been Ready .*\[node-not-ready\]/);

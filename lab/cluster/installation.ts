@@ -6,7 +6,7 @@ import { createSecureContext } from "node:tls";
 import { Clock } from "../clock";
 import type { Recorder } from "../events";
 import { type Answer, type Listener, NOT_FOUND, type Web, handOver, webListener } from "../network/listeners";
-import { createAuthority, issueServer } from "../pki";
+import { DAY_MS, createAuthority, issueServer, validFor } from "../pki";
 import type { Intercept } from "../request-hook";
 import { kubernetesApi } from "./api";
 import { issueSecrets, reportEndpoints, reportEtcdPod, reportOperand } from "./control-plane";
@@ -121,7 +121,7 @@ export class Installation {
       payload.identity("kube-apiserver-lb-signer"),
     );
     // The ingress operator makes an authority of its own, which the installer's kubeconfig does not know.
-    const ingressAuthority = await createAuthority("ingress-operator");
+    const ingressAuthority = await createAuthority("ingress-operator", validFor(730 * DAY_MS, new Date()));
     const router = await issueServer([`*.apps.${domain}`], ingressAuthority);
     this.routerChain = router.cert + ingressAuthority.cert;
     const ca = payload.identity("admin-kubeconfig-signer").cert;

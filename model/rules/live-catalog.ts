@@ -129,7 +129,9 @@ export const STATUS_RULES = {
   "node-not-ready": either("A node has joined, and is not Ready."),
   "operator-degraded": either("A cluster operator is degraded. The one that the others depend on comes first."),
   "version-failing": either("The cluster version is failing. `MultipleErrors` is unfolded into what lies behind it."),
-  "cluster-unhealthy": warning("A degraded machine config pool or a drained control-plane node keeps the health gate shut."),
+  "cluster-unhealthy": warning(
+    "A degraded machine config pool or a drained control-plane node keeps the health gate shut.",
+  ),
   "bootstrap-left-over": warning("The cluster is installed, and the bootstrap VM is still there."),
   stalled: error("The install is past its time limit, and no other rule found the cause."),
 } as const;

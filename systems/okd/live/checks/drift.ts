@@ -30,7 +30,11 @@ async function* findOtherRelease(survey: Survey): AsyncIterable<Problem> {
     const message = `The site asks for ${site.release}, and the cluster is on its way from ${running} to ${next}.`;
     yield risk("release", message, next === site.release ? "Wait for the upgrade to end." : suggestRelease(site, next));
   } else if (running !== site.release) {
-    yield risk("release", `The site asks for ${site.release}, and the cluster runs ${running}.`, suggestRelease(site, running));
+    yield risk(
+      "release",
+      `The site asks for ${site.release}, and the cluster runs ${running}.`,
+      suggestRelease(site, running),
+    );
   }
 }
 
@@ -43,13 +47,18 @@ async function* findPendingRestarts(survey: Survey): AsyncIterable<Problem> {
     [...masters, ...workers].filter(isVirtual).map(async ({ name, path, vm }) => {
       const guest = own.get(vm.id);
       const options =
-        guest?.status === "running" ? await get<PendingOption[]>(survey, `/nodes/${guest.node}/qemu/${vm.id}/pending`) : [];
+        guest?.status === "running"
+          ? await get<PendingOption[]>(survey, `/nodes/${guest.node}/qemu/${vm.id}/pending`)
+          : [];
       return { name, path, changes: listPendingChanges(options).join(", ") };
     }),
   );
   for (const changes of new Set(nodes.map((node) => node.changes).filter(Boolean))) {
     const waiting = nodes.filter((node) => node.changes === changes);
-    const names = listed(waiting.map(({ name }) => name), waiting.length);
+    const names = listed(
+      waiting.map(({ name }) => name),
+      waiting.length,
+    );
     yield risk(
       waiting.length === 1 ? (waiting[0]?.path ?? "") : "",
       `${names} ${waiting.length === 1 ? "waits" : "wait"} for a restart: ${changes}.`,

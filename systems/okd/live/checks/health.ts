@@ -16,7 +16,8 @@ export async function installedCluster(survey: Survey): Promise<KubernetesClient
     survey.deployment(),
   ]);
   if (client && holds(version, "Available")) return client;
-  if (phase === "waiting for the API" && !install?.bootstrapping) throw new CannotTell("The cluster's API does not answer.");
+  if (phase === "waiting for the API" && !install?.bootstrapping)
+    throw new CannotTell("The cluster's API does not answer.");
   throw new NotYet();
 }
 

@@ -8,6 +8,7 @@ import { guard, isUnfinished, probeBootstrap, requireUnexpired } from "../../../
 import { checkVmChanges, isVmGone, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
 import { checkBootChain, checkPlacement, checkSurroundings } from "../../../../operations/guards/gates";
 import { storedGeneration } from "../../../../operations/guards/generation";
+import { checkWorkerCanLeave, waitUntilWorkerCanLeave } from "../../../../operations/guards/healthy-cluster";
 import { requireVmIsIdle, requireVmIsNew } from "../../../../operations/guards/lost-vm";
 import { checkNotDisplaced, storedDomain } from "../../../../operations/guards/ownership";
 import { checkReplacement, dataDisks, requireDisksStay } from "../../../../operations/guards/replacement";
@@ -73,9 +74,11 @@ async function requireRoutersStay(state: Node, session: Session): Promise<void> 
   if (await strandsRouters(session.kubernetes(state), state, session)) throw lastRouterNode(state);
 }
 
-async function drainNode(client: KubernetesClient, state: Node, { provider, signal }: SiteContext): Promise<void> {
+async function drainNode(client: KubernetesClient, state: Node, context: SiteContext): Promise<void> {
+  const { provider, signal } = context;
   if (await strandsRouters(client, state, provider)) throw lastRouterNode(state);
   const minutes = provider.cluster(state.cluster)?.minutes.drain ?? 10;
+  if (state.role === "worker") await waitUntilWorkerCanLeave(client, state, minutes * 60_000, context);
   await drain(client, state.name, minutes * 60_000, signal).catch(async (error: unknown) => {
     if (!(error instanceof SiteError) || signal.aborted) throw error;
     // Pods often cannot leave because the nodes that should take them are unwell.
@@ -109,6 +112,7 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
     const absentees = await findAbsentees(prior, provider);
     // A worker that is on its way back can run the routers by the time this one has its turn.
     if (absentees.length === 0) await requireRoutersStay(prior, provider);
+    await checkWorkerCanLeave(prior, provider);
     await planTurn(prior, { isBareMetal: !vm, absentees }, context);
   },
 
@@ -121,7 +125,9 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
       await requireRemovalConsent(state, provider);
       if (isLeaving && !state.vm) warnOfRunningMachine(state, context);
     } else if (isLeaving) {
-      if (state.role === "worker") await requireRoutersStay(state, provider);
+      if (state.role !== "worker") return;
+      await requireRoutersStay(state, provider);
+      await checkWorkerCanLeave(state, provider);
     } else if (dataDisks(state).length > 0 && provider.clusters().some(({ nodes }) => nodes.includes(state.name))) {
       await guard(state, `destroy ${state.name} and its data disks, which are still declared`, provider, "Keep it");
     }
