@@ -72,11 +72,14 @@ test("rollouts and a degraded pool shut the gate, except for the node that is th
   cluster.hold("pool-update");
   installation.pools.render("worker");
   await says(M0, /pool worker has yet to update worker-0.*\n.*worker-1/);
+  expect(await reasons(W0)).toContain(`yet to update ${W0}`);
   cluster.release("pool-update");
   await healthy();
 
   await sendOrder({ inject: "degraded-pool" }, hand.lab.env);
   await says(W0, /pool worker is degraded on worker-1\S+: unexpected on-disk state/);
+  installation.pools.render("worker");
+  await says(M0, /yet to update worker-0/);
   expect(await reasons(W1)).toBe("");
   installation.pools.degraded.set(W0, "the same");
   await says(M0, /the same/);

@@ -113,16 +113,17 @@ export function findHealthProblems(facts: HealthFacts, question: HealthQuestion 
     (node) => node.metadata.name !== leaving && (isControlPlane(node) || !alsoLeaving.includes(node.metadata.name)),
   );
   const lost = staying.filter((node) => !holds(node, "Ready") && (isControlPlane(node) || !ignoreLostWorkers));
-  // Degraded workers must not keep each other from being rebuilt.
-  const isMending = facts.nodes.some((node) => node.metadata.name === leaving && isDegradedWorker(node));
-  const isBroken = leaving !== undefined && listUnhealthyMembers(facts.etcd).includes(leaving);
+  const own = facts.nodes.find(({ metadata }) => metadata.name === leaving);
+  const isBroken =
+    own !== undefined && (!holds(own, "Ready") || listUnhealthyMembers(facts.etcd).includes(own.metadata.name));
   return [
     ...lost.map(describeLostNode),
     ...checkMembers(facts, question),
     ...checkRevisions("etcd", facts.etcd, staying, isBroken),
     ...checkRevisions("the API server", facts.apiServers, staying, isBroken),
     ...checkGuards(facts, staying),
-    ...checkPools(facts.pools, isMending ? staying.filter((node) => !isDegradedWorker(node)) : staying),
+    ...checkPools(facts.pools),
+    ...checkConfigs(facts.pools, staying, own),
   ];
 }
 
@@ -137,12 +138,6 @@ function isAlreadyDown(facts: HealthFacts, name: string): boolean {
   if (node) return voters.length > 0 && !voters.some((voter) => voter.node === name);
   return voters.filter((voter) => voter.node === undefined).length <= unhealthy.length;
 }
-
-function isDegraded({ metadata }: KubeNode): boolean {
-  return ["Degraded", "Unreconcilable"].includes(metadata.annotations?.[`${MACHINE_CONFIG}state`] ?? "");
-}
-
-const isDegradedWorker = (node: KubeNode): boolean => !isControlPlane(node) && isDegraded(node);
 
 function describeLostNode(node: KubeNode): HealthProblem {
   const remedy = isControlPlane(node) ? REVIVE : "Start that machine, raise its generation or remove it from the site.";
@@ -231,31 +226,53 @@ function checkGuards({ nodes, guards, budget }: HealthFacts, staying: readonly K
   return [passing("budget", "The disruption budget etcd-guard-pdb allows no disruption", remedy)];
 }
 
-/** A pool stops being Updated for any cordoned or dead node, the leaving one too. So its nodes are asked instead. */
-function checkPools(pools: readonly Pool[], staying: readonly KubeNode[]): HealthProblem[] {
+/** A pool stops being Updated for any cordoned or dead node, the leaving one too. So its nodes are asked about that. */
+function checkPools(pools: readonly Pool[]): HealthProblem[] {
   if (pools.length === 0) return [unreported("pool", "its machine config pools")];
-  const problems = pools.flatMap((pool) => {
+  return pools.flatMap((pool) => {
     const { name } = pool.metadata;
     if (!holds(pool, "Degraded") || (holds(pool, "NodeDegraded") && !holds(pool, "RenderDegraded"))) return [];
     const cause = findCondition(pool, "RenderDegraded")?.message || findCondition(pool, "Degraded")?.message;
     const message = `The machine config pool ${name} is degraded${cause ? `: ${cause}` : ""}`;
     return [problem("pool", message, `Look at \`oc describe machineconfigpool ${name}\`.`)];
   });
-  return [...problems, ...staying.filter((node) => holds(node, "Ready")).flatMap((node) => checkConfig(node, pools))];
 }
 
-function checkConfig(node: KubeNode, pools: readonly Pool[]): HealthProblem[] {
-  const { name, annotations = {} } = node.metadata;
-  const [state, reason, current, desired] = ["state", "reason", "currentConfig", "desiredConfig"].map(
+interface ConfigReport {
+  /** A node is `queued` while its pool has a newer config, and has not told it to take that. */
+  readonly state: "done" | "queued" | "updating" | "degraded";
+  readonly pool?: string;
+  readonly reason?: string;
+}
+
+function readConfig({ metadata: { annotations = {} } }: KubeNode, pools: readonly Pool[]): ConfigReport {
+  const [state = "", reason, current, desired] = ["state", "reason", "currentConfig", "desiredConfig"].map(
     (field) => annotations[MACHINE_CONFIG + field],
   );
-  const pool = pools.find(({ metadata }) => metadata.name === /^rendered-(.+)-[^-]+$/.exec(desired ?? "")?.[1]);
-  const subject = pool ? `The machine config pool ${pool.metadata.name}` : "A machine config pool";
-  if (isDegraded(node)) {
-    const remedy = "Mend what that node reports, or rebuild it by raising its generation.";
-    return [problem("pool", `${subject} is degraded on ${name}${reason ? `: ${reason}` : ""}`, remedy)];
-  }
-  const isNext = pool !== undefined && !pool.spec?.paused && pool.spec?.configuration?.name !== current;
-  if (state === "Done" && current === desired && !isNext) return [];
-  return [passing("pool", `${subject} has yet to update ${name}`)];
+  const pool = /^rendered-(.+)-[^-]+$/.exec(desired ?? "")?.[1];
+  if (["Degraded", "Unreconcilable"].includes(state)) return { state: "degraded", pool, reason };
+  if (state !== "Done" || current !== desired) return { state: "updating", pool };
+  const spec = pools.find(({ metadata }) => metadata.name === pool)?.spec;
+  return { state: spec && !spec.paused && spec.configuration?.name !== current ? "queued" : "done", pool };
+}
+
+function checkConfigs(pools: readonly Pool[], staying: readonly KubeNode[], leaving?: KubeNode): HealthProblem[] {
+  const own = leaving && readConfig(leaving, pools);
+  // A pool's queue waits for a node that is degraded, cordoned or down, so that node cannot wait for the queue.
+  const holdsUpPool = own?.state === "degraded" || leaving?.spec?.unschedulable || !holds(leaving, "Ready");
+  const asked = leaving && own?.state === "updating" ? [leaving, ...staying] : staying;
+  return asked
+    .filter((node) => holds(node, "Ready"))
+    .flatMap((node) => {
+      const { name } = node.metadata;
+      const { state, pool, reason } = readConfig(node, pools);
+      const subject = pool ? `The machine config pool ${pool}` : "A machine config pool";
+      const isSamePool = own !== undefined && own.pool === pool;
+      if (state === "done" || (state === "queued" && isSamePool && holdsUpPool)) return [];
+      if (state !== "degraded") return [passing("pool", `${subject} has yet to update ${name}`)];
+      // Degraded workers must not keep each other from being rebuilt.
+      if (isSamePool && own.state === "degraded" && !isControlPlane(node)) return [];
+      const remedy = "Mend what that node reports, or rebuild it by raising its generation.";
+      return [problem("pool", `${subject} is degraded on ${name}${reason ? `: ${reason}` : ""}`, remedy)];
+    });
 }
