@@ -11,6 +11,7 @@ import { PATIENT } from "../checks/look";
 import type { Draft } from "../support/sites";
 import { type Lease, download, lease, runIgnition, statusOf } from "./support/clients";
 import { expectInstalledAs, expectLeasesAsSimulated, expectValidIgnition } from "./support/expectations";
+import { reportHealthy } from "./support/healthy";
 import { Host } from "./support/host";
 import { Kubelet } from "./support/kubelet";
 import { Program, conda, eventually } from "./support/programs";
@@ -331,6 +332,7 @@ describe("a worker that comes and goes", () => {
 
   test("stays, uncordoned, while a disruption budget holds its pod", async () => {
     const budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
+    await reportHealthy(wire.api);
     await addReplica("shop-1", "worker-2");
     const spec = { minAvailable: 1, selector: { matchLabels: { app: "shop" } } };
     await wire.api.call("POST", budgets, { metadata: { name: "shop" }, spec });
@@ -358,7 +360,7 @@ describe("a worker that comes and goes", () => {
     await wire.guard(deploy);
 
     const names = async (path: string) => (await wire.api.list(path)).map(({ metadata }: Draft) => metadata.name);
-    expect(await names("/api/v1/pods")).toEqual(["shop-2"]);
+    expect(await names("/api/v1/namespaces/default/pods")).toEqual(["shop-2"]);
     expect(await names(PATHS.nodes)).toEqual(NODES.map(fqdn));
     expect(wire.node("worker-2").isOn).toBe(false);
   });
