@@ -1,7 +1,7 @@
 /** Decides from the cluster's own objects whether it can spare a node. */
 import { type KubeNode, type KubeObject, findCondition, holds, isControlPlane } from "./kubernetes";
 
-/** `etcds/cluster` or `kubeapiservers/cluster`. */
+/** An operand is the object `etcds/cluster` or `kubeapiservers/cluster`. */
 export interface Operand extends KubeObject {
   readonly status?: KubeObject["status"] & {
     readonly latestAvailableRevision?: number;
@@ -26,12 +26,12 @@ export interface GuardPod extends KubeObject {
   readonly spec?: { readonly nodeName?: string };
 }
 
-/** What the gate reads. An object that the cluster lacks is undefined. */
+/** The gate reads these objects. One that the cluster lacks is undefined. */
 export interface HealthFacts {
   readonly nodes: readonly KubeNode[];
   readonly etcd?: Operand;
   readonly apiServers?: Operand;
-  /** The data of the ConfigMap `etcd-endpoints`: each voter's address, by its id. */
+  /** The ConfigMap `etcd-endpoints` gives each voter's address, by its id. */
   readonly endpoints?: Readonly<Record<string, string>>;
   readonly budget?: Budget;
   readonly guards: readonly GuardPod[];
@@ -40,31 +40,31 @@ export interface HealthFacts {
 
 export interface HealthQuestion {
   /**
-   * The full name of the node that is about to go. Its own state is no obstacle: it may be cordoned, drained or dead.
+   * The node with this full name is about to go. Its own state is no obstacle: it may be cordoned, drained or dead.
    * @default - the whole cluster must be healthy
    */
   readonly node?: string;
-  /** Workers that leave too, so that their state is no obstacle either. A control-plane node here is ignored. */
+  /** These workers leave too, so their state is no obstacle either. A control-plane node here is ignored. */
   readonly alsoLeaving?: readonly string[];
-  /** Whether other workers may be down. @default false */
+  /** If this is true, other workers may be down. @default false */
   readonly ignoreLostWorkers?: boolean;
-  /** How many voters etcd must have. @default - one on each control-plane Node */
+  /** etcd must have this many voters. @default - one on each control-plane Node */
   readonly voters?: number;
 }
 
 export interface HealthProblem {
   readonly kind: "api" | "node" | "member" | "quorum" | "revision" | "budget" | "pool";
-  /** A sentence without its full stop. */
+  /** The message is a sentence without its full stop. */
   readonly message: string;
   readonly remedy: string;
-  /** Whether a healthy cluster also goes through this, and gets over it by itself. */
+  /** If this is true, a healthy cluster also goes through this state, and leaves it by itself. */
   readonly mayPass?: boolean;
 }
 
 export interface Voter {
   readonly id: string;
   readonly address: string;
-  /** Absent for a stale member, whose Node is gone. */
+  /** The node is absent for a stale member, whose Node is gone. */
   readonly node?: string;
 }
 
@@ -98,14 +98,14 @@ export function listVoters({ nodes, endpoints = {} }: Pick<HealthFacts, "nodes" 
   }));
 }
 
-/** The members that etcd's operator names in "2 of 3 members are available, NAME is unhealthy". */
+/** Lists the members that etcd's operator names in "2 of 3 members are available, NAME is unhealthy". */
 export function listUnhealthyMembers(etcd: Operand | undefined): string[] {
   const { status, message = "" } = findCondition(etcd, "EtcdMembersDegraded") ?? {};
   if (status !== "True") return [];
   return [...message.matchAll(/([^\s,]+) (?:is unhealthy|has not started)/g)].flatMap(([, name]) => name ?? []);
 }
 
-/** Why the cluster cannot spare the node. Empty when it can. */
+/** Lists the reasons why the cluster cannot spare the node. The list is empty when it can. */
 export function findHealthProblems(facts: HealthFacts, question: HealthQuestion = {}): HealthProblem[] {
   const { node: leaving, alsoLeaving = [], ignoreLostWorkers } = question;
   if (leaving !== undefined && isAlreadyDown(facts, leaving)) return [];
@@ -127,7 +127,10 @@ export function findHealthProblems(facts: HealthFacts, question: HealthQuestion 
   ];
 }
 
-/** Taking away what is dead costs nothing, and is often the cure. A silent kubelet may still have a voting etcd. */
+/**
+ * A node that is already down may always go. A master's silent kubelet does not prove that, since its etcd may still
+ * vote.
+ */
 function isAlreadyDown(facts: HealthFacts, name: string): boolean {
   const node = facts.nodes.find(({ metadata }) => metadata.name === name);
   if (holds(node, "Ready")) return false;
@@ -173,7 +176,7 @@ function checkMembers(facts: HealthFacts, { node: leaving, voters: expected }: H
   }
   if (expected !== undefined && voters.length !== expected)
     problems.push(passing("member", `etcd has ${voters.length} voting members instead of ${expected}`));
-  // A single node has no quorum to keep, and whoever takes it away says so.
+  // Only two voters are refused here, since a single node has no quorum to keep.
   if (voters.length === 2 && leaving !== undefined && !isOnlyLeaving && voters.some(({ node }) => node === leaving)) {
     const message = `etcd has only two members, so it stops without ${leaving}`;
     problems.push(problem("quorum", message, "First bring the control plane back to three nodes."));
@@ -181,7 +184,9 @@ function checkMembers(facts: HealthFacts, { node: leaving, voters: expected }: H
   return problems;
 }
 
-/** A rollout waits at a broken node for ever, so beside one only a node that is restarting counts. */
+/**
+ * A rollout never gets past a broken node, so when the leaving node is broken, only a node that is restarting counts.
+ */
 function checkRevisions(
   what: string,
   operand: Operand | undefined,
@@ -218,7 +223,8 @@ function checkGuards({ nodes, guards, budget }: HealthFacts, staying: readonly K
         ? problem("budget", `${name} is cordoned and has no etcd guard`, `Run \`oc adm uncordon ${name}\`.`)
         : passing("budget", `The etcd guard on ${name} is not Ready`),
     );
-  // A missing guard explains the budget. If it is the leaving node's own, that node has used its disruption.
+  // A missing guard already explains an exhausted budget. If it is the leaving node's own, that node has used the
+  // disruption.
   if (unguarded.length > 0) return problems;
   const { disruptionsAllowed = 0, observedGeneration } = budget.status ?? {};
   if (disruptionsAllowed >= 1 && observedGeneration === budget.metadata.generation) return [];

@@ -24,6 +24,7 @@ import { noteStart, takeTurn } from "../../../../operations/rollout/turns";
 import { type Planned, type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { node } from "../../attributes";
+import { NO_DEADLINE, isBootstrapDone } from "../../certificates";
 import type { KubernetesClient } from "../client/client";
 
 type Node = State<typeof node.attributes>;
@@ -45,7 +46,8 @@ async function planStart(planned: Planned<Node>, context: SiteContext): Promise<
   const isFirstInstall = planned.installation === UNKNOWN && !("clusterStays" in context.memo);
   if (isNewMachine && !isFirstInstall && planned.cluster !== UNKNOWN) {
     await checkSurroundings(planned.cluster, context);
-    if (context.memo.clusterStays && boot_deadline === "") await checkBootChain(planned.cluster, context);
+    if (context.memo.clusterStays && boot_deadline !== UNKNOWN && isBootstrapDone(boot_deadline))
+      await checkBootChain(planned.cluster, context);
   }
   if (bare_metal && isKnown<NonNullable<Node["bare_metal"]>>(bare_metal)) {
     context.warn(
@@ -82,7 +84,7 @@ async function drainNode(client: KubernetesClient, state: Node, context: SiteCon
   await drain(client, state.name, minutes * 60_000, signal).catch(async (error: unknown) => {
     if (!(error instanceof SiteError) || signal.aborted) throw error;
     // Pods often cannot leave because the nodes that should take them are unwell.
-    const diagnosis = await diagnose({ ...state, boot_deadline: "" }, provider, false);
+    const diagnosis = await diagnose({ ...state, boot_deadline: NO_DEADLINE }, provider, false);
     throw new SiteError(error.summary, [...diagnosis, error.remedy].join("\n"));
   });
 }
@@ -136,7 +138,7 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
   async create(planned, context) {
     const { provider } = context;
     // Before bootstrap has completed there is no API, and no Node either.
-    if (planned.boot_deadline === "") {
+    if (isBootstrapDone(planned.boot_deadline)) {
       if (planned.role === "master") await clearPredecessor(planned, context);
       else await deleteDrainedNode(provider.kubernetes(planned), planned.name).catch(() => undefined);
     }
