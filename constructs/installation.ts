@@ -275,7 +275,11 @@ export class OkdInstallation extends Construct implements IInstallation {
         ...this.membership(),
         kubeadmin_password: this.resource.output("kubeadmin_password"),
         nodes: Object.fromEntries(members().map((node) => [node.fqdn, node.expectation()])),
-        ...(this.props.manageCluster && { release: this.props.release, egress: renderEgress(this.props.egress) }),
+        ...(this.props.manageCluster && {
+          release: this.props.release,
+          egress: renderEgress(this.props.egress),
+          machines: Object.fromEntries(members().map(({ fqdn, role, vm }) => [fqdn, { role, vm: vm?.reference() }])),
+        }),
       }),
       { ignoreChanges: ["boot_deadline"] },
     );

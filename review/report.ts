@@ -8,6 +8,7 @@ import { differences } from "./diff";
 import { listProxmoxMoves } from "./endpoints";
 import { explain, buildStories } from "./explain";
 import { planFingerprint } from "./fingerprint";
+import { RESTART_KIND, listNodeRestarts } from "./node-restarts";
 import { bookkeeping, byAddress, repairs, undescribed } from "./others";
 import { pictureOfChange } from "./picture";
 import type { Action, Plan, ResourceChange } from "./plan";
@@ -15,7 +16,7 @@ import { joinRenames } from "./renames";
 import { type Restart, listRestarts } from "./restarts";
 import { RELEASE_KIND, UPGRADE_KIND, listReleaseChanges, withoutManagedRelease } from "./upgrades";
 
-const EXPLAINING = ["repair resource", "change endpoint", RELEASE_KIND, UPGRADE_KIND];
+const EXPLAINING = ["repair resource", "change endpoint", RELEASE_KIND, UPGRADE_KIND, RESTART_KIND];
 
 export interface Report {
   readonly risk: Risk;
@@ -45,6 +46,7 @@ export function buildReport({ resources: planned, secrets, notes, settings = [] 
     ...others.map(undescribed),
     ...listProxmoxMoves(acting),
     ...listReleaseChanges(resources),
+    ...listNodeRestarts(resources),
     ...resources.flatMap((resource) => [...repairs(resource, sides.before), ...bookkeeping(resource)]),
   ];
   // Some resources only follow others. When nothing explains their change, they are named like strangers.

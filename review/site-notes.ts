@@ -30,6 +30,9 @@ const PROVIDER_KEYS = [
 /** Without DHCP, these are written into a node when it is installed. */
 const STATIC_KEYS = ["network.gateway", "network.dnsServers"];
 
+const WAITING_RESIZES =
+  "Turning manageCluster on also restarts each node whose resize is still waiting, which is disruptive. Only a plan shows those.";
+
 const BY_HAND = [
   ["dns", "DNS", external.renderZone],
   ["dhcp", "DHCP server", external.renderDnsmasqDhcp],
@@ -53,5 +56,6 @@ export function notesBetween(
   const byHand = BY_HAND.filter(([key, , render]) => isManual(head.backends[key]) && render(base) !== render(head)).map(
     ([, service]) => `Your own ${service} must follow this change: okd-site render writes what it needs.`,
   );
-  return [...predictRefusals(base, head, resources), ...settings, ...statics, ...byHand, ...warnings];
+  const waiting = head.site.manageCluster && !base.site.manageCluster ? [WAITING_RESIZES] : [];
+  return [...predictRefusals(base, head, resources), ...settings, ...waiting, ...statics, ...byHand, ...warnings];
 }

@@ -169,5 +169,18 @@ export const cluster = {
     egress,
     /** With `release`: what the cluster ran at the last refresh. A plan that changes it is an upgrade. */
     running_release: computedOrNull(string),
+    /** Set only with manageCluster: the nodes by name, each with the VM that it is to run on. */
+    machines: optional(map(object({ role: required(string), vm: optional(object(vmAttributes)) }))),
+    /** With manageCluster: the nodes that the last refresh found waiting for a restart, with the size they run at. */
+    restarts_waiting: computedOrNull(
+      map(
+        object({
+          cores: required(number),
+          sockets: required(number),
+          memory_mib: required(number),
+          unfinished: required(bool),
+        }),
+      ),
+    ),
   },
 };

@@ -15,6 +15,7 @@ import type { KubernetesClient } from "../client/client";
 import { readBootstrap } from "../client/progress";
 import { routerAuthority, withAuthority } from "../client/router-authority";
 import { applyRelease, planRelease, readRunningRelease } from "./cluster-release";
+import { applyRestarts, readWaitingRestarts } from "./cluster-restarts";
 
 type Cluster = State<typeof cluster.attributes>;
 
@@ -137,8 +138,15 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
   declaration: cluster,
   // Hooks run again when the kubeconfig changes, so an installed cluster's stays as it was.
   upgrades: { 1: (stored) => ({ ...stored, admin_kubeconfig: stored.kubeconfig }) },
-  read: async (state, context) => ({ ...state, running_release: await readRunningRelease(state, context) }),
-  plan: planRelease,
+  read: async (state, context) => ({
+    ...state,
+    running_release: await readRunningRelease(state, context),
+    restarts_waiting: await readWaitingRestarts(state, context),
+  }),
+  plan(change, context) {
+    change.planned.restarts_waiting = null;
+    return planRelease(change, context);
+  },
   planDelete: (state, { provider }) => guard(state, "destroy the cluster and its control plane", provider, "Keep it"),
   create: (planned, context) => waitFor(planned, Object.keys(planned.nodes), true, context),
   async update(planned, prior, context) {
@@ -148,6 +156,8 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
     );
     if (awaited.length > 0) await waitFor(planned, awaited, false, context);
     if (!isDeepStrictEqual(planned.nodes, prior.nodes)) await settleControlPlane(planned, awaited, context);
+    // A node that an interrupted restart has left out of service would stop the upgrade at its gate.
+    await applyRestarts(planned, prior, context);
     await applyRelease(planned, prior, context);
     return planned;
   },
