@@ -1,4 +1,4 @@
-/** What two site files show and a plan does not. */
+/** These notes say what two site files show and a plan does not. */
 import { isManual } from "../model/backends";
 import { valueAt } from "../model/json";
 import { isSame, show } from "../model/review/values";
@@ -8,7 +8,7 @@ import type { ResourceChange } from "./plan";
 import { predictRefusals } from "./refusals";
 import { listNewWarnings } from "./warnings";
 
-/** Settings of the providers, for which Terraform has no diff. The first ones decide who gets the credentials. */
+/** Terraform has no diff for these settings of the providers. The first ones decide who gets the credentials. */
 const PROVIDER_KEYS = [
   "proxmox.endpoint",
   "proxmox.insecure",
