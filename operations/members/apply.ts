@@ -34,14 +34,18 @@ async function isDissolved({ installation }: Installed, session: Session): Promi
   return !listStates(await storedResources(session), cluster).some((each) => each.installation === installation);
 }
 
-/** Whether the node is in a control plane whose etcd must be kept in step. Otherwise it goes as a worker does. */
-export async function leavesEtcd(node: Member, context: SiteContext): Promise<boolean> {
+/**
+ * How a node that is destroyed leaves its cluster. `member`: etcd is kept in step. `plain`: as a worker does.
+ * `none`: the whole control plane goes, so a drain would only wait for etcd's guards.
+ */
+export async function chooseDeparture(node: Member, context: SiteContext): Promise<"member" | "plain" | "none"> {
   const { provider, memo } = context;
-  if (node.role !== "master" || goesWithCluster(node, context)) return false;
+  if (node.role !== "master") return "plain";
+  if (goesWithCluster(node, context)) return "none";
+  const isUnlocked = mayDestroy(node, provider);
+  if (isUnlocked && !memo.clusterStays && (await isDissolved(node, provider))) return "none";
   const { state } = await probeBootstrap(node, provider);
-  if (state === "running") return false;
-  if (!mayDestroy(node, provider)) return true;
-  return state !== "unknown" && (memo.clusterStays === true || !(await isDissolved(node, provider)));
+  return state === "running" || (state === "unknown" && isUnlocked) ? "plain" : "member";
 }
 
 /** Before the node's machine is destroyed. */

@@ -9,7 +9,7 @@ import { passBootGate } from "../../../../operations/guards/gates";
 import { compareGeneration, loweredGeneration } from "../../../../operations/guards/generation";
 import { requireVmIsNotLeft } from "../../../../operations/guards/lost-vm";
 import { requireAddressIsFree } from "../../../../operations/guards/replacement";
-import { leavesEtcd } from "../../../../operations/members/apply";
+import { chooseDeparture } from "../../../../operations/members/apply";
 import {
   adviseGeneration,
   isSpare,
@@ -95,7 +95,8 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
     return { ...planned, id: randomUUID() };
   },
   async delete(state, context) {
-    if (await leavesEtcd(state, context)) await retireMember(createOperationContext(state, context), state);
-    else await depart(state, context, (client) => deleteNode(client, state.name));
+    const way = await chooseDeparture(state, context);
+    if (way === "member") await retireMember(createOperationContext(state, context), state);
+    if (way === "plain") await depart(state, context, (client) => deleteNode(client, state.name));
   },
 };

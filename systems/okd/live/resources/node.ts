@@ -12,7 +12,7 @@ import { checkWorkerCanLeave, waitUntilWorkerCanLeave } from "../../../../operat
 import { requireVmIsIdle, requireVmIsNew } from "../../../../operations/guards/lost-vm";
 import { checkNotDisplaced, storedDomain } from "../../../../operations/guards/ownership";
 import { checkReplacement, dataDisks, requireDisksStay } from "../../../../operations/guards/replacement";
-import { clearPredecessor, leavesEtcd, releaseMaster } from "../../../../operations/members/apply";
+import { chooseDeparture, clearPredecessor, releaseMaster } from "../../../../operations/members/apply";
 import {
   isUndeclared,
   planMasterReplacement,
@@ -148,7 +148,9 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
   },
 
   async delete(state, context) {
-    if (await leavesEtcd(state, context)) await releaseMaster(state, context);
-    else await depart(state, context, (client) => takeTurn(state, context, () => drainNode(client, state, context)));
+    const way = await chooseDeparture(state, context);
+    if (way === "member") await releaseMaster(state, context);
+    if (way === "plain")
+      await depart(state, context, (client) => takeTurn(state, context, () => drainNode(client, state, context)));
   },
 };
