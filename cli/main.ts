@@ -114,6 +114,16 @@ operationCommand("restart", "restart nodes one at a time: those named, those wit
     exitWith(async () => (await import("./restart.js")).restart(file, options)),
   );
 
+operationCommand("stop", "back up, then shut the cluster down in order")
+  .option("--force", "also when it is unhealthy or cannot be backed up; cuts the power of a VM that hangs")
+  .action((file: File, options: { force?: boolean }) =>
+    exitWith(async () => (await import("./power.js")).stop(file, options)),
+  );
+
+operationCommand("start", "bring a stopped cluster back, also after its certificates have expired").action(
+  (file: File, options: { yes?: boolean }) => exitWith(async () => (await import("./power.js")).start(file, options)),
+);
+
 program
   .command("review")
   .description("explain what a plan, or the step from one site file to another, does to the cluster")

@@ -153,7 +153,13 @@ export class ClusterVm extends Construct implements ITerraformDependable {
       const hardware = readHardware(this.resource, values);
       // The VM has its MAC in upper case, and stored states have it as it was given.
       const mac = hardware.mac === renderMac(this.props.mac) ? this.props.mac : hardware.mac;
-      return { ...location, instance, proxmox_node: values.node_name as string, hardware: { ...hardware, mac } };
+      return {
+        ...location,
+        instance,
+        proxmox_node: values.node_name as string,
+        hardware: { ...hardware, mac },
+        stays_off: values.started === false || undefined,
+      };
     });
   }
 

@@ -18,7 +18,7 @@ const roundMark = z.object({ at: z.number(), bootIds: z.record(z.string(), z.str
 
 export type RestartMark = z.output<typeof restartMark>;
 
-class Annotation<T> {
+export class Annotation<T> {
   constructor(
     private readonly key: string,
     private readonly schema: z.ZodType<T>,

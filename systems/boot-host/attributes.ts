@@ -49,6 +49,8 @@ export const vmAttributes = {
   instance: required(string),
   proxmox_node: required(string),
   hardware: required(object(hardwareAttributes)),
+  /** This is set only when an override keeps the VM powered off. */
+  stays_off: optional(bool),
 };
 
 export const sshAttributes = {

@@ -47,19 +47,14 @@ export function parseRequest({ spec }: Csr): Request | undefined {
 const sameSet = (given: readonly string[], wanted: readonly string[]): boolean =>
   given.length === wanted.length && wanted.every((each) => given.includes(each));
 
-/** Says why a kubelet's request must stay pending, or returns undefined when it may be approved. */
-export function objectionTo(
-  csr: Csr,
-  request: Request | undefined,
-  expected: ExpectedNode | undefined,
-  nodeExists: boolean,
-): string | undefined {
+/** Says how a request differs from what a kubelet sends. `ip` is that of the declared node which it names. */
+export function objectionToForm(csr: Csr, request: Request | undefined, ip: string | undefined): string | undefined {
   if (!request) return "its request cannot be parsed";
   const { node, commonNames, organizations, names } = request;
   if (node === "" || commonNames.length !== 1) return "its subject is not one system:node:NAME";
   if (/^localhost(\.|$)/.test(node))
     return "the node calls itself localhost, so it got no host name from its Ignition config or from DNS";
-  if (!expected) return `${JSON.stringify(node)} is not a declared node`;
+  if (ip === undefined) return `${JSON.stringify(node)} is not a declared node`;
   if (!sameSet(organizations, ["system:nodes"])) return "its organization is not exactly system:nodes";
 
   const { signerName, username, groups = [], usages = [] } = csr.spec;
@@ -78,13 +73,25 @@ export function objectionTo(
     return `it asks for the usages ${usages.join(", ")}`;
   }
   const isOwn = ({ type, value }: Request["names"][number]): boolean =>
-    (type === "dns" && value === node) || (type === "ip" && value === expected.ip);
+    (type === "dns" && value === node) || (type === "ip" && value === ip);
   const extraName = names.find((name) => isClient || !isOwn(name));
-  if (extraName) return `it asks for the extra name ${JSON.stringify(extraName.value)}`;
-  if (!isClient) return nodeExists ? undefined : `the Node ${node} does not exist`;
+  return extraName && `it asks for the extra name ${JSON.stringify(extraName.value)}`;
+}
+
+/** Says why a new node's request must stay pending, or returns undefined when it may be approved. */
+export function objectionTo(
+  csr: Csr,
+  request: Request | undefined,
+  expected: ExpectedNode | undefined,
+  nodeExists: boolean,
+): string | undefined {
+  const objection = objectionToForm(csr, request, expected?.ip);
+  if (objection || !request || !expected) return objection;
+  const { node } = request;
+  if (csr.spec.signerName !== CLIENT_SIGNER) return nodeExists ? undefined : `the Node ${node} does not exist`;
 
   if (nodeExists)
-    return `the Node ${node} exists already; if it was off while its certificate expired, run \`oc adm certificate approve ${csr.metadata.name}\`, and if it was reinstalled, \`oc delete node ${node}\``;
+    return `the Node ${node} exists already; if it was off while its certificate expired, run \`okd-site start\`, and if it was reinstalled, \`oc delete node ${node}\``;
   const made = Date.parse(csr.metadata.creationTimestamp);
   const [from, until] = expected.window;
   if (made >= from && made <= until) return undefined;

@@ -7,6 +7,7 @@ export interface Condition {
   readonly message?: string;
   readonly lastTransitionTime?: string;
   readonly lastUpdateTime?: string;
+  readonly lastHeartbeatTime?: string;
 }
 
 export interface KubeObject {

@@ -98,7 +98,7 @@ export const csrPending: Check = {
         wait.isError,
         path,
         `${name} has waited ${duration(wait.ms)} for the approval of its ${kind} certificate (${waiting.at(-1)?.csr.metadata.name}).`,
-        `${isReturning ? "Its certificate probably expired while it was off. If" : "A deploy that waits for this node approves it, or says why not. Otherwise, if"} the request is that machine's, run \`oc adm certificate approve\` on it.`,
+        `${isReturning ? "Its certificate probably expired while it was off. `okd-site start` approves" : "A deploy that waits for this node approves"} it, or says why not. Otherwise, if the request is that machine's, run \`oc adm certificate approve\` on it.`,
       );
     }
   },

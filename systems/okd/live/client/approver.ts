@@ -15,6 +15,17 @@ import type { KubernetesClient } from "./client";
 /** A kubelet without a serving certificate asks within seconds of registering. */
 const SETTLED_MS = 300_000;
 
+/** The object's resourceVersion makes this write fail if the request has changed since it was checked. */
+export function approve(client: KubernetesClient, csr: Csr): Promise<Csr> {
+  const approval = { type: "Approved", status: "True", reason: "DeclaredNode", message: "Approved by cdktf-okd-site." };
+  return client.request<Csr>("PUT", `${PATHS.csrs}/${csr.metadata.name}/approval`, {
+    ...csr,
+    apiVersion: "certificates.k8s.io/v1",
+    kind: "CertificateSigningRequest",
+    status: { conditions: [approval] },
+  });
+}
+
 /** Approves the certificate requests of declared nodes as they appear, and remembers why others stay pending. */
 export class Approver {
   private readonly seen = new Map<string, Csr>();
@@ -89,20 +100,7 @@ export class Approver {
         this.late.set(request.node, `${name}: ${objection}.`);
       return;
     }
-    const approval = {
-      type: "Approved",
-      status: "True",
-      reason: "DeclaredNode",
-      message: "Approved by cdktf-okd-site.",
-    };
-    // The object's resourceVersion makes this write fail if the request has changed since it was checked.
-    const approved = await this.client.request<Csr>("PUT", `${PATHS.csrs}/${name}/approval`, {
-      ...csr,
-      apiVersion: "certificates.k8s.io/v1",
-      kind: "CertificateSigningRequest",
-      status: { conditions: [approval] },
-    });
-    this.seen.set(name, approved);
+    this.seen.set(name, await approve(this.client, csr));
     this.objections.delete(name);
   }
 }

@@ -23,6 +23,8 @@ export interface VmSummary {
   readonly name?: string;
   readonly status: string;
   readonly maxmem?: number;
+  /** This is in seconds. */
+  readonly uptime?: number;
 }
 
 export interface Shutdown {
@@ -90,6 +92,12 @@ export class ProxmoxClient {
 
   vms(): Promise<VmSummary[]> {
     return this.get("/cluster/resources?type=vm");
+  }
+
+  /** Unlike the list of all VMs, a host's own list shows the present. */
+  async vmsOn(node: string): Promise<VmSummary[]> {
+    const rows = await this.get<Omit<VmSummary, "node" | "type">[]>(`/nodes/${node}/qemu`);
+    return rows.map((row) => ({ ...row, vmid: Number(row.vmid), node, type: "qemu" }));
   }
 
   config(vm: VmSummary): Promise<VmConfig> {
