@@ -12,11 +12,12 @@ import { RESTART_KIND, listNodeRestarts } from "./node-restarts";
 import { bookkeeping, byAddress, repairs, undescribed } from "./others";
 import { pictureOfChange } from "./picture";
 import type { Action, Plan, ResourceChange } from "./plan";
+import { START_KIND, listClusterStarts } from "./power";
 import { joinRenames } from "./renames";
 import { type Restart, listRestarts } from "./restarts";
 import { RELEASE_KIND, UPGRADE_KIND, listReleaseChanges, withoutManagedRelease } from "./upgrades";
 
-const EXPLAINING = ["repair resource", "change endpoint", RELEASE_KIND, UPGRADE_KIND, RESTART_KIND];
+const EXPLAINING = ["repair resource", "change endpoint", RELEASE_KIND, UPGRADE_KIND, RESTART_KIND, START_KIND];
 
 export interface Report {
   readonly risk: Risk;
@@ -45,6 +46,7 @@ export function buildReport({ resources: planned, secrets, notes, settings = [] 
   const unlisted = [
     ...others.map(undescribed),
     ...listProxmoxMoves(acting),
+    ...listClusterStarts(resources),
     ...listReleaseChanges(resources),
     ...listNodeRestarts(resources),
     ...resources.flatMap((resource) => [...repairs(resource, sides.before), ...bookkeeping(resource)]),

@@ -140,7 +140,7 @@ describe("on an installed cluster", () => {
 
   test("once it is unreachable, bootstrap does not come back and a worker is not dropped undrained", async () => {
     await rig.lab.cluster().powerOff();
-    expect((await rig.plan()).summary.filter((line) => !line.startsWith("update proxmox"))).toEqual([]);
+    expect((await rig.plan()).summary.filter((line) => !/^update (proxmox|okdsite_cluster)/.test(line))).toEqual([]);
 
     delete rig.site.workers.nodes["worker-1"];
     const ran = await rig.tryApply("-target=okdsite_node.site_node_worker-1");

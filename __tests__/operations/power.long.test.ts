@@ -130,6 +130,7 @@ describe("three control-plane nodes and one worker", () => {
     const struck: string[] = [];
     for (let index = 0, isOver = false; !isOver; index++) {
       const from = lab.events.length;
+      lab.cluster().addPod({ node: "worker-0", name: "web-0" });
       const inStop = await interruptAt(index, { at: isWrite, run: (signal) => stop({ signal }) });
       await stop();
       expect(running()).toEqual([]);
@@ -149,10 +150,25 @@ describe("three control-plane nodes and one worker", () => {
     expect(struck).toEqual(expect.arrayContaining(["pods", "eviction", "shutdown", "start", "approval"]));
   });
 
+  test("a start outlasts lost replies, and one that Ctrl-C ends leaves no node cordoned", async () => {
+    const { lab } = site;
+    await stop();
+    lab.clock.advance(31 * DAY);
+    const seen = new Set<string>();
+    lab.requestHook = ({ method, path }) =>
+      method === "GET" || seen.has(path) || !seen.add(path) ? "pass" : "lose-reply";
+    const at = ({ path }: { path: string }) => path.endsWith("/approval");
+
+    await interruptAt(0, { by: "ctrl-c", at, run: (signal) => start({ signal }) });
+
+    expect(listLeftovers(site).filter((line) => line.endsWith("is cordoned"))).toEqual([]);
+    await start();
+    expect(listLeftovers(site)).toEqual([]);
+  });
+
   test("start also undoes a stop that was killed half-way", async () => {
     const at = ({ path }: { path: string }) => path.endsWith("/shutdown");
     await interruptAt(0, { at, run: (signal) => stop({ signal }) });
-    await eventually(() => expect(running()).toHaveLength(3));
     await start();
     expect(listLeftovers(site)).toEqual([]);
   });

@@ -5,14 +5,14 @@ import { AccessError } from "../../net/credentials";
 import { poll } from "../../net/retry";
 import { CLIENT_SIGNER, type Csr, type KubeNode, PATHS, holds } from "../../systems/okd/kubernetes";
 import { approve } from "../../systems/okd/live/client/approver";
+import { readShutdownLimit } from "../../systems/okd/live/client/shutdown-limit";
 import { isMaster, shortName } from "../../systems/okd/restart";
 import { Requests, type ReturningNode, type Verdict, hasReportedSince } from "../../systems/okd/returning";
 import { MINUTE_MS } from "../context";
 import { Unhealthy, isApiFailure, waitForHealth } from "../health";
 import { readBootId } from "../new-boot";
-import { readDeadline } from "./deadline";
 import { type Machine, type PowerContext, isOff, isShutDown, readPower } from "./machines";
-import { STOPPED, release, tryToReleaseAll } from "./marks";
+import { STOPPED, isMarked, release, tryToReleaseAll } from "./marks";
 
 export interface ReturnRequest {
   /** These nodes are waited for, and only their requests are approved. */
@@ -50,7 +50,7 @@ export async function bringBack(context: PowerContext, request: ReturnRequest): 
     if (wait.hasSeenApi) await tryToReleaseAll(client, { keepsMarks: signal.aborted });
     throw error;
   }
-  if (wait.hasAwaitedMaster) await awaitHealth(context);
+  if (wait.canBeHealthy) await awaitHealth(context);
   return wait.outcome;
 }
 
@@ -66,7 +66,8 @@ async function awaitHealth({ client, nodes, minutes, report, signal }: PowerCont
 }
 
 class Return {
-  hasAwaitedMaster = false;
+  /** The whole control plane is awaited, and nobody else keeps one of its nodes cordoned. */
+  canBeHealthy = false;
   private readonly renewed = new Set<string>();
   private readonly said = new Set<string>();
   private refused: Verdict[] = [];
@@ -94,7 +95,6 @@ class Return {
       const isProxmox = error instanceof AccessError && error.kind !== "credentials" && error.kind !== "privilege";
       if (!isProxmox && !isApiFailure(error)) throw error;
       this.missing = [`${isProxmox ? "Proxmox" : "the API"} does not answer (${describeCause(error)})`];
-      this.hasAwaitedMaster ||= !isProxmox;
       this.sayOnce(`Waiting for ${isProxmox ? "Proxmox" : "the cluster's API"}.`);
       return false;
     }
@@ -105,7 +105,7 @@ class Return {
     const missing = listed(this.missing, 5);
     const again = "Run the same command again to carry on waiting";
     if (signal.aborted) return new SiteError(`The wait was interrupted: ${missing}.`, `${again}.`);
-    const deadline = this.hasSeenApi ? await readDeadline(client).catch(() => undefined) : undefined;
+    const deadline = this.hasSeenApi ? await readShutdownLimit(client).catch(() => undefined) : undefined;
     const overdue =
       deadline !== undefined && deadline < now()
         ? [`The cluster had to be on again by ${moment(deadline)}. OKD does not promise that it recovers after that.`]
@@ -156,7 +156,9 @@ class Return {
         return lack ? [{ ...each, lack }] : [];
       });
     this.missing = lacking.map(({ name, lack }) => `${name} ${lack}`);
-    this.hasAwaitedMaster ||= lacking.some(({ isMaster }) => isMaster);
+    this.canBeHealthy = all
+      .filter((each) => each.isMaster)
+      .every(({ name, node }) => awaited.includes(name) && (!node?.spec?.unschedulable || isMarked(node)));
     this.describeWait(lacking, machines);
 
     // Pods would crowd the first node that is back, so the cordons go together, unless a node takes too long.

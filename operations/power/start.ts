@@ -14,12 +14,12 @@ export async function startCluster(context: PowerContext, windowMinutes: number)
 
   async function powerOn(group: string, members: readonly Machine[]): Promise<void> {
     const off = members.filter((each) => each.vm && isOff(each));
-    if (off.length === 0) return;
-    report(`Starting the ${group}: ${listed(off.map(({ node }) => shortName(node.name)))}.`);
-    const failed = await forEachVm(off, async (vm, { name }) => {
+    if (off.length > 0) report(`Starting the ${group}: ${listed(off.map(({ node }) => shortName(node.name)))}.`);
+    // A VM that runs is not left out, since the shutdown of an interrupted stop may still be under way.
+    const failed = await forEachVm(members, async (vm, { name }) => {
       const at = toWholeSecond(now());
       await proxmox().start(vm);
-      startedAt.set(name, at);
+      if (off.some(({ node }) => node.name === name)) startedAt.set(name, at);
     });
     failures.push(...failed);
   }

@@ -2,13 +2,13 @@
 import { listed } from "../../checks/words";
 import { SiteError, describeCause } from "../../model/errors";
 import { type KubeNode, PATHS, holds } from "../../systems/okd/kubernetes";
+import { readShutdownLimit } from "../../systems/okd/live/client/shutdown-limit";
 import { isMaster, isOnlyMaster, shortName } from "../../systems/okd/restart";
 import { takeBackup } from "../backup";
 import { MINUTE_MS } from "../context";
 import { cordon, evictPods } from "../drain";
 import { Unhealthy, checkHealth, isApiFailure } from "../health";
 import { readBootId } from "../new-boot";
-import { readDeadline } from "./deadline";
 import { type Machine, type PowerContext, forEachVm, isOff, isShutDown, readPower } from "./machines";
 import { STOPPED, tryToReleaseAll } from "./marks";
 
@@ -52,7 +52,7 @@ export async function planStop(context: PowerContext, { force }: StopRequest): P
     const found = await client.list<KubeNode>(PATHS.nodes);
     const isResumed = wasInterrupted(found, machines, context);
     if (!isResumed && !force) await passGate(context);
-    return { machines, found, isResumed, deadline: await readDeadline(client) };
+    return { machines, found, isResumed, deadline: await readShutdownLimit(client) };
   } catch (error) {
     if (!isApiFailure(error)) throw error;
     // The shutdowns of an interrupted run may have ended meanwhile.

@@ -164,6 +164,8 @@ export const cluster = {
     nodes: required(map(object({ ip: required(string), started_at: required(string), bare_metal: optional(bool) }))),
     /** The installer's kubeconfig with the routers' authority, which `oc login` needs. */
     admin_kubeconfig: computed(string, secret),
+    /** The last refresh found these nodes off or not yet back in service, each for this reason. A deploy awaits them. */
+    nodes_away: computedOrNull(map(string)),
     /** Set only with manageCluster: the release that the cluster is to run, and the way out to its installer. */
     release: optional(string),
     egress,

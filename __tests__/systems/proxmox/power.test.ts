@@ -17,7 +17,7 @@ test("a VM is shut down and started once, wherever the first try was cut off", a
       expect(lab.events.slice(from).filter(({ kind }) => kind.startsWith("vm-"))).toMatchObject([
         { kind: "vm-stopped" },
       ]);
-      expect(await proxmox.uptimeSeconds(vm)).toBeUndefined();
+      expect(await proxmox.isRunning(vm)).toBe(false);
     },
   });
   expect(interrupted).toContain(`POST /api2/json/nodes/${vm.node}/qemu/${vm.vmid}/status/shutdown`);

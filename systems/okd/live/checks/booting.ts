@@ -39,7 +39,7 @@ export const vmStopped: Check = {
         path,
         `The VM ${vm?.id} of ${name} is ${guest ? `stopped on ${guest.node}` : "gone"}.`,
         guest
-          ? "Start it. If it will not start, its task log on Proxmox says why."
+          ? "Start it: `okd-site start` does so for nodes, and renews their certificates. If it will not start, its task log on Proxmox says why."
           : "Restore it, or see what `cdktf diff` would do about it.",
       );
     }

@@ -5,8 +5,8 @@ import type { Survey } from "../../../../checks/survey";
 import { duration, moment } from "../../../../checks/words";
 import { valueAt } from "../../../../model/json";
 import { parseCertificates } from "../../../../model/rules/files";
-import type { KubeObject } from "../../kubernetes";
 import { routerAuthority } from "../client/router-authority";
+import { readShutdownLimit } from "../client/shutdown-limit";
 import { installedCluster } from "./health";
 
 interface Watched {
@@ -16,7 +16,6 @@ interface Watched {
 }
 
 const DAY_MS = 86_400_000;
-const SIGNER_PATH = "/api/v1/namespaces/openshift-kube-apiserver-operator/secrets/kube-apiserver-to-kubelet-signer";
 
 const ADMIN: Watched = {
   name: "The admin kubeconfig's certificate",
@@ -50,10 +49,9 @@ export async function* findEndingCertificates(survey: Survey): AsyncIterable<Pro
   yield* checkEnd(ADMIN, findEnd(admin.toString()), survey.now());
 
   const client = await survey.ask(installedCluster);
-  const [routers, signer] = await Promise.all([routerAuthority(client), client.find<KubeObject>(SIGNER_PATH)]);
-  const signerEnd = Date.parse(signer?.metadata.annotations?.["auth.openshift.io/certificate-not-after"] ?? "");
+  const [routers, signerEnd] = await Promise.all([routerAuthority(client), readShutdownLimit(client)]);
   yield* checkEnd(ROUTERS, findEnd(routers ?? ""), survey.now());
-  if (!Number.isNaN(signerEnd)) yield* checkEnd(SIGNER, signerEnd, survey.now());
-  if (!routers || Number.isNaN(signerEnd))
+  if (signerEnd !== undefined) yield* checkEnd(SIGNER, signerEnd, survey.now());
+  if (!routers || signerEnd === undefined)
     throw new CannotTell(`The cluster does not say when ${(routers ? SIGNER : ROUTERS).name} ends.`);
 }

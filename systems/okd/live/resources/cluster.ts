@@ -14,6 +14,7 @@ import { Approver } from "../client/approver";
 import type { KubernetesClient } from "../client/client";
 import { readBootstrap } from "../client/progress";
 import { routerAuthority, withAuthority } from "../client/router-authority";
+import { applyReturn, planReturn, readNodesAway } from "./cluster-power";
 import { applyRelease, planRelease, readRunningRelease } from "./cluster-release";
 import { applyRestarts, readWaitingRestarts } from "./cluster-restarts";
 
@@ -140,11 +141,13 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
   upgrades: { 1: (stored) => ({ ...stored, admin_kubeconfig: stored.kubeconfig }) },
   read: async (state, context) => ({
     ...state,
+    nodes_away: await readNodesAway(state, context),
     running_release: await readRunningRelease(state, context),
     restarts_waiting: await readWaitingRestarts(state, context),
   }),
   plan(change, context) {
     change.planned.restarts_waiting = null;
+    planReturn(change, context);
     return planRelease(change, context);
   },
   planDelete: (state, { provider }) => guard(state, "destroy the cluster and its control plane", provider, "Keep it"),
@@ -154,7 +157,13 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
     const awaited = Object.keys(planned.nodes).filter(
       (name) => !isDeepStrictEqual(planned.nodes[name], prior.nodes[name]),
     );
-    if (awaited.length > 0) await waitFor(planned, awaited, false, context);
+    // A newcomer may need the nodes that are returning, and one of those that is broken must not keep it from joining.
+    const waits = [
+      applyReturn(planned, prior, context),
+      ...(awaited.length > 0 ? [waitFor(planned, awaited, false, context)] : []),
+    ];
+    await Promise.allSettled(waits);
+    await Promise.all(waits);
     if (!isDeepStrictEqual(planned.nodes, prior.nodes)) await settleControlPlane(planned, awaited, context);
     // A node that an interrupted restart has left out of service would stop the upgrade at its gate.
     await applyRestarts(planned, prior, context);

@@ -118,12 +118,6 @@ export class ProxmoxClient {
     return (await this.status(vm)).status === "running";
   }
 
-  /** For how many seconds the VM has run. Undefined when it is off. */
-  async uptimeSeconds(vm: VmSummary): Promise<number | undefined> {
-    const { status, uptime = 0 } = await this.status(vm);
-    return status === "running" ? uptime : undefined;
-  }
-
   /** Does nothing to a VM that runs. Changes that were pending take effect. */
   async start(vm: VmSummary, signal?: AbortSignal): Promise<void> {
     await this.setPower(vm, "start", {}, TASK_LIMIT_MS, signal);
@@ -204,6 +198,7 @@ export class ProxmoxClient {
       await this.finish(await this.get(`${vmPath(vm)}/status/${action}`, call), limitMs, signal);
     } catch (error) {
       // The reply may have been lost, or the task of an interrupted run may have got there first.
+      if (error instanceof AccessError && error.kind === "unreachable") await this.awaitPowerTasks(vm, limitMs, signal);
       if (!(await isDone())) throw error;
     }
   }
