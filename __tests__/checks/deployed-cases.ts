@@ -188,12 +188,9 @@ export const INSTALLED: Case[] = [
       await settle(rig);
       const message =
         'Multiple errors are preventing progress:\n* Cluster operators console, dns are not available\n* Could not update role "x"';
-      report(rig, undo, "clusterversions", "version", {
-        type: "Failing",
-        status: "True",
-        reason: "MultipleErrors",
-        message,
-      });
+      // Without Available, the lab would take the cluster for one that is still installing, and report anew.
+      const failing = { type: "Failing", status: "True", reason: "MultipleErrors", message };
+      report(rig, undo, "clusterversions", "version", { type: "Available", status: "True" }, failing);
     },
   },
   {
