@@ -1,4 +1,4 @@
-/** From a plan, real or predicted, to what a reviewer needs. */
+/** This module turns a plan, real or predicted, into the report that a reviewer reads. */
 import { redact } from "../model/redact";
 import { byName, withoutDigests } from "../model/review/values";
 import { type Change, GROUPS, type Risk, highest, rank } from "./change";
@@ -21,14 +21,14 @@ const EXPLAINING = ["repair resource", "change endpoint", RELEASE_KIND, UPGRADE_
 
 export interface Report {
   readonly risk: Risk;
-  /** By group, and within a group the riskiest first. */
+  /** The changes are sorted by group, and within a group the riskiest comes first. */
   readonly changes: readonly Change[];
   readonly restarts: readonly Restart[];
   readonly notes: readonly string[];
-  /** Resources, as Terraform counts them. */
+  /** The resources are counted as Terraform counts them. */
   readonly resources: { readonly add: number; readonly change: number; readonly destroy: number };
   readonly fingerprint: string;
-  /** Mermaid. Absent when the plan holds no node and no load balancer. */
+  /** The diagram is in Mermaid. It is absent when the plan holds no node and no load balancer. */
   readonly diagram?: string;
 }
 
@@ -39,10 +39,10 @@ export function buildReport({ resources: planned, secrets, notes, settings = [] 
   const stories = buildStories(found, sides);
   const acting = resources.filter(({ action }) => action !== "keep");
   const explained = new Set(found.map(({ part }) => part.address));
-  const isSilentStranger = ({ address, type }: ResourceChange): boolean =>
+  const isUnexplainedForeign = ({ address, type }: ResourceChange): boolean =>
     !type.startsWith("okdsite_") && !explained.has(address) && !sides.after.get(address)?.owner;
   const unread = new Set(sides.others);
-  const others = acting.filter((resource) => unread.has(resource) || isSilentStranger(resource));
+  const others = acting.filter((resource) => unread.has(resource) || isUnexplainedForeign(resource));
   const unlisted = [
     ...others.map(undescribed),
     ...listProxmoxMoves(acting),
@@ -51,10 +51,10 @@ export function buildReport({ resources: planned, secrets, notes, settings = [] 
     ...listNodeRestarts(resources),
     ...resources.flatMap((resource) => [...repairs(resource, sides.before), ...bookkeeping(resource)]),
   ];
-  // Some resources only follow others. When nothing explains their change, they are named like strangers.
+  // Some resources only follow others. When nothing explains their change, they are listed by address.
   if (found.length === 0 && !unlisted.some(({ kind }) => EXPLAINING.includes(kind)))
     for (const resource of acting)
-      if (!unread.has(resource) && !isSilentStranger(resource)) unlisted.push(byAddress(resource));
+      if (!unread.has(resource) && !isUnexplainedForeign(resource)) unlisted.push(byAddress(resource));
 
   const safe = (text: string): string =>
     redact(withoutDigests(text), secrets).replace(/(:\/\/[^\s?]*\?)\S*[^\s,]/g, "$1(hidden)");
@@ -84,7 +84,7 @@ function inReportOrder(a: Change, b: Change): number {
     Number(a.drift) - Number(b.drift) ||
     GROUPS.indexOf(a.group) - GROUPS.indexOf(b.group) ||
     rank(b.risk) - rank(a.risk) ||
-    // A VIP leads the listeners that follow it.
+    // A VIP is listed before the listeners that move with it.
     Number(b.kind.endsWith(" vip")) - Number(a.kind.endsWith(" vip")) ||
     byName(a.kind, b.kind) ||
     byName(a.summary, b.summary)

@@ -15,7 +15,7 @@ import { egress, vmAttributes, vmLocationAttributes } from "../boot-host/attribu
 const secret = { sensitive: true };
 const replaces = { replaces: true };
 
-/** What is fixed when a cluster is installed. */
+/** These attributes are fixed when a cluster is installed. */
 export const identityAttributes = {
   domain: required(string),
   machine_cidr: required(string),
@@ -25,9 +25,9 @@ export const identityAttributes = {
   attempt: required(number),
 };
 
-/** How a resource reaches its cluster. */
+/** A resource reaches its cluster through these attributes. */
 export const memberAttributes = {
-  /** A key of the provider's `clusters` map. */
+  /** This is a key of the provider's `clusters` map. */
   cluster: required(string),
   installation: required(string, replaces),
   api_address: required(string),
@@ -46,13 +46,16 @@ export const installation = {
     ntp_servers: required(list(string)),
     masters_schedulable: required(bool),
     api_address: required(string),
-    /** Nothing uses it. With external DNS and load balancer, no other resource would show that it moves. */
+    /**
+     * The provider does not use this address. With external DNS and load balancer, no other resource would show its
+     * change.
+     */
     ingress_address: optional(string),
     egress,
     id: computed(string),
-    /** True from creation until a refresh sees bootstrap complete, and false for good after that. */
+    /** This is true from creation until a refresh sees bootstrap complete, and false for good after that. */
     bootstrapping: computed(bool),
-    /** When the first certificates expire, or "" once that no longer matters. */
+    /** The first certificates expire at this time. It becomes `NO_DEADLINE` once bootstrap has completed. */
     boot_deadline: computed(string),
     created_at: computed(string),
     installed_release: computed(string),
@@ -73,7 +76,7 @@ export const safeguardAttributes = {
   opnsense_fingerprint: optional(string),
   opnsense_ca_file: optional(string),
   skip_checks: optional(list(string)),
-  /** Another cluster that allowDestroy names. */
+  /** This is the name of another cluster that allowDestroy unlocks. */
   unlocked_cluster: optional(string),
 };
 
@@ -82,12 +85,12 @@ export const preflight = {
   version: 1,
   attributes: {
     cluster: required(string),
-    /** "surroundings" before anything is written, "boot" before the first node starts. */
+    /** The stage is "surroundings" before anything is written, and "boot" before the first node starts. */
     stage: required(string, replaces),
     identity: required(object(identityAttributes), replaces),
-    /** For the surroundings stage. Only the review reads it. */
+    /** The surroundings stage holds the safeguards. Only the review reads them. */
     safeguards: optional(object(safeguardAttributes)),
-    /** For the boot stage: what the boot host must serve. */
+    /** The boot stage checks that the boot host serves this installation's files. */
     expect: optional(
       object({
         installation: required(string),
@@ -104,14 +107,14 @@ export const nodeAttributes = {
   ...memberAttributes,
   name: required(string, replaces),
   role: required(string, replaces),
-  /** Absent for the first. A higher one replaces the node. */
+  /** The first generation is stored as null. A higher one replaces the node. */
   generation: optional(number),
-  /** As last applied. It counts when the whole cluster has left the configuration. */
+  /** This is the value last applied. It counts only when the whole cluster has left the configuration. */
   allow_destroy: required(bool),
   boot_deadline: required(string),
 };
 
-/** Precedes a node's machine: lets it boot, and removes its Node once it is gone. */
+/** An admission is created before a node's machine, to let it boot. It removes the Node once the machine is gone. */
 export const admission = {
   type: "okdsite_admission",
   version: 1,
@@ -125,7 +128,7 @@ export const admission = {
   },
 };
 
-/** Follows a node's machine: dates its start, and drains it before it goes. */
+/** A node is created after its machine, to record the start. It drains the Node before the machine is destroyed. */
 export const node = {
   type: "okdsite_node",
   version: 1,
@@ -140,7 +143,7 @@ export const node = {
   },
 };
 
-/** Waits until bootstrap serves the control plane's config. */
+/** This resource waits until bootstrap serves the control plane's config. */
 export const configServer = {
   type: "okdsite_config_server",
   version: 1,
@@ -151,7 +154,7 @@ export const configServer = {
   },
 };
 
-/** Waits until the cluster is installed and its nodes are Ready. */
+/** This resource waits until the cluster is installed and its nodes are Ready. */
 export const cluster = {
   type: "okdsite_cluster",
   version: 2,
@@ -160,9 +163,9 @@ export const cluster = {
     allow_destroy: required(bool),
     boot_deadline: required(string),
     kubeadmin_password: required(string, secret),
-    /** By node name. A physical machine has no start that Terraform knows of. */
+    /** The nodes are keyed by name. A physical machine has no start that Terraform knows of. */
     nodes: required(map(object({ ip: required(string), started_at: required(string), bare_metal: optional(bool) }))),
-    /** The installer's kubeconfig with the routers' authority, which `oc login` needs. */
+    /** This is the installer's kubeconfig with the routers' authority added, which `oc login` needs. */
     admin_kubeconfig: computed(string, secret),
     /** The last refresh found these nodes off or not yet back in service, each for this reason. A deploy awaits them. */
     nodes_away: computedOrNull(map(string)),

@@ -36,7 +36,7 @@ function expectedNodes(
   return new Map(entries);
 }
 
-/** What an install still lacks once its nodes are Ready, or undefined. */
+/** Says what an install still lacks once its nodes are Ready, or returns undefined if nothing. */
 async function missingFromInstall(client: KubernetesClient): Promise<string | undefined> {
   const version = await client.find<KubeObject>(PATHS.version);
   if (!isInstalled(version))
@@ -46,7 +46,7 @@ async function missingFromInstall(client: KubernetesClient): Promise<string | un
   return unstable.length > 0 ? `these operators are not stable yet: ${unstable.join(", ")}` : undefined;
 }
 
-/** What is still missing, or undefined. */
+/** Says what the wait is still missing, or returns undefined if nothing. */
 async function missingFrom(
   client: KubernetesClient,
   approver: Approver,
@@ -134,10 +134,10 @@ async function waitFor(
   return authority ? { ...state, admin_kubeconfig: withAuthority(state.kubeconfig, authority) } : state;
 }
 
-/** Exists once the cluster is installed. A failed wait stores nothing, so the next deploy simply waits again. */
+/** This resource exists once the cluster is installed. A failed wait stores nothing, so the next deploy waits again. */
 export const clusterResource: Resource<typeof cluster.attributes, Session> = {
   declaration: cluster,
-  // Hooks run again when the kubeconfig changes, so an installed cluster's stays as it was.
+  // Hooks run again when the kubeconfig changes, so an installed cluster keeps the one that it had.
   upgrades: { 1: (stored) => ({ ...stored, admin_kubeconfig: stored.kubeconfig }) },
   read: async (state, context) => ({
     ...state,

@@ -11,11 +11,11 @@ import type { VmConfig } from "../../vm-changes";
 export interface ProxmoxSettings {
   readonly endpoint?: string | null;
   readonly insecure?: boolean | null;
-  /** Makes every call one short try, for checks. */
+  /** With this time limit, every call is one short try. The checks use it. */
   readonly impatientMs?: number;
 }
 
-/** A row of /cluster/resources. */
+/** A summary is one row of /cluster/resources. */
 export interface VmSummary {
   readonly vmid: number;
   readonly node: string;
@@ -28,7 +28,7 @@ export interface VmSummary {
 }
 
 export interface Shutdown {
-  /** How long the guest may take. @default - ten minutes */
+  /** The guest may take this long to shut down. @default - ten minutes */
   readonly limitMs?: number;
   readonly force?: boolean;
   readonly signal?: AbortSignal;
@@ -41,7 +41,7 @@ const TASK_LIMIT_MS = 300_000;
 const SHUTDOWN_LIMIT_MS = 600_000;
 const FORM = { "content-type": "application/x-www-form-urlencoded" };
 
-/** The few Proxmox calls that bpg/proxmox does not make for us. */
+/** This client makes the few Proxmox calls that bpg/proxmox does not make for us. */
 export class ProxmoxClient {
   readonly endpoint: URL;
   private readonly http: HttpClient;
@@ -60,7 +60,7 @@ export class ProxmoxClient {
     const send = (): Promise<Reply> =>
       this.http.send(`/api2/json${path}`, { timeoutMs: this.settings.impatientMs, ...call, headers });
     const isMissing = ({ reason }: Reply): boolean => /does not exist|no such/i.test(reason);
-    // These start a task, and a second one would run beside the first.
+    // These methods start a task, so they are not retried: a second task would run alongside the first.
     const startsTask = call.method === "POST" || call.method === "DELETE";
     const reply = await (
       this.settings.impatientMs || startsTask
@@ -113,7 +113,7 @@ export class ProxmoxClient {
     return this.get(`${vmPath(vm)}/status/current`);
   }
 
-  /** The list of VMs lags by some seconds. */
+  /** The VM itself is asked, since the list of VMs lags by some seconds. */
   async isRunning(vm: VmSummary): Promise<boolean> {
     return (await this.status(vm)).status === "running";
   }
