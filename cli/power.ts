@@ -1,10 +1,9 @@
 /** The commands `stop` and `start`. */
 import { counted, listed, moment } from "../checks/words";
 import { SiteError } from "../model/errors";
-import { type Machine, type PowerContext, isOff, readPower } from "../operations/power/machines";
+import { type Machine, type PowerContext, isOff, listPoweredNodes, readPower } from "../operations/power/machines";
 import { startCluster } from "../operations/power/start";
 import { type StopPlan, planStop, stopCluster } from "../operations/power/stop";
-import { listDeployedNodes } from "../operations/restart/machines";
 import { isMaster, shortName } from "../systems/okd/restart";
 import { type CommandContext, type OperationOptions, requireConsent, withCluster } from "./operation";
 import { colors, printable } from "./output";
@@ -26,7 +25,7 @@ function withNodes(command: CommandContext): PowerContext {
   const { topology, installation, resources } = command;
   if (installation.bootstrapping)
     throw new SiteError(`${topology.domain} is still being installed.`, "Finish that with `okd-site up` first.");
-  return { ...command, nodes: listDeployedNodes(resources, installation.id) };
+  return { ...command, nodes: listPoweredNodes(resources, installation.id) };
 }
 
 export function stop(given: string | undefined, options: StopOptions): Promise<number> {

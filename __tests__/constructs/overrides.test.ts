@@ -241,3 +241,10 @@ test("a refused override is a SiteError with the resource's path", () => {
   expect(thrown).toThrow(SiteError);
   expect(thrown).toThrow(expect.objectContaining({ constructPath: `stack/vm/${VM}` }));
 });
+
+test("a node whose VM an override keeps off says so, so that no deploy waits for it", () => {
+  const { okdsite_node: nodes } = synthesized((stack) =>
+    override(new OkdSite(stack, "site", sample()).getNode("worker-0").vm!, ["started", false]),
+  ).resource;
+  expect(Object.keys(nodes).filter((name) => nodes[name].vm.stays_off)).toEqual(["site_node_worker-0"]);
+});

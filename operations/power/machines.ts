@@ -1,11 +1,12 @@
 /** Reads from Proxmox which VMs of the nodes run, and since when. */
 import { SiteError } from "../../model/errors";
+import type { Stored } from "../../project/stacks";
 import { isMaster } from "../../systems/okd/restart";
 import type { Power } from "../../systems/okd/returning";
 import type { VmSummary } from "../../systems/proxmox/live/client";
 import { isAnotherGuest } from "../../systems/proxmox/vm-changes";
 import type { OperationContext } from "../context";
-import type { RestartNode } from "../restart/machines";
+import { type RestartNode, listDeployedNodes } from "../restart/machines";
 
 export interface PowerContext extends OperationContext {
   /** These are all nodes of the cluster, as deployed. */
@@ -21,6 +22,11 @@ export interface Machine {
   readonly vm?: VmSummary;
   /** This clause says why the VM cannot be found. Such a VM counts as off. */
   readonly fault?: string;
+}
+
+/** Lists the deployed nodes, without those whose VM an override keeps off. */
+export function listPoweredNodes(resources: readonly Stored[], installation: string): RestartNode[] {
+  return listDeployedNodes(resources, installation).filter(({ vm }) => !vm?.stays_off);
 }
 
 /** Kubernetes dates its objects in whole seconds. */

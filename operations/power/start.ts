@@ -23,7 +23,7 @@ export async function startCluster(context: PowerContext, windowMinutes: number)
     });
     failures.push(...failed);
   }
-  if (signal.aborted) throw new SiteError("Nothing was started.", "Run `okd-site start` again.");
+  signal.throwIfAborted();
   await powerOn(
     "control plane",
     machines.filter(({ node }) => isMaster(node)),

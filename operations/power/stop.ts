@@ -111,8 +111,6 @@ export async function stopCluster(context: PowerContext, request: StopRequest): 
   } catch (error) {
     if (found && !(await tryToReleaseAll(client)))
       report("The nodes stay cordoned until `okd-site start` or `okd-site up` has run.");
-    if (signal.aborted && error === signal.reason)
-      throw new SiteError("The stop was interrupted before it shut anything down.", "Run `okd-site stop` again.");
     if (!isApiFailure(error)) throw error;
     throw new SiteError(
       `The cluster is not stopped, because its API fails (${describeCause(error)}).`,

@@ -6,10 +6,10 @@ import { SiteError } from "../../../../model/errors";
 import { createOperationContext } from "../../../../operations/context";
 import { storedResources } from "../../../../operations/guards/ownership";
 import { isApiFailure } from "../../../../operations/health";
-import { type Machine, isOff, isShutDown, readPower } from "../../../../operations/power/machines";
+import { type Machine, isOff, isShutDown, listPoweredNodes, readPower } from "../../../../operations/power/machines";
 import { isMarked } from "../../../../operations/power/marks";
 import { bringBack, joinFacts } from "../../../../operations/power/return";
-import { type RestartNode, listDeployedNodes } from "../../../../operations/restart/machines";
+import type { RestartNode } from "../../../../operations/restart/machines";
 import { type Change, UNKNOWN } from "../../../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../../../provider/session";
 import type { cluster } from "../../attributes";
@@ -23,7 +23,7 @@ type Away = Record<string, Absence>;
 const PROBE_MS = 5000;
 
 async function listNodes({ installation }: Cluster, session: Session): Promise<RestartNode[]> {
-  return listDeployedNodes(await storedResources(session), installation).filter(({ vm }) => !vm?.stays_off);
+  return listPoweredNodes(await storedResources(session), installation);
 }
 
 const findProxmoxKey = (nodes: readonly RestartNode[]): string => nodes.find(({ vm }) => vm)?.vm?.proxmox ?? "default";
