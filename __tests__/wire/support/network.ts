@@ -98,7 +98,7 @@ export class Network {
     const host = (this.internet = await Host.start("internet"));
     await host.plug("wan");
     await host.configure({ address: `${INTERNET_ADDRESS}/24`, gateway: ROUTER_OUTSIDE });
-    const domains = ["example.net", "github.com", "githubusercontent.com", "debian.org"];
+    const domains = ["example.net", "github.com", "githubusercontent.com", "debian.org", "quay.io"];
     const lines = [
       `address=/${domains.join("/")}/${INTERNET_ADDRESS}`,
       "local=/#/",
