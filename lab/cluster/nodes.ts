@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { valueAt } from "../../model/json";
 import type { Role } from "../../model/topology";
 import type { Recorder } from "../events";
-import { requireSpareGuard } from "./guards";
+import { requireSpareGuard } from "./guard-budget";
 import { type Condition, type KubeNode, type Pod, budgetRefusal, condition, hasRole, holds, keyOf } from "./objects";
 import type { Store } from "./store";
 

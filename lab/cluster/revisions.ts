@@ -13,9 +13,9 @@ export interface Rollout {
   readonly inputs: unknown;
   readonly mayRevise: boolean;
   readonly isHeld: boolean;
-  isAlive(node: string): boolean;
+  readonly isAlive: (node: string) => boolean;
   /** The pod on that node stops, and starts again at the new revision. */
-  restart?(node: string): void;
+  readonly restart?: (node: string) => void;
 }
 
 const AFTER_INSTALL = 7;
