@@ -7,6 +7,7 @@ import { SiteError } from "../model/errors";
 import { describe, onlyErrors } from "../model/findings";
 import { requiredCpuLevel } from "../model/release";
 import type { SiteContext } from "../provider/session";
+import { type VmConfig, member } from "../systems/proxmox/vm-changes";
 import type { OperationContext } from "./context";
 import { createSurvey } from "./diagnosis";
 
@@ -46,8 +47,8 @@ export async function requireRunningCpus(from: string, to: string, context: Oper
   const vms = await proxmox.vms();
   for (const { name, vm } of nodes) {
     const host = vms.find(({ vmid }) => vmid === vm?.id)?.node ?? vm?.proxmoxNode;
-    const { cpu = "kvm64" } = await proxmox.get<{ cpu?: string }>(`/nodes/${host}/qemu/${vm?.id}/config?current=1`);
-    const type = cpu.replace(/^(?:.*,)?cputype=/, "").replace(/,.*/, "");
+    const { cpu } = await proxmox.get<VmConfig>(`/nodes/${host}/qemu/${vm?.id}/config?current=1`);
+    const type = member(cpu, "cputype", true) ?? "qemu64";
     const level = cpuLevelOfType(type);
     if (level === undefined || level >= requiredCpuLevel(to)) continue;
     throw new SiteError(
