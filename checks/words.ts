@@ -1,12 +1,11 @@
 /** These helpers word the lists, counts and times in a finding. */
+import { counted } from "../model/text";
 
 /** Joins items as "a", "a and b", or "a, b, c and 7 more". */
 export function listed(items: readonly string[], most = 4): string {
   const shown = items.length > most ? [...items.slice(0, most - 1), `${items.length - most + 1} more`] : items;
   return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
 }
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export const MINUTE_MS = 60_000;
 export const GIB = 2 ** 30;

@@ -1,5 +1,5 @@
 import * as checks from "../checks";
-import { counted } from "../checks/words";
+import { counted } from "../model/text";
 import { checkNamedFiles } from "../project/local-files";
 import { type LiveOptions, formatUnchecked, listUncheckable, createSurvey, withSite } from "./live";
 import { report } from "./output";

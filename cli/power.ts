@@ -1,6 +1,7 @@
 /** The commands `stop` and `start`. */
-import { counted, listed, moment } from "../checks/words";
+import { listed, moment } from "../checks/words";
 import { SiteError } from "../model/errors";
+import { counted } from "../model/text";
 import { type Machine, type PowerContext, isOff, listPoweredNodes, readPower } from "../operations/power/machines";
 import { startCluster } from "../operations/power/start";
 import { type StopPlan, planStop, stopCluster } from "../operations/power/stop";

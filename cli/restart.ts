@@ -1,6 +1,6 @@
-import { counted } from "../checks/words";
 import { SiteError } from "../model/errors";
 import { didYouMean } from "../model/site/keys";
+import { counted } from "../model/text";
 import { type RestartPlan, planRestart, restartNodes } from "../operations/restart";
 import { type RestartNode, listDeployedNodes, readMachines } from "../operations/restart/machines";
 import type { RestartContext } from "../operations/restart/node";

@@ -2,9 +2,8 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { counted } from "../checks/words";
 import { SiteError, errorMessage } from "../model/errors";
-import { decodeStream } from "../model/text";
+import { counted, decodeStream } from "../model/text";
 import { type Tally, triage } from "../systems/okd/live/checks/log";
 import type { LiveOptions } from "./live";
 import { colors, printable, report } from "./output";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as checks from "../checks";
-import { counted } from "../checks/words";
 import { onlyErrors } from "../model/findings";
+import { counted } from "../model/text";
 import { formatDrift } from "./drift";
 import {
   type LiveOptions,

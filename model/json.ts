@@ -32,3 +32,8 @@ export function mapValues<T, U>(
 ): Record<string, U> {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
 }
+
+/** Lists a dotted key and every key above it: a.b gives a and a.b. */
+export function listPrefixes(path: string): string[] {
+  return path.split(".").map((_, index, keys) => keys.slice(0, index + 1).join("."));
+}

@@ -29,3 +29,5 @@ export function findUndecodableValue(text: string, { range, srcToken }: Scalar):
 
 /** Pads numbers so that 2 sorts before 10. localeCompare can do that, but varies by locale and takes 20 ms to start. */
 export const sortable = (text: string): string => text.replace(/\d+/g, (digits) => digits.padStart(10, "0"));
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

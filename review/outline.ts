@@ -1,5 +1,6 @@
 /** The Markdown and the terminal form of a report share this code. */
 import { groupBy } from "../model/review/values";
+import { counted } from "../model/text";
 import { type Change, rank } from "./change";
 import type { Report } from "./report";
 
@@ -19,8 +20,6 @@ export interface Section {
   readonly title: string;
   readonly lines: readonly Line[];
 }
-
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Returns the headline that follows the risk in the first line. */
 export function formatVerdict({ changes }: Report): string {

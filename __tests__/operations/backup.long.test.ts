@@ -1,6 +1,6 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { spawnSync } from "node:child_process";
 import type { Program } from "../../lab/cluster/exec";
 import { condition } from "../../lab/cluster/objects";
 import { sha256 } from "../../model/hash";

@@ -1,4 +1,5 @@
 /** The rolling restart on one site that Terraform has deployed: called directly, by its command, and by a deploy. */
+import { waitForHealth } from "../../operations/health";
 import { restartNodes } from "../../operations/restart";
 import { listDeployedNodes } from "../../operations/restart/machines";
 import type { RestartContext } from "../../operations/restart/node";
@@ -6,7 +7,6 @@ import { Pools } from "../../operations/restart/pools";
 import { readResources } from "../../project/stacks";
 import { readPlan } from "../../review/plan";
 import { buildReport } from "../../review/report";
-import { waitForHealth } from "../../operations/health";
 import { useDeployedSite } from "../support/installed";
 import { interruptAt, interruptAtEveryRequest, isWrite } from "../support/interrupt";
 import { succeeded, until } from "../support/rig";

@@ -2,14 +2,14 @@ import { Unreachable, connect, timedOut } from "../../net/connect";
 import { type SshSession, type SshTarget, withSsh } from "../../net/ssh";
 
 /** `refused` proves that a host is there and the port closed. `silent` proves nothing: a firewall may drop packets. */
-export interface Knock {
+export interface PortProbe {
   readonly outcome: "open" | "refused" | "silent";
   readonly cause: string;
 }
 
 export const isRefusal = (error: unknown): boolean => error instanceof Unreachable && error.code === "ECONNREFUSED";
 
-export async function knock(host: string, port: number, timeoutMs: number): Promise<Knock> {
+export async function probePort(host: string, port: number, timeoutMs: number): Promise<PortProbe> {
   try {
     (await connect(host, port, timeoutMs)).destroy();
     return { outcome: "open", cause: "" };
@@ -23,7 +23,7 @@ export async function knock(host: string, port: number, timeoutMs: number): Prom
 const AT_ONCE = 64;
 
 /** Works like `Promise.all` over `map`, with a bounded number of items under way. */
-export async function sideBySide<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+export async function mapConcurrently<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
   const results: R[] = [];
   const queue = items.entries();
   const worker = async (): Promise<void> => {

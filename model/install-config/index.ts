@@ -1,5 +1,5 @@
 /** This folder applies each release's own rules for install-config.yaml on the platforms none and external. */
-import type { Json } from "../json";
+import { type Json, listPrefixes } from "../json";
 import { validateCapabilities } from "./capabilities";
 import { validateMirrors, validateProxy } from "./egress";
 import type { Fault } from "./faults";
@@ -36,8 +36,4 @@ export function validateInstallConfig(written: Json, release: string): Fault[] {
   const byPath = new Map<string, Fault>();
   for (const fault of found) if (!byPath.has(fault.path)) byPath.set(fault.path, fault);
   return [...faults, ...byPath.values()];
-}
-
-function listPrefixes(path: string): string[] {
-  return path.split(".").map((_, index, keys) => keys.slice(0, index + 1).join("."));
 }

@@ -44,7 +44,7 @@ export function part(kind: Kind, name: unknown, values: Json, labels: Labels, sk
 }
 
 /** Drafts a part without `rest`, for a resource whose other attributes only repeat those of other resources. */
-export const follower = (...args: Parameters<typeof part>): Draft => ({ ...part(...args), rest: {} });
+export const labelledPart = (...args: Parameters<typeof part>): Draft => ({ ...part(...args), rest: {} });
 
 /** This is thrown for a collection that is sensitive, or unknown, as a whole. */
 export class Unreadable extends Error {}

@@ -1,7 +1,7 @@
 /** Takes faulty values out of a site, so that the rules can check the rest in the same run. */
 import type { Finding } from "../findings";
 import { isCidr, toNetwork, toAddress, toNumber } from "../ipv4";
-import { type Json, isJsonObject, valueAt } from "../json";
+import { type Json, isJsonObject, listPrefixes, valueAt } from "../json";
 import type { RuleName } from "../rules/catalog";
 import type { Path } from "./prepare";
 
@@ -43,9 +43,6 @@ const SILENCED: Readonly<Record<string, readonly RuleName[]>> = {
   workers: ["no-router-node", "one-router-node"],
   proxy: ["proxy"],
 };
-
-const listPrefixes = (path: string): string[] =>
-  path.split(".").map((_, index, keys) => keys.slice(0, index + 1).join("."));
 
 export class Faults {
   private readonly paths = new Set<string>();

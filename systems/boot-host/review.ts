@@ -1,6 +1,6 @@
 /** This module tells the review what the boot host's resources stand for, in the operator's words. */
 import { type Json } from "../../model/json";
-import { type Draft, type Readers, entries, follower, part } from "../../model/review/part";
+import { type Draft, type Readers, entries, labelledPart, part } from "../../model/review/part";
 import * as hosting from "./attributes";
 
 const SSH = { server: "host", "SSH port": "port", "SSH user": "user" };
@@ -11,7 +11,7 @@ export const isInstallerFile = (path: string): boolean =>
 
 function file(path: string, values: Json): Draft {
   // The installer's own output changes only with the installation, and two site files cannot foretell it.
-  if (isInstallerFile(path)) return follower("file", path, values, {});
+  if (isInstallerFile(path)) return labelledPart("file", path, values, {});
   const content = typeof values.content === "string" ? values.content.replace(/"sha512-[^"]*"/g, "") : undefined;
   return part("file", path, { ...values, content }, { checksum: "download.sha256" });
 }
@@ -23,7 +23,7 @@ export const bootHostReaders: Readers = {
       "proxmox",
     ]),
   ],
-  [hosting.sshKey.type]: (v) => [follower("key", "", v, { "cloud-init": "keepers" })],
+  [hosting.sshKey.type]: (v) => [labelledPart("key", "", v, { "cloud-init": "keepers" })],
   [hosting.bootHost.type]: (v) => [
     part(
       "host",

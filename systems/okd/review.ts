@@ -6,7 +6,7 @@ import {
   type Labels,
   type Readers,
   Unreadable,
-  follower,
+  labelledPart,
   part,
   withDefaults,
 } from "../../model/review/part";
@@ -43,7 +43,7 @@ function cluster(values: Json): Draft[] {
 
 function checks(values: Json): Draft[] {
   if (typeof values.safeguards === "string") throw new Unreadable();
-  const draft = follower("checks", values.stage, values, {
+  const draft = labelledPart("checks", values.stage, values, {
     domain: "identity.domain",
     "proxmox.insecure": "safeguards.proxmox_insecure",
     "opnsense.insecure": "safeguards.opnsense_insecure",
@@ -57,14 +57,14 @@ function checks(values: Json): Draft[] {
 
 function node(values: Json): Draft[] {
   const labels = { address: "ip", MAC: "mac", role: "role", domain: "identity.domain", generation: "generation" };
-  return [withDefaults(follower("node", values.name, values, labels), { generation: 1 })];
+  return [withDefaults(labelledPart("node", values.name, values, labels), { generation: 1 })];
 }
 
 export const okdReaders: Readers = {
   [install.installation.type]: cluster,
-  [install.cluster.type]: (v) => [follower("wait", "", v, { allowDestroy: "allow_destroy" })],
+  [install.cluster.type]: (v) => [labelledPart("wait", "", v, { allowDestroy: "allow_destroy" })],
   [install.preflight.type]: checks,
-  [install.configServer.type]: (v) => [follower("checks", "config server", v, { domain: "domain" })],
+  [install.configServer.type]: (v) => [labelledPart("checks", "config server", v, { domain: "domain" })],
   [install.admission.type]: node,
-  [install.node.type]: (v) => [follower("machine", v.name, v, { installDisk: "bare_metal.install_disk" })],
+  [install.node.type]: (v) => [labelledPart("machine", v.name, v, { installDisk: "bare_metal.install_disk" })],
 };

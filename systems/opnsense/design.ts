@@ -43,7 +43,7 @@ export interface Wanted {
   /** A shared object has no single owner, since several resources may want it. */
   readonly shared?: boolean;
   readonly fields: (uuidOf: UuidOf) => Fields;
-  readonly rivals?: readonly Conflict[];
+  readonly possibleConflicts?: readonly Conflict[];
   /** Words the drift of a field that can differ although nobody has edited the row. */
   readonly explain?: (row: Row, field: string) => string | undefined;
   /** Returns the uuids of the rows in the same table that must be stored before this object. */

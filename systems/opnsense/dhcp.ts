@@ -24,7 +24,7 @@ export function listReservations({ reservations }: Subnet): Reservation[] {
 }
 
 /** A reservation left from a manual install has the node's name and address but the old VM's MAC, so it matches too. */
-export function reservationRivals(
+export function findReservationConflicts(
   { name, ip, mac }: Reservation,
   view: View,
   table: Table,

@@ -4,7 +4,15 @@ import type { dnsZone } from "./attributes";
 import { type Design, type Conflict, type View, type Wanted, findRepeat } from "./design";
 import { isSince } from "./release";
 import { type Row, TABLES } from "./tables";
-import { type Name, type SavedRecord, coverAmong, keepsOnePtr, recordName, othersRecords, spelt } from "./unbound";
+import {
+  type Name,
+  type SavedRecord,
+  createWildcardFinder,
+  keepsOnePtr,
+  recordName,
+  othersRecords,
+  formatName,
+} from "./unbound";
 
 type Zone = Pick<State<typeof dnsZone.attributes>, "domain" | "records">;
 type Entry = Zone["records"][string] & Name & { readonly key: string };
@@ -17,7 +25,7 @@ export function designZone({ domain, records }: Zone, view: View): Design {
     ...recordName(checked("record", key, "A record's name"), checked("domain", domain, "The zone's domain")),
   }));
   const others = othersRecords(view);
-  const findWildcard = coverAmong<Name>([...entries, ...others], view);
+  const findWildcard = createWildcardFinder<Name>([...entries, ...others], view);
   const ptrHolders = new Map(entries.filter(({ ptr }) => ptr).map((entry) => [entry.ip, entry.key]));
   const stored = view.rows(TABLES.override);
   // Where the release has no switch for PTRs, the first row of an address gets it.
@@ -27,7 +35,7 @@ export function designZone({ domain, records }: Zone, view: View): Design {
     .toSorted((a, b) => Number(b.ptr) - Number(a.ptr))
     .map((entry): Wanted => {
       const { key, ip, ptr, ttl, name, isWildcard } = entry;
-      const [hostname = "", ...rest] = spelt(entry).split(".");
+      const [hostname = "", ...rest] = formatName(entry).split(".");
       const getsPtr = (row: Row): boolean => {
         const own = stored.findIndex(
           (each) => each.server === ip && recordName(each.hostname ?? "", each.domain ?? "").name === name,
@@ -47,7 +55,7 @@ export function designZone({ domain, records }: Zone, view: View): Design {
           ttl: String(ttl ?? ""),
           addptr: ptr ? "1" : "0",
         }),
-        rivals: others.flatMap((other) => findConflict(entry, other, findWildcard, getsPtr) ?? []),
+        possibleConflicts: others.flatMap((other) => findConflict(entry, other, findWildcard, getsPtr) ?? []),
         follows: (uuidOf) => (orderDecides && holder && !ptr && !isWildcard ? [uuidOf(TABLES.override, holder)] : []),
       };
     });
@@ -70,7 +78,7 @@ function unwantedPtrs(entries: readonly Entry[], view: View): string[] {
   );
   if (names.length === 0) return [];
   return [
-    `OPNsense ${view.release} cannot leave out the PTR of ${names.map(spelt).join(", ")}. From ${names.every(isOutranked) ? "25.7.8" : "26.1.3"} it can.`,
+    `OPNsense ${view.release} cannot leave out the PTR of ${names.map(formatName).join(", ")}. From ${names.every(isOutranked) ? "25.7.8" : "26.1.3"} it can.`,
   ];
 }
 
@@ -85,17 +93,21 @@ function findConflict(
     return {
       table,
       row,
-      conflict: `${spelt(other)} covers ${ours.name}, and Unbound would not start with both`,
+      conflict: `${formatName(other)} covers ${ours.name}, and Unbound would not start with both`,
       remedy: "Narrow that wildcard, or use a domain outside it.",
     };
   }
   if (ours.isWildcard && findWildcard(other) === ours)
-    return { table, row, conflict: `${other.name} lies inside ${spelt(ours)}, and Unbound would not start with both` };
+    return {
+      table,
+      row,
+      conflict: `${other.name} lies inside ${formatName(ours)}, and Unbound would not start with both`,
+    };
   if (parent.rr !== "A") return undefined;
-  const [isTwin, agrees] = [spelt(other) === spelt(ours), parent.server === ours.ip];
+  const [isTwin, agrees] = [formatName(other) === formatName(ours), parent.server === ours.ip];
   // A wildcard and a plain record at its top are one name to Unbound, which would answer with both addresses.
   if (isTwin || (other.name === ours.name && !agrees)) {
-    const conflict = `${spelt(other)} exists and points at ${parent.server}`;
+    const conflict = `${formatName(other)} exists and points at ${parent.server}`;
     return { table, row, conflict, matches: isTwin && agrees && row === parent };
   }
   if (ours.ptr && agrees && other.wantsPtr && getsPtr(parent)) {
@@ -113,14 +125,14 @@ function findRefusal(entries: readonly Entry[], findWildcard: FindWildcard, { ho
   const long = entries.find(({ name }) => name.length > 253);
   if (long)
     return {
-      summary: `${spelt(long)} is longer than 253 characters, and Unbound would not start with it.`,
+      summary: `${formatName(long)} is longer than 253 characters, and Unbound would not start with it.`,
       remedy: "Shorten the name or its domain.",
     };
   for (const inside of [...entries, recordName(hostName, "")]) {
     const cover = findWildcard(inside);
     if (cover && entries.some((entry) => entry === cover))
       return {
-        summary: `${inside.name} lies inside ${spelt(cover)}, and Unbound would not start with both.`,
+        summary: `${inside.name} lies inside ${formatName(cover)}, and Unbound would not start with both.`,
         remedy: "Keep every other name out of a wildcard's domain.",
       };
   }
@@ -136,7 +148,7 @@ function findRefusal(entries: readonly Entry[], findWildcard: FindWildcard, { ho
   const top = findRepeat(entries, ({ name }) => name);
   if (!top || top[0].ip === top[1].ip) return undefined;
   return {
-    summary: `${spelt(top[0])} and ${spelt(top[1])} are one name to Unbound, which would answer with both addresses.`,
+    summary: `${formatName(top[0])} and ${formatName(top[1])} are one name to Unbound, which would answer with both addresses.`,
     remedy: "Leave the plain record out: a wildcard answers for its own domain too.",
   };
 }

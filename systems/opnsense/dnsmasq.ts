@@ -3,7 +3,7 @@ import { sha256 } from "../../model/hash";
 import { contains, toRange, toAddress } from "../../model/ipv4";
 import { TFTP_FILES } from "../boot-host/layout";
 import type { Design, UuidOf, View, Wanted } from "./design";
-import { type Subnet, WITHOUT_API, reservationRivals, listReservations, subnetRefusal } from "./dhcp";
+import { type Subnet, WITHOUT_API, findReservationConflicts, listReservations, subnetRefusal } from "./dhcp";
 import { markOn, uuidFor } from "./ownership";
 import { type Fields, type Row, TABLES, type Table, splitList } from "./tables";
 
@@ -76,7 +76,11 @@ export function designDnsmasq(subnet: Subnet, view: View): Design {
       lease_time: LEASE_SECONDS,
       ignore: "0",
     }),
-    rivals: reservationRivals(reservation, view, TABLES.host, { ip: "ip", mac: "hwaddr", name: "host" }),
+    possibleConflicts: findReservationConflicts(reservation, view, TABLES.host, {
+      ip: "ip",
+      mac: "hwaddr",
+      name: "host",
+    }),
   }));
   const wanted = [
     ...(chainloads ? ["nodes", "ipxe", "efi"] : ["nodes"]).map(tag),

@@ -77,7 +77,7 @@ function designFrontend(key: string, frontend: Frontend, balancer: Balancer, vie
       tuning_timeoutClient: checked("duration", frontend.idle_timeout, `idleTimeout of ${key}`),
       customOptions: sources ? `tcp-request connection reject unless { src ${sources.join(" ")} }` : "",
     }),
-    rivals: [
+    possibleConflicts: [
       ...findNameConflicts(TABLES.frontend, name, view),
       ...listeners.map((row) => ({
         table: TABLES.frontend,
@@ -131,7 +131,7 @@ function designBackend(key: string, balancer: Balancer, view: View): Wanted[] {
       http_expressionEnabled: "0",
       tcp_enabled: "0",
     }),
-    rivals: partsOfPool(TABLES.healthCheck, "healthCheck"),
+    possibleConflicts: partsOfPool(TABLES.healthCheck, "healthCheck"),
   };
   const servers = listPresent(backend.servers).map(([server, { ip, port, backup }]): Wanted => ({
     table: TABLES.server,
@@ -151,7 +151,7 @@ function designBackend(key: string, balancer: Balancer, view: View): Wanted[] {
       // line.
       advanced: tls ? "verify none" : "",
     }),
-    rivals: poolServers.filter(({ row }) => row.address === ip),
+    possibleConflicts: poolServers.filter(({ row }) => row.address === ip),
   }));
   const self: Wanted = {
     table: TABLES.backend,
@@ -176,7 +176,7 @@ function designBackend(key: string, balancer: Balancer, view: View): Wanted[] {
       tuning_timeoutServer: checked("duration", backend.idle_timeout, `idleTimeout of ${key}`),
       customOptions: "",
     }),
-    rivals: [
+    possibleConflicts: [
       ...findNameConflicts(TABLES.backend, name, view),
       ...(pool ? [{ table: TABLES.backend, row: pool, matches: true }] : []),
     ],

@@ -8,7 +8,7 @@ import { describeWrongPrefix, findPrefix } from "./vip-prefix";
 
 export function designVip({ interface: onInterface, ip }: { interface: string; ip: string }, view: View): Design {
   const table = TABLES.vip;
-  const rivals = view
+  const possibleConflicts = view
     .others(table)
     .filter((row) => row.subnet === ip)
     .map((row) => ({
@@ -35,7 +35,7 @@ export function designVip({ interface: onInterface, ip }: { interface: string; i
   };
   const explain = (row: Row, field: string): string | undefined =>
     field === "network" && isInPlace(row) ? describeWrongPrefix(row.subnet_bits ?? "", prefix, onInterface) : undefined;
-  return { wanted: [{ table, key: "address", entry: ip, fields: () => fields, rivals, explain }] };
+  return { wanted: [{ table, key: "address", entry: ip, fields: () => fields, possibleConflicts, explain }] };
 }
 
 export function designRules({ rules }: Pick<State<typeof firewallRules.attributes>, "rules">, view: View): Design {
@@ -64,7 +64,7 @@ export function designRules({ rules }: Pick<State<typeof firewallRules.attribute
       table,
       key: checked("owner", key, "A rule's name"),
       fields: () => fields,
-      rivals: twins.map((row) => ({ table, row, matches: true })),
+      possibleConflicts: twins.map((row) => ({ table, row, matches: true })),
     };
   });
   return { wanted };

@@ -2,7 +2,7 @@ import { checked } from "../../model/formats";
 import { toNetwork } from "../../model/ipv4";
 import { TFTP_FILES } from "../boot-host/layout";
 import type { Design, View, Wanted } from "./design";
-import { type Subnet, reservationRivals, listReservations, subnetRefusal } from "./dhcp";
+import { type Subnet, findReservationConflicts, listReservations, subnetRefusal } from "./dhcp";
 import { markOn } from "./ownership";
 import { type Row, TABLES } from "./tables";
 
@@ -52,7 +52,7 @@ export function designKea(subnet: Subnet, view: View): Design {
       next_server: (reservation.chainload && subnet.tftp_server) ?? "",
       option: reservation.chainload ? uuidOf(TABLES.keaOption, ipxeOption.key) : "",
     }),
-    rivals: reservationRivals(reservation, view, TABLES.keaReservation, {
+    possibleConflicts: findReservationConflicts(reservation, view, TABLES.keaReservation, {
       ip: "ip_address",
       mac: "hw_address",
       name: "hostname",

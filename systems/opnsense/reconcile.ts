@@ -60,7 +60,9 @@ export function reconcile(
 
   const isOurs = ({ row }: Conflict): boolean => ours.has(row.uuid) || claimed.has(row.uuid);
   const conflicts = [
-    ...[...claims.keys()].flatMap(({ rivals = [] }) => rivals.filter((other) => other.conflict && !isOurs(other))),
+    ...[...claims.keys()].flatMap(({ possibleConflicts = [] }) =>
+      possibleConflicts.filter((other) => other.conflict && !isOurs(other)),
+    ),
     ...removals.flatMap(({ table, before }) => (before && intents[0]?.design.takesAlong?.(table, before)) ?? []),
   ];
   // The last row is removed first, so that an undo restores the rows' order, which matters to Dnsmasq and Unbound.
@@ -123,7 +125,7 @@ function claim(intent: Intent, ours: ReadonlyMap<string, Own>, adopt: boolean): 
       matches === true && table === wanted.table && !taken.has(row.uuid) && !markOn(table, row);
     const row =
       existing.get(`${owner}\n${slot(wanted.table, wanted.key)}`) ??
-      (adopt ? wanted.rivals?.find(isFree)?.row : undefined);
+      (adopt ? wanted.possibleConflicts?.find(isFree)?.row : undefined);
     if (row) taken.add(row.uuid);
     const writer = wanted.shared ? undefined : intent.writer;
     claims.set(wanted, { owner, writer, row, uuid: row?.uuid ?? uuidFor(owner, wanted.table, wanted.key) });

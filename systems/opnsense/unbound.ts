@@ -24,7 +24,7 @@ export function recordName(record: string, domain: string): Name {
   return { name: full.replace(/^\*\./, ""), isWildcard: full.startsWith("*.") };
 }
 
-export const spelt = ({ name, isWildcard }: Name): string => (isWildcard ? `*.${name}` : name);
+export const formatName = ({ name, isWildcard }: Name): string => (isWildcard ? `*.${name}` : name);
 
 /** Lists the records that are not ours and that Unbound's next start would load. */
 export function othersRecords(view: View): SavedRecord[] {
@@ -36,7 +36,7 @@ export function othersRecords(view: View): SavedRecord[] {
       // An alias inherits the half of its name that it leaves empty.
       const given = recordName(row.hostname || (parent.hostname ?? ""), row.domain || (parent.domain ?? ""));
       // In an MX or TXT record the star is a label like any other.
-      const name = parent.rr === "A" || parent.rr === "AAAA" ? given : { name: spelt(given), isWildcard: false };
+      const name = parent.rr === "A" || parent.rr === "AAAA" ? given : { name: formatName(given), isWildcard: false };
       const wantsPtr = row === parent ? row.addptr !== "0" : parent.hostname === "*" && !("addptr" in parent);
       return { table, row, parent, ...name, wantsPtr: wantsPtr && !name.isWildcard };
     }),
@@ -52,7 +52,10 @@ const isInZone = (zone: string, name: string): boolean => name === zone || name.
  * Finds the wildcard that a plain name lies below: OPNsense saves such a pair, and Unbound then refuses to start.
  * Only the closest zone counts, and the firewall's own domain is a zone too.
  */
-export function coverAmong<N extends Name>(names: readonly N[], { hostName }: View): (name: Name) => N | undefined {
+export function createWildcardFinder<N extends Name>(
+  names: readonly N[],
+  { hostName }: View,
+): (name: Name) => N | undefined {
   const wildcards = names.filter(({ isWildcard }) => isWildcard).sort((a, b) => b.name.length - a.name.length);
   const systemDomain = hostName.toLowerCase().replace(/^[^.]*\./, "");
   return ({ name, isWildcard }) => {
@@ -74,15 +77,15 @@ export function unappliedRecords(view: View, served: ReadonlySet<string>): { nam
   const records = othersRecords(view);
   const running = new Set([...served].map((line) => line.split(". ")[0]));
   const isNew = ({ name }: Name): boolean => !running.has(name);
-  const findWildcard = coverAmong(records, view);
+  const findWildcard = createWildcardFinder(records, view);
   const faults = records.flatMap((record) => {
     const { rr, server = "" } = record.parent;
     if ((rr === "A" && !isIPv4(server)) || (rr === "AAAA" && !isIPv6(server)))
-      return `${spelt(record)} is an ${rr} record with the address ${server}`;
+      return `${formatName(record)} is an ${rr} record with the address ${server}`;
     // If both names are running already, a zone in a file that the API does not show keeps them apart.
     const cover = findWildcard(record);
-    return cover && (isNew(record) || isNew(cover)) ? `${record.name} lies inside ${spelt(cover)}` : [];
+    return cover && (isNew(record) || isNew(cover)) ? `${record.name} lies inside ${formatName(cover)}` : [];
   });
   const waiting = records.filter((each) => each.parent.rr === "A" && !isServed(served, each, each.parent.server));
-  return { names: waiting.map(spelt), fatal: faults[0] };
+  return { names: waiting.map(formatName), fatal: faults[0] };
 }

@@ -1,6 +1,6 @@
 /** This module tells the review what the resources on Proxmox stand for, in the operator's words. */
 import { type Json } from "../../model/json";
-import { type Draft, type Readers, entries, follower, part } from "../../model/review/part";
+import { type Draft, type Readers, entries, labelledPart, part } from "../../model/review/part";
 
 export const VM_TYPE = "proxmox_virtual_environment_vm";
 export const DOWNLOAD_TYPE = "proxmox_download_file";
@@ -43,6 +43,6 @@ function vm(values: Json): Draft[] {
 export const proxmoxReaders: Readers = {
   [VM_TYPE]: vm,
   [DOWNLOAD_TYPE]: (v) => [
-    follower("image", v.file_name, v, { "image URL": "url", checksum: "checksum", datastore: "datastore_id" }),
+    labelledPart("image", v.file_name, v, { "image URL": "url", checksum: "checksum", datastore: "datastore_id" }),
   ],
 };

@@ -56,8 +56,8 @@ test.each<[string, Sent, Partial<ReturningNode>]>([
 });
 
 test("one start gives one identity", async () => {
-  const rivals = expect.stringContaining("only one can be the node's");
-  expect(await decide([{}, { createdAt: at(3) }])).toEqual([rivals, rivals]);
+  const possibleConflicts = expect.stringContaining("only one can be the node's");
+  expect(await decide([{}, { createdAt: at(3) }])).toEqual([possibleConflicts, possibleConflicts]);
   expect(await decide([{ isApproved: true }, { createdAt: at(30) }])).toEqual([
     expect.stringContaining("has been approved for this start"),
   ]);

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { CannotTell, type Check, NotYet, fault, risk } from "../../../../checks/check";
 import { type Survey, needed } from "../../../../checks/survey";
-import { sideBySide } from "../../../../checks/survey/probes";
+import { mapConcurrently } from "../../../../checks/survey/probes";
 import { sha512 } from "../../../../model/hash";
 import { DISPATCHER } from "../../../../model/services";
 import type { Reply } from "../../../../net/http";
@@ -25,7 +25,7 @@ async function findAlteredFiles(
   wanted: readonly { file: string; path: string }[],
 ): Promise<{ url: string; path: string; reply: Reply }[]> {
   const server = await survey.ask(bootServer);
-  const found = await sideBySide(
+  const found = await mapConcurrently(
     wanted.filter(({ file }) => server.files.get(file) !== undefined),
     async ({ file, path }) => {
       const reply = await server.fetch(file);
@@ -60,7 +60,7 @@ async function fetchHeads(survey: Survey): Promise<Map<string, Reply>> {
   const [server, nodes] = await Promise.all([survey.ask(bootServer), needed(survey, survey.topology.nodes)]);
   const files = [...boot.IMAGE_KINDS.map(boot.imagePath), ...nodes.map(({ name }) => boot.isoPath(name))];
   const hosted = files.filter((file) => server.files.has(file));
-  return new Map(await sideBySide(hosted, async (file) => [file, await server.fetch(file, "HEAD")] as const));
+  return new Map(await mapConcurrently(hosted, async (file) => [file, await server.fetch(file, "HEAD")] as const));
 }
 
 export const missingBootImage: Check = {

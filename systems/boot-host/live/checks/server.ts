@@ -2,7 +2,7 @@
 import { BOTH_GATES, CannotTell, type Check, NotYet, faultIf, refusal } from "../../../../checks/check";
 import { type Survey, needsBootstrap } from "../../../../checks/survey";
 import type { Deployment } from "../../../../checks/survey/deployment";
-import { type Knock, briefSsh, knock } from "../../../../checks/survey/probes";
+import { type PortProbe, briefSsh, probePort } from "../../../../checks/survey/probes";
 import { locate } from "../../../../model/locate";
 import { DISPATCHER } from "../../../../model/services";
 import { parseSshTarget } from "../../../../model/ssh-target";
@@ -17,9 +17,9 @@ export interface BootServer {
   stream(path: string): ReturnType<HttpClient["stream"]>;
 }
 
-function probeBootPort({ topology, probeMs }: Survey): Promise<Knock> {
+function probeBootPort({ topology, probeMs }: Survey): Promise<PortProbe> {
   const url = new URL(topology.bootUrl);
-  return knock(url.hostname, urlPort(url), probeMs);
+  return probePort(url.hostname, urlPort(url), probeMs);
 }
 
 /** Files that were deployed to another URL say nothing about this one. */

@@ -1,7 +1,7 @@
 import { CannotTell, type Check, fault, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { type Address, listAddresses } from "../../../../checks/survey/addresses";
-import { knock, sideBySide } from "../../../../checks/survey/probes";
+import { probePort, mapConcurrently } from "../../../../checks/survey/probes";
 import { interfaces, neighbours } from "../../../opnsense/live/checks/questions";
 import { ownGuests } from "../../../proxmox/live/checks/guests";
 
@@ -32,7 +32,7 @@ export const addressInUse: Check = {
       survey.ask(neighbours).catch(() => new Map<string, string>()),
     ]);
     // The wait is short, since a free address never answers and every healthy site waits it out.
-    const probes = await sideBySide(probed, ({ ip }) => knock(ip, SSH, survey.probeMs / 3));
+    const probes = await mapConcurrently(probed, ({ ip }) => probePort(ip, SSH, survey.probeMs / 3));
     const answering = new Set(probed.filter((_, index) => probes[index]?.outcome !== "silent"));
     const isEcho = probed.length > 2 && answering.size === probed.length;
     for (const address of addresses) {

@@ -10,7 +10,7 @@ import { searchDomains } from "../../../opnsense/live/checks/dhcp";
 import { firewall, leases, resolves } from "../../../opnsense/live/checks/questions";
 import { readHostName } from "../../../opnsense/live/client/system";
 import { looksStripped, rebindFix } from "./rebind";
-import { lookUp, resolvers, said } from "./resolvers";
+import { lookUp, resolvers, formatAnswer } from "./resolvers";
 
 /** A random label is in no cache and has no record. */
 const madeUp = (): string => `okd-site-${randomBytes(4).toString("hex")}`;
@@ -74,13 +74,13 @@ function addressCheck(isWildcard: boolean): Check {
       }));
       for (const answer of await lookUp(survey, questions)) {
         const { name, ip, path, server } = answer;
-        if (said(answer) === ip) continue;
+        if (formatAnswer(answer) === ip) continue;
         const fix = recordFix(survey, server);
         // The gateway serves its own records, so only a resolver that forwards the question can strip the answer.
         const isLocal = resolves(survey.topology) && server === survey.topology.site.network.gateway;
         yield fault(
           path,
-          `${server} answers ${name} with ${said(answer)}, and not with ${ip}.`,
+          `${server} answers ${name} with ${formatAnswer(answer)}, and not with ${ip}.`,
           !isLocal && looksStripped(answer, ip)
             ? `${rebindFix(server, survey.topology.domain)} Otherwise: ${fix}`
             : fix,
@@ -101,12 +101,12 @@ export const dnsPtr: Check = {
     const questions = nodes.map((node) => ({ name: reverseName(node.ip), type: "PTR" as const, node }));
     for (const answer of await lookUp(survey, questions)) {
       const { node, values, server } = answer;
-      if (said(answer) === node.fqdn) continue;
+      if (formatAnswer(answer) === node.fqdn) continue;
       // A node takes its name from its Ignition config, so it can do without a PTR.
       yield faultIf(
         values.length > 0,
         `${node.path}.ip`,
-        `${server} resolves ${node.ip} back to ${said(answer)}, where ${node.fqdn} alone belongs.`,
+        `${server} resolves ${node.ip} back to ${formatAnswer(answer)}, where ${node.fqdn} alone belongs.`,
         values.length > 0 ? "Remove the other name's PTR record." : recordFix(survey, server),
       );
     }
@@ -127,7 +127,7 @@ export const searchDomainWildcard: Check = {
       if (answer.values.length === 0) continue;
       yield fault(
         "baseDomain",
-        `${answer.server} answers the made-up name ${answer.name} with ${said(answer)}, and the nodes search ${answer.domain}.`,
+        `${answer.server} answers the made-up name ${answer.name} with ${formatAnswer(answer)}, and the nodes search ${answer.domain}.`,
         "Remove the wildcard that covers this domain, or use another domain. Pods try it first, so outside names would all lead there.",
       );
     }

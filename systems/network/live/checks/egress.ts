@@ -2,7 +2,7 @@
 import { rootCertificates } from "node:tls";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
-import { isRefusal, knock } from "../../../../checks/survey/probes";
+import { isRefusal, probePort } from "../../../../checks/survey/probes";
 import { listed } from "../../../../checks/words";
 import { isMirrored, layerHosts, mirrorEntries, releaseRepositories } from "../../../../model/images";
 import { deriveNoProxy } from "../../../../model/install-config/render";
@@ -67,7 +67,7 @@ export async function unmirroredHosts(survey: Survey): Promise<PullHost[]> {
 function proxyKnocks(survey: Survey): Promise<{ path: string; url: URL; cause: string }[]> {
   return Promise.all(
     listProxies(survey.topology).map(async ({ path, url }) => {
-      return { path, url, cause: (await knock(url.hostname, urlPort(url), survey.probeMs)).cause };
+      return { path, url, cause: (await probePort(url.hostname, urlPort(url), survey.probeMs)).cause };
     }),
   );
 }

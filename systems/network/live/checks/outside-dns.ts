@@ -6,7 +6,7 @@ import { isIpv4 } from "../../../../model/ipv4";
 import { BOOT_HOST_IMAGE_URL } from "../../../../model/sources";
 import { nodeRoute, toOrigin, listProxies, unmirroredHosts } from "./egress";
 import { looksStripped, rebindFix } from "./rebind";
-import { lookUp, said } from "./resolvers";
+import { lookUp, formatAnswer } from "./resolvers";
 
 interface OutsideName {
   readonly name: string;
@@ -80,7 +80,7 @@ export const noOutsideDns: Check = {
       yield faultIf(
         !answer.isDoubtful,
         answer.path,
-        `${answer.server} answers ${answer.name}, ${answer.purpose}, with ${said(answer)}.`,
+        `${answer.server} answers ${answer.name}, ${answer.purpose}, with ${formatAnswer(answer)}.`,
         [
           `Let the nodes' resolver forward or recurse for such names, or name one that does in ${DNS_SERVERS}.`,
           rebind,

@@ -6,7 +6,7 @@ import type { X509Certificate } from "node:crypto";
 import type { TLSSocket } from "node:tls";
 import { BOTH_GATES, CannotTell, type Check, NotYet, fault, faultIf } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
-import { knock } from "../../../../checks/survey/probes";
+import { probePort } from "../../../../checks/survey/probes";
 import { excerpt } from "../../../../checks/words";
 import { isBuiltIn, isManual } from "../../../../model/backends";
 import { type Topology, clusterUrls } from "../../../../model/topology";
@@ -49,7 +49,7 @@ function portCheck(
     async *findProblems(survey) {
       const ip = await dueAddress(survey, vip);
       const knocks = await Promise.all(
-        ports.map(async (port) => ({ port, ...(await knock(ip, port, survey.probeMs)) })),
+        ports.map(async (port) => ({ port, ...(await probePort(ip, port, survey.probeMs)) })),
       );
       for (const { port, outcome, cause } of knocks) {
         if (outcome === "open") continue;

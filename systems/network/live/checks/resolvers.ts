@@ -39,5 +39,5 @@ export async function lookUp<Q extends Question>(survey: Survey, questions: read
   return answered.flat();
 }
 
-export const said = ({ code, values }: Answer): string =>
+export const formatAnswer = ({ code, values }: Answer): string =>
   values.join(", ") || (code === "NOERROR" ? "no record" : code);

@@ -4,7 +4,7 @@ import { isRefusal } from "../../../../checks/survey/probes";
 import { isIpv4 } from "../../../../model/ipv4";
 import { Unreachable } from "../../../../net/connect";
 import { askTimeServer } from "../../../../net/ntp";
-import { lookUp, said } from "./resolvers";
+import { lookUp, formatAnswer } from "./resolvers";
 
 const PATH = "network.ntpServers";
 /** A pool's name has many addresses, of which one that answers is enough. */
@@ -16,7 +16,7 @@ async function checkServer(survey: Survey, server: string): Promise<Problem | un
   if (unresolved)
     return risk(
       PATH,
-      `${unresolved.server} answers the time server's name ${server} with ${said(unresolved)}.`,
+      `${unresolved.server} answers the time server's name ${server} with ${formatAnswer(unresolved)}.`,
       "Correct the name, or give the server's address.",
     );
   const addresses = records[0]?.values.slice(0, MOST_ADDRESSES) ?? [server];

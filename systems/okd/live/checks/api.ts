@@ -5,7 +5,7 @@ import { duration, listed } from "../../../../checks/words";
 import { Untrusted } from "../../../../net/http";
 import { PATHS } from "../../kubernetes";
 import { KubernetesClient, KubernetesError } from "../client/client";
-import { type Wait, patience } from "./patience";
+import { type Wait, createWaitRater } from "./patience";
 import { type Started, progress, startedNodes } from "./questions";
 
 /** Lists the started nodes that may serve the API. */
@@ -26,7 +26,7 @@ async function overdueApiWait(survey: Survey): Promise<Wait | undefined> {
   if ((await survey.ask(bootstrap)).state !== "unknown")
     throw new CannotTell("The API answers, but fails to list the nodes or the operators.");
   if (!install?.bootstrapping) return { ms: 0, isError: true };
-  return (await survey.ask(patience))(Math.min(...nodes.map(({ startedAt }) => startedAt)), [20, Infinity]);
+  return (await survey.ask(createWaitRater))(Math.min(...nodes.map(({ startedAt }) => startedAt)), [20, Infinity]);
 }
 
 async function certificateFailure(survey: Survey): Promise<Untrusted | undefined> {

@@ -6,7 +6,7 @@ import { isManual } from "../../../../model/backends";
 import type { Machine } from "../../../../model/topology";
 import { imagePath, rolePath, scriptPath, wrapperPath } from "../../../boot-host/boot-files";
 import { ownGuests } from "../../../proxmox/live/checks/guests";
-import { patience } from "./patience";
+import { createWaitRater } from "./patience";
 import { type Booting, bootingNodes, progress, startedNodes } from "./questions";
 
 export const hasFetched = ({ asked }: Booting, file: string): boolean =>
@@ -69,7 +69,7 @@ export const nodeNotBooting: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const [nodes, rateWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
+    const [nodes, rateWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(createWaitRater)]);
     const { proxmox } = survey.topology.site;
     const { dhcp } = survey.topology.backends;
     const suspects = [
@@ -109,7 +109,7 @@ export const nodeBootStuck: Check = {
   gates: [],
   twice: true,
   async *findProblems(survey) {
-    const [nodes, rateWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(patience)]);
+    const [nodes, rateWait] = await Promise.all([survey.ask(bootingNodes), survey.ask(createWaitRater)]);
     for (const node of await powered(survey, nodes)) {
       const last = node.asked.at(-1);
       const wait = last && rateWait(last.at, [10, 20]);

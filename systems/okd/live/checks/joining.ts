@@ -1,11 +1,12 @@
 /** These checks follow a node from its Ignition config to Ready. */
 import { type Check, fault, faultIf } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
-import { counted, duration, excerpt, listed } from "../../../../checks/words";
+import { duration, excerpt, listed } from "../../../../checks/words";
+import { counted } from "../../../../model/text";
 import { findCondition, holds } from "../../kubernetes";
 import { journalHint } from "./api";
 import { hasIgnition, powered } from "./booting";
-import { patience, changedAt } from "./patience";
+import { createWaitRater, changedAt } from "./patience";
 import {
   type Request,
   bootingNodes,
@@ -50,7 +51,7 @@ export const csrUnissued: Check = {
     const [all, { phase }, rateWait] = await Promise.all([
       survey.ask(latestRequests),
       survey.ask(cluster),
-      survey.ask(patience),
+      survey.ask(createWaitRater),
     ]);
     const unissued = all.filter(({ state }) => state === "approved");
     if (unissued.length === 0) return;
@@ -81,7 +82,7 @@ export const csrPending: Check = {
       survey.ask(requests),
       survey.ask(kubeNodes),
       survey.ask(startedNodes),
-      survey.ask(patience),
+      survey.ask(createWaitRater),
     ]);
     for (const { name, fqdn, path } of started) {
       const pending = (kind: Request["kind"]): Request[] => {
@@ -112,7 +113,7 @@ export const nodeNotJoined: Check = {
     const [absent, end, rateWait] = await Promise.all([
       survey.ask(listSilentNodes),
       survey.ask(bootstrapEnd),
-      survey.ask(patience),
+      survey.ask(createWaitRater),
     ]);
     const logged = await survey.ask(bootingNodes).catch(() => undefined);
     for (const { name, path, role, ip, startedAt } of await powered(survey, logged?.filter(hasIgnition) ?? absent)) {
@@ -141,7 +142,7 @@ function readinessCheck(isCni: boolean): Check {
       const [nodes, started, rateWait] = await Promise.all([
         survey.ask(kubeNodes),
         survey.ask(startedNodes),
-        survey.ask(patience),
+        survey.ask(createWaitRater),
       ]);
       for (const { name, fqdn, path, ip } of await powered(
         survey,

@@ -4,7 +4,7 @@ import { isSkipped } from "../../../../checks/examine";
 import { MINUTE_MS, duration, excerpt, listed } from "../../../../checks/words";
 import { redact } from "../../../../model/redact";
 import { type KubeObject, findCondition, holds } from "../../kubernetes";
-import { patience, changedAt } from "./patience";
+import { createWaitRater, changedAt } from "./patience";
 import { cluster } from "./questions";
 
 /**
@@ -58,7 +58,7 @@ function degradedCheck(isEtcd: boolean): Check {
   return {
     gates: [],
     async *findProblems(survey) {
-      const [{ operators }, rateWait] = await Promise.all([survey.ask(cluster), survey.ask(patience)]);
+      const [{ operators }, rateWait] = await Promise.all([survey.ask(cluster), survey.ask(createWaitRater)]);
       const degraded = new Map(listDegraded(operators).map((operator) => [operatorName(operator), operator]));
       if (isSkipped(survey, "etcd-degraded")) degraded.delete("etcd");
       const names = causesFirst([...degraded.keys()]);
@@ -110,7 +110,7 @@ function unfold(message: string, operators: readonly KubeObject[]): string {
 export const versionFailing: Check = {
   gates: [],
   async *findProblems(survey) {
-    const [{ version, operators }, rateWait] = await Promise.all([survey.ask(cluster), survey.ask(patience)]);
+    const [{ version, operators }, rateWait] = await Promise.all([survey.ask(cluster), survey.ask(createWaitRater)]);
     const failing = findCondition(version, "Failing");
     if (failing?.status !== "True") return;
     // This finding stays a warning while an operator is degraded, so that it does not outrank that cause.

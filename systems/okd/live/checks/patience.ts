@@ -15,7 +15,7 @@ export interface Wait {
  * Returns a function that rates a wait, and gives undefined while it is normal. Past the site's time limit, every wait
  * is an error.
  */
-export async function patience(survey: Survey): Promise<(since: number, limits: Limits) => Wait | undefined> {
+export async function createWaitRater(survey: Survey): Promise<(since: number, limits: Limits) => Wait | undefined> {
   const overdue = await survey.ask(isOverdue);
   return (since, [warning, error]) => {
     const ms = Math.max(0, survey.now() - since) || 0;
