@@ -18,8 +18,11 @@ export function restore(
     await requireConsentByName(describeRestore(plan), topology.domain, options, signal);
     await runRestore(context, plan);
     console.log(`Restored ${topology.domain} to ${describeTime(plan.backup.manifest.takenAt)}.`);
-    for (const { name } of plan.kind === "restore" ? plan.lost : [])
-      console.log(`${name} is no longer in the cluster. Rebuild it: raise its generation, and run \`okd-site up\`.`);
+    if (plan.kind === "restore" && plan.lost.length > 0) {
+      const names = plan.lost.map(({ name }) => name).join(", ");
+      console.log(`No longer in the cluster: ${names}. Their disks hold the old etcd, and a deploy would start them.`);
+      console.log("Delete their VMs or wipe their disks, raise their generation in one edit, and run `okd-site up`.");
+    }
     console.log("`okd-site status` shows the operators and the workers as they settle.");
     return 0;
   });

@@ -106,7 +106,7 @@ test("a restore undoes later changes, and an interrupted one carries on without 
   expect(describeRestore(await planRestore(context(), { from: windowsCopy })).join("\n")).toMatch(
     /Stop etcd on master-2 \(SSH host key SHA256:[^]*snapshot back on master-0[^]*last resort/,
   );
-  await interruptAt(0, { run: restore, at: ({ method }) => method === "PATCH" });
+  await interruptAt(1, { run: restore, at: ({ method }) => method === "PATCH" });
   await eventually(async () => expect((await planRestore(context(), { from: backup.dir })).kind).toBe("resume"));
   await restore();
   expect(count("etcd-restored")).toBe(1);
@@ -129,7 +129,9 @@ test("after a connection that breaks at any command that changes a node, a secon
       abort.abort();
       return "cut";
     };
+    site.lab.requestHook = () => (abort.signal.aborted ? "500" : undefined);
     await runRestore(context(abort.signal), plan).catch(() => undefined);
+    site.lab.requestHook = undefined;
     installation().access.hook = undefined;
     if (abort.signal.aborted) [seen] = [Infinity, await restore()];
     expectRestored();
@@ -140,6 +142,7 @@ test("after a kill at any write to the API, a second run finishes", async () => 
   const operation = { prepare: makeObject, run: restore, at: isWrite, check: () => expectRestored() };
   expect((await interruptAtEveryRequest(operation)).map((request) => request.split(" ")[0])).toEqual([
     "DELETE",
+    "PATCH",
     "PATCH",
     "PATCH",
   ]);

@@ -3,13 +3,14 @@ import { SiteError, describeCause } from "../../model/errors";
 import { valueAt } from "../../model/json";
 import { poll } from "../../net/retry";
 import type { BackupManifest } from "../../systems/okd/backup/manifest";
+import { hasOurOverride } from "../../systems/okd/etcd";
 import { type KubeNode, type KubeObject, PATHS, isControlPlane } from "../../systems/okd/kubernetes";
 import { removeBackupPods } from "../../systems/okd/live/client/backup-pod";
+import { removeOverride, setOverride } from "../../systems/okd/live/client/etcd";
 import { MINUTE_MS, type OperationContext } from "../context";
 import { deleteNode } from "../drain";
 import { checkHealth, isApiFailure } from "../health";
 
-const OVERRIDE = "useUnsupportedUnsafeNonHANonProductionUnstableEtcd";
 const REASON = /^okd-site restored (\w+) at revision (\d+)/;
 
 const shortId = ({ files }: BackupManifest): string => files.snapshot.sha256.slice(0, 12);
@@ -19,8 +20,7 @@ const readRevision = (etcd: KubeObject): number => Number(valueAt(etcd, "status.
 
 /** Whether `beginRegrowth` has run for this backup, and `finishRegrowth` has not. */
 export function isRegrowing(etcd: KubeObject, manifest: BackupManifest): boolean {
-  const isGuardOff = valueAt(etcd, `spec.unsupportedConfigOverrides.${OVERRIDE}`) === true;
-  return isGuardOff && readReason(etcd)?.[1] === shortId(manifest);
+  return hasOurOverride(etcd) && readReason(etcd)?.[1] === shortId(manifest);
 }
 
 /** `members` are the full names of the control-plane nodes that took part in the restore. */
@@ -35,12 +35,11 @@ export function beginRegrowth(
     // The operator would wait for ever to roll etcd out on a node that is gone.
     for (const { metadata } of masters) if (!members.includes(metadata.name)) await deleteNode(client, metadata.name);
     await removeBackupPods(client);
-    const revision = readRevision(await client.request("GET", PATHS.etcd));
-    const spec = {
-      forceRedeploymentReason: `okd-site restored ${shortId(manifest)} at revision ${revision}, ${new Date().toISOString()}`,
-      ...(masters.length > 1 && { unsupportedConfigOverrides: { [OVERRIDE]: true } }),
-    };
-    await client.request("PATCH", PATHS.etcd, { spec });
+    const etcd = await client.request<KubeObject>("GET", PATHS.etcd);
+    const reason = `okd-site restored ${shortId(manifest)} at revision ${readRevision(etcd)}, ${new Date().toISOString()}`;
+    await client.request("PATCH", PATHS.etcd, { spec: { forceRedeploymentReason: reason } });
+    // A single node has no quorum guard.
+    if (masters.length > 1) await setOverride(client);
     return undefined;
   });
 }
@@ -60,7 +59,7 @@ export function finishRegrowth(context: OperationContext): Promise<void> {
     const isSteady = healthyAt === readRevision(etcd);
     healthyAt = readRevision(etcd);
     if (!isSteady) return `etcd has its members, and revision ${healthyAt} may be the last`;
-    await client.request("PATCH", PATHS.etcd, { spec: { unsupportedConfigOverrides: { [OVERRIDE]: null } } });
+    await removeOverride(client);
     return undefined;
   });
 }
