@@ -6,10 +6,11 @@ import { commands } from "./commands";
 import { deploy } from "./deploy";
 import { firewall } from "./firewall";
 import type { Result } from "./measure";
+import { ISOLATED_RESTART, measureRestart, restart } from "./restart";
 import { synthesis } from "./synthesis";
 import { up } from "./up";
 
-const PARTS = new Map(Object.entries({ synthesis, firewall, deploy, up, commands }));
+const PARTS = new Map(Object.entries({ synthesis, firewall, deploy, up, commands, restart }));
 
 function rowOf({ measure, seen, value, unit, goal }: Result): string {
   const [wanted, isMet] =
@@ -18,6 +19,7 @@ function rowOf({ measure, seen, value, unit, goal }: Result): string {
 }
 
 async function main(names: readonly string[]): Promise<void> {
+  if (names[0] === ISOLATED_RESTART) return console.log(JSON.stringify(await measureRestart()));
   const unknown = names.find((name) => !PARTS.has(name));
   if (unknown) throw new Error(`There is no part named ${unknown}. There are: ${[...PARTS.keys()].join(", ")}.`);
   console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);

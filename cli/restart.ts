@@ -21,7 +21,10 @@ export function restart(given: string | undefined, options: RestartOptions): Pro
     const nodes = listDeployedNodes(resources, installation.id);
     const named = options.node.map((name) => findNamed(name, nodes));
     if (installation.bootstrapping)
-      throw new SiteError(`${topology.domain} is still being installed.`, "Finish that with `okd-site up` first.");
+      throw new SiteError(
+        `${topology.domain} still has its bootstrap node.`,
+        "Finish the install with `okd-site up` first.",
+      );
     const context: RestartContext = { ...command, nodes, pools: Pools.connect(topology, project.dir) };
 
     const candidates = nodes.filter((node) => (named.length > 0 ? named.includes(node) : node.vm));

@@ -1,3 +1,4 @@
+import { STOPPED } from "../../operations/power/marks";
 import { restartNodes } from "../../operations/restart";
 import type { NodeVm, RestartNode } from "../../operations/restart/machines";
 import { useInstalledSite } from "../support/installed";
@@ -37,4 +38,9 @@ test("another guest under the node's VM id is left alone", async () => {
   const { vmid } = (await site.proxmox.vms()).find(({ name }) => name === "nas")!;
   await expect(restart(new AbortController().signal, { id: vmid })).rejects.toThrow(/belongs to nas.*vm-id-taken/);
   expect(site.lab.events.slice(from)).toEqual([]);
+});
+
+test("a cluster that stop has shut down is left to start", async () => {
+  await STOPPED.write(site.kubernetes, site.topology.masters[0].fqdn, { at: Date.now() });
+  await expect(restart(new AbortController().signal)).rejects.toThrow(/not back from `okd-site stop`/);
 });

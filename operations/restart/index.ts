@@ -1,10 +1,12 @@
 /** The rolling restart: one node at a time, behind the health gate. */
+import { SiteError } from "../../model/errors";
 import { pollOften } from "../../net/retry";
 import { type KubeNode, PATHS } from "../../systems/okd/kubernetes";
 import { isOnlyMaster, orderRestarts, shortName } from "../../systems/okd/restart";
 import { MINUTE_MS } from "../context";
 import { isApiFailure, requireHealth } from "../health";
 import { readBootId } from "../new-boot";
+import { isMarked } from "../power/marks";
 import { type RestartNode, readMachine } from "./machines";
 import { RESTARTING, ROUND } from "./marks";
 import { NodeRestart, type RestartContext, refuseRestart } from "./node";
@@ -91,6 +93,7 @@ export async function restartNodes(
   const { client, signal } = context;
   const wanted = orderRestarts(asked);
   const found = await reachNodes(context);
+  requireNotStopped(found);
   const holder = remembers && wanted.length > 1 ? wanted[0] : undefined;
   const round = holder && findRound(wanted, found);
   const plan = derivePlan(context, wanted, found, round);
@@ -108,6 +111,16 @@ export async function restartNodes(
   }
   if (holder) await ROUND.write(client, holder.name, null);
   return plan;
+}
+
+/** The cordons of `stop` look like a restart's own, and only `start` renews certificates that have expired since. */
+function requireNotStopped(found: Map<string, KubeNode> | undefined): void {
+  const stopped = [...(found?.values() ?? [])].find(isMarked);
+  if (!stopped) return;
+  throw new SiteError(
+    `No node is restarted, because ${stopped.metadata.name} is not back from \`okd-site stop\`.`,
+    "Run `okd-site start` first.",
+  );
 }
 
 const findOnlyMaster = ({ nodes }: RestartContext): RestartNode | undefined =>

@@ -61,7 +61,9 @@ export class Pools {
     // A member that is failing its checks, but is not yet counted as down, would get connections at once.
     const hasVerdict = async (): Promise<true | undefined> => {
       ours = (await this.read()).filter((each) => ids.includes(formatId(each)));
-      return !ours.some(({ status }) => /^DRAIN \d/.test(status)) || undefined;
+      return (
+        !ours.some(({ status, hasPassedLastCheck }) => /^DRAIN \d/.test(status) && !hasPassedLastCheck) || undefined
+      );
     };
     await pollOften(hasVerdict, VERDICT_MS);
     // DOWN hides a drain, so those are set too. Maintenance is never ours.

@@ -117,16 +117,20 @@ export class RealHaproxy extends RealDaemon {
     super(host, "haproxy");
   }
 
+  protected send(command: string): Promise<string> {
+    const socket = connect(join(this.host.root, "/run/haproxy.sock"));
+    socket.write(`${command}\n`);
+    return text(socket);
+  }
+
   /** What the running process thinks of the members of the pool on a port, such as UP or DOWN, by address. */
   async members(port: number): Promise<Record<string, string>> {
-    const socket = connect(join(this.host.root, "/run/haproxy.sock"));
-    socket.write("show stat\n");
-    const [header, ...rows] = (await text(socket)).split("\n").map((line) => line.split(","));
+    const [header = [], ...rows] = (await this.send("show stat")).split("\n").map((line) => line.split(","));
     const cells = rows.map((row) => [row[header.indexOf("addr")] ?? "", row[header.indexOf("status")]]);
     return Object.fromEntries(
       cells
-        .filter(([address]) => address.endsWith(`:${port}`))
-        .map(([address, status]) => [address.split(":")[0], status]),
+        .filter(([address = ""]) => address.endsWith(`:${port}`))
+        .map(([address = "", status]) => [address.split(":")[0], status]),
     );
   }
 }

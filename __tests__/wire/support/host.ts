@@ -40,7 +40,7 @@ export class Host {
   /** With `ownNetwork` false it shares the test's network, where the switches are. */
   static async start(name: string, ownNetwork = true): Promise<Host> {
     const dir = mkdtempSync(join(scratch(), `${name}-`));
-    const [root, upper, work] = ["root", "upper", "work"].map((part) => join(dir, part));
+    const [root, upper, work] = [join(dir, "root"), join(dir, "upper"), join(dir, "work")];
     for (const folder of [root, upper, work]) mkdirSync(folder, { mode: 0o755 });
     await run("mount", "-t", "overlay", name, "-o", `lowerdir=${DEBIAN},upperdir=${upper},workdir=${work}`, root);
     const spaces = ["--mount", "--uts", "--pid", ...(ownNetwork ? ["--net"] : [])];

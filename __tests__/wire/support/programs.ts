@@ -25,7 +25,7 @@ export class Program {
     readonly argv: string[],
     env = {},
   ) {
-    const child = spawn(argv[0], argv.slice(1), {
+    const child = spawn(argv[0]!, argv.slice(1), {
       env: { ...ENV, HOME: process.env.TMPDIR, ...env },
       stdio: ["ignore", "pipe", "pipe"],
       detached: true,

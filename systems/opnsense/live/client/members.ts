@@ -15,6 +15,7 @@ export interface PoolMember {
    * 2/3".
    */
   readonly status: string;
+  readonly hasPassedLastCheck: boolean;
 }
 
 interface Counter {
@@ -22,13 +23,18 @@ interface Counter {
   readonly svname?: string;
   readonly addr?: string;
   readonly status?: string;
+  /** Such as L7OK or L4TOUT, after "* " while the next check is under way. */
+  readonly check_status?: string;
 }
 
 /** Lists the members of the pools whose names start with `prefix`. There are none while HAProxy is stopped. */
 export async function readMembers(client: OpnsenseClient, prefix: string): Promise<PoolMember[]> {
   const rows = await client.call<Counter[] | null | undefined>("haproxy/statistics/counters");
-  return (rows ?? []).flatMap(({ pxname: backend, svname: server = "", addr: address, status = "" }) =>
-    backend?.startsWith(prefix) && address ? [{ backend, server, address, status }] : [],
+  return (rows ?? []).flatMap(
+    ({ pxname: backend, svname: server = "", addr: address, status = "", check_status = "" }) =>
+      backend?.startsWith(prefix) && address
+        ? [{ backend, server, address, status, hasPassedLastCheck: /L\dOK/.test(check_status) }]
+        : [],
   );
 }
 
