@@ -20,7 +20,7 @@ export function restore(
     console.log(`Restored ${topology.domain} to ${describeTime(plan.backup.manifest.takenAt)}.`);
     if (plan.kind === "restore" && plan.lost.length > 0) {
       const names = plan.lost.map(({ name }) => name).join(", ");
-      console.log(`No longer in the cluster: ${names}. Their disks hold the old etcd, and a deploy would start them.`);
+      console.log(`No longer in the cluster: ${names}. Their disks hold the old etcd, so they must stay off.`);
       console.log("Delete their VMs or wipe their disks, raise their generation in one edit, and run `okd-site up`.");
     }
     console.log("`okd-site status` shows the operators and the workers as they settle.");

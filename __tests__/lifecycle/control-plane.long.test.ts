@@ -98,3 +98,16 @@ test("the control plane grows to five, and shrinks back one node at a time", asy
   expect(await deploy()).toEqual(["master-1", "master-4"].flatMap(leave));
   expect(vmNames(site.rig).filter((name) => name.startsWith("master"))).toEqual(["master-0", "master-2", "master-3"]);
 });
+
+test("a deploy does not power on a control-plane node that has left etcd", async () => {
+  const { proxmox } = site.lab;
+  const [id, { host, name }] = [...proxmox.vms].find(([, vm]) => vm.name.startsWith("master-3."))!;
+  await proxmox.call("POST", `/nodes/${host}/qemu/${id}/status/stop`);
+  proxmox.samples.take();
+  const { etcd, store } = installation();
+  etcd.remove(etcd.members.find((member) => member.name === name)!.id);
+  await site.kubernetes.request("DELETE", `/api/v1/nodes/${name}`);
+  await until(() => Object.keys(store.get("configmaps", "openshift-etcd/etcd-endpoints")!.data).length === 2);
+
+  expect(await refusal()).toMatch(/master-3\S+ has left the cluster.*\[former-member\]/);
+});

@@ -5,12 +5,14 @@ import { AccessError } from "../../net/credentials";
 import { generateKeyPair } from "../../net/ssh";
 import { takeBackup } from "../../operations/backup";
 import { waitForHealth } from "../../operations/health";
+import { startCluster } from "../../operations/power/start";
 import { describeRestore, planRestore, runRestore } from "../../operations/restore";
 import type { StoredBackup } from "../../project/backups";
 import { KubernetesClient } from "../../systems/okd/live/client/client";
 import { eventually } from "../lab/by-hand";
 import { useInstalledSite } from "../support/installed";
 import { interruptAt, interruptAtEveryRequest, isWrite } from "../support/interrupt";
+import { powerContext } from "../support/power";
 
 const site = useInstalledSite();
 const LATER = "default/made-later";
@@ -168,4 +170,7 @@ test("a cluster that has lost its quorum comes back on the node that is left", a
   expectRestored(1);
   expect(site.lab.events.findLast(({ kind }) => kind === "vm-stopped")?.subject).toBe(second.name);
   expect(installation().nodes.masters.map(({ metadata }) => metadata.name)).toEqual([last.fqdn]);
+
+  await expect(startCluster(powerContext(site), 120)).rejects.toThrow(/master-0\S+ has left.*\[former-member\]/);
+  expect(site.lab.machines.get(first.name).stage).toBe("off");
 });

@@ -2,6 +2,7 @@
 import { listed } from "../../checks/words";
 import { SiteError } from "../../model/errors";
 import { isMaster, shortName } from "../../systems/okd/restart";
+import { requireStillMembers } from "../guards/former-member";
 import { type Machine, type PowerContext, forEachVm, isOff, readPower, toWholeSecond } from "./machines";
 import { type ReturnOutcome, bringBack } from "./return";
 
@@ -23,6 +24,10 @@ export async function startCluster(context: PowerContext, windowMinutes: number)
     });
     failures.push(...failed);
   }
+  const mastersOff = machines.filter((each) => each.vm && isOff(each) && isMaster(each.node)).map(({ node }) => node);
+  // The API of a cluster that is shut down could only keep this question waiting.
+  if (mastersOff.length < machines.filter(({ node }) => isMaster(node)).length)
+    await requireStillMembers(context.client, mastersOff);
   signal.throwIfAborted();
   await powerOn(
     "control plane",

@@ -5,12 +5,13 @@ import { depart, lastRouterNode, noteReplacement, strandsRouters } from "../../.
 import { diagnose } from "../../../../operations/diagnosis";
 import { deleteDrainedNode, drain } from "../../../../operations/drain";
 import { guard, isUnfinished, probeBootstrap, requireUnexpired } from "../../../../operations/guards/control-plane";
-import { checkVmChanges, isVmGone, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
+import { checkVmChanges, findVm, isVmGone, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
+import { requireStillMembers } from "../../../../operations/guards/former-member";
 import { checkBootChain, checkPlacement, checkSurroundings } from "../../../../operations/guards/gates";
 import { storedGeneration } from "../../../../operations/guards/generation";
 import { checkWorkerCanLeave, waitUntilWorkerCanLeave } from "../../../../operations/guards/healthy-cluster";
 import { requireVmIsIdle, requireVmIsNew } from "../../../../operations/guards/lost-vm";
-import { checkNotDisplaced, storedDomain } from "../../../../operations/guards/ownership";
+import { checkNotDisplaced, storedDomain, storedResources } from "../../../../operations/guards/ownership";
 import { checkReplacement, dataDisks, requireDisksStay } from "../../../../operations/guards/replacement";
 import { chooseDeparture, clearPredecessor, releaseMaster } from "../../../../operations/members/apply";
 import {
@@ -21,13 +22,16 @@ import {
 } from "../../../../operations/members/plan";
 import { findAbsentees, planTurn } from "../../../../operations/rollout/plan";
 import { noteStart, takeTurn } from "../../../../operations/rollout/turns";
+import { listStates } from "../../../../project/stacks";
 import { type Planned, type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
-import { node } from "../../attributes";
+import { cluster, node } from "../../attributes";
 import { NO_DEADLINE, isBootstrapDone } from "../../certificates";
 import type { KubernetesClient } from "../client/client";
 
 type Node = State<typeof node.attributes>;
+
+const PROBE_MS = 5000;
 
 const getsNewVm = ({ vm }: Planned<Node>): boolean => vm === UNKNOWN || vm?.instance === UNKNOWN;
 
@@ -70,6 +74,15 @@ async function planMaster(prior: Node, planned: Planned<Node>, context: SiteCont
   );
 }
 
+/** A deploy powers on a VM that is off. A node that has never joined has no etcd data, so it may start. */
+async function checkPowerOn(master: Node, session: Session): Promise<void> {
+  const { name, vm, started_at } = master;
+  if (!vm || vm.stays_off || (await findVm(vm, session))?.status !== "stopped") return;
+  const joined = listStates(await storedResources(session), cluster).map(({ nodes }) => nodes[name]);
+  const ip = joined.find((each) => each?.started_at === started_at)?.ip;
+  if (ip) await requireStillMembers(session.kubernetes(master, PROBE_MS), [{ name, ip }]);
+}
+
 /** A silent API decides nothing here, since the question is asked again before the drain. */
 async function requireRoutersStay(state: Node, session: Session): Promise<void> {
   if (["running", "unknown"].includes((await probeBootstrap(state, session)).state)) return;
@@ -101,6 +114,7 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
     if (prior.vm) await requireVmIsOurs(prior.vm, provider, vm);
     if (replace.size === 0) {
       if (!vm) return;
+      if (prior.role === "master") await checkPowerOn(prior, provider);
       requireDisksStay(prior, vm);
       await checkVmChanges(vm, context);
       if (!isDeepStrictEqual(vm.hardware, prior.vm?.hardware)) await checkPlacement(prior.cluster, context);
