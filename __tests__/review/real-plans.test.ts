@@ -62,7 +62,6 @@ describe("Terraform", () => {
       },
       ({ controlPlane: { nodes } }) => {
         nodes["master-0"] = { ip: "192.168.50.11", memoryMiB: 24_576, firmware: "uefi" };
-        delete nodes["master-1"];
         nodes["master-2"] = { ip: "192.168.50.13", vmId: 555 };
       },
       (site) => (site.network.ingressVip = "192.168.50.7"),
@@ -77,12 +76,19 @@ describe("Terraform", () => {
         "remove disk worker-0 scsi1",
         "replace node worker-8",
         "change vm master-0",
-        "remove node master-1",
         "replace node master-2",
         "change vip 192.168.50.7",
         "replace host the boot host",
       ]),
     );
+  });
+
+  test("both forms agree on a control-plane node that goes, which no plan may join with another's replacement", async () => {
+    const report = await agreed([
+      (site) => delete site.controlPlane.nodes["master-1"],
+      (site) => (site.allowDestroy = true),
+    ]);
+    expect(report.changes.map(({ kind, subject }) => `${kind} ${subject}`)).toContain("remove node master-1");
   });
 
   test("both forms agree on a raised generation, a cut-off, loosened safeguards and a new warning", async () => {
