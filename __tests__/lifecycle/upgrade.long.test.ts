@@ -68,9 +68,10 @@ test("`up` reviews, backs up, upgrades, and renews the boot images", async () =>
 test("a cluster that is off blocks only a plan that changes the release", async () => {
   const { rig, lab } = site;
   await lab.cluster().powerOff();
-  expect((await rig.plan()).summary.filter((line) => /okdsite_(cluster|installation|boot_files)/.test(line))).toEqual(
-    [],
-  );
+  const { summary, text } = await rig.plan();
+  // The plan starts the cluster, and keeps what it knows of the release and its images.
+  expect(summary.filter((line) => line.includes("okdsite_"))).toEqual(["update okdsite_cluster.site_cluster"]);
+  expect(text).toContain("This deploy starts the cluster");
   rig.site.release = THIRD;
   expect((await rig.tryPlan()).text).toContain(`The upgrade to ${THIRD} cannot be checked`);
   rig.site.release = SECOND;

@@ -82,6 +82,28 @@ test("a member that has just died is seen before its operator reports it", async
   await eventually(expectWhole);
 });
 
+test("a member that restarts unreported after the backup is waited for", async () => {
+  const other = installation().etcd.members.find(({ name }) => name.startsWith("master-2."))!;
+  let isBackedUp = false;
+  let backAt = Infinity;
+  installation().exec.programs.unshift(({ command }) => {
+    if (command.some((word) => word.endsWith("cluster-backup.sh"))) isBackedUp = true;
+    else if (isBackedUp && command.includes("health")) {
+      installation().exec.programs.shift();
+      backAt = other.upAt = site.lab.clock.now().getTime() + 1000;
+    }
+    return undefined;
+  });
+  cluster().hold("etcd-report");
+
+  await leave();
+
+  expect(site.lab.clock.now().getTime()).toBeGreaterThanOrEqual(backAt);
+  cluster().release("etcd-report");
+  await undoDrain(site.kubernetes, node().name);
+  await expectWhole();
+});
+
 test("the member of a machine that still runs is not removed", async () => {
   await expect(retireMember(context(undefined, 0), node())).rejects.toThrow(/is still running.\n.*switch it off/);
   await expectWhole();

@@ -1,5 +1,6 @@
 /** The steps before a control-plane node's machine is taken away. */
-import { listVotingMembers } from "../../systems/okd/etcd";
+import { poll } from "../../net/retry";
+import { type EtcdMember, listVotingMembers } from "../../systems/okd/etcd";
 import type { HealthQuestion } from "../../systems/okd/health";
 import { type KubeNode, PATHS, holds } from "../../systems/okd/kubernetes";
 import type { KubernetesClient } from "../../systems/okd/live/client/client";
@@ -10,6 +11,9 @@ import { drain, markDrained, undoDrain } from "../drain";
 import { requireHealth, waitForHealth } from "../health";
 import { type Departure, findFirstToLeave, requireOthersPresent, requireQuorum } from "./quorum";
 import { repeatUntilDone } from "./wait";
+
+/** etcd's operator asks its members once a minute, so after this long the gate knows what etcd knows. */
+const REPORT_LAG_MS = 90_000;
 
 const askAbout = ({ name, leavingWorkers }: Departure): HealthQuestion => ({ node: name, alsoLeaving: leavingWorkers });
 
@@ -35,8 +39,16 @@ function awaitTurn(context: OperationContext, departure: Departure): Promise<voi
 
 async function passGate(context: OperationContext, departure: Departure, minutes: number): Promise<void> {
   const { client, signal, report } = context;
-  await waitForHealth(client, { ...askAbout(departure), timeoutMs: minutes * MINUTE_MS, signal, report });
-  const members = await readMembers(client);
+  const end = performance.now() + minutes * MINUTE_MS;
+  let members: EtcdMember[] = [];
+  // The gate's reports lag. A member that restarts for a new revision is down in etcd's own answer first.
+  const isSettled = async (): Promise<true | undefined> => {
+    await waitForHealth(client, { ...askAbout(departure), timeoutMs: end - performance.now(), signal, report });
+    members = await readMembers(client);
+    const others = listVotingMembers(members).filter(({ name }) => name !== departure.name);
+    return others.every(({ isHealthy }) => isHealthy) || undefined;
+  };
+  await poll(isSettled, Math.min(REPORT_LAG_MS, minutes * MINUTE_MS), signal);
   requireQuorum(members, departure);
   requireOthersPresent(members, departure);
 }
