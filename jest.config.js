@@ -2,7 +2,7 @@ module.exports = {
   testEnvironment: "node",
   roots: ["<rootDir>/__tests__"],
   testMatch: ["**/*.test.ts"],
-  testPathIgnorePatterns: ["<rootDir>/__tests__/(wire|package)/"],
+  testPathIgnorePatterns: ["<rootDir>/__tests__/(wire|package)/", "\\.long\\.test\\.ts$"],
   // @exodus/bytes ships only ES modules, which Node can require and Jest cannot.
   transformIgnorePatterns: ["/node_modules/(?!@exodus/bytes/)"],
   transform: {

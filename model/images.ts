@@ -39,10 +39,8 @@ export function mirrorEntries(topology: Topology): MirrorEntry[] {
     .flatMap((entry) => (entry ? (mirrorEntry.loose().safeParse(entry).data ?? []) : []));
 }
 
-/** As in containers-registries.conf, a source is a repository, a path above one, or `*.DOMAIN`. */
+/** As in containers-registries.conf, a source is a repository or a path above one. */
 export function isMirrored(repository: string, entries: readonly MirrorEntry[]): boolean {
-  const [registry = ""] = repository.split("/");
-  const covers = (source: string): boolean =>
-    source.startsWith("*.") ? registry.endsWith(source.slice(1)) : `${repository}/`.startsWith(`${source}/`);
+  const covers = (source: string): boolean => `${repository}/`.startsWith(`${source}/`);
   return entries.some(({ source, mirrors }) => mirrors.length > 0 && covers(source));
 }

@@ -37,6 +37,6 @@ test("every live rule has a case in which it is the first finding", () => {
 test("every fault of the lab is brought about in some test", () => {
   const used = cases.filter(({ spoil, edit, look }) => !spoil && !edit && !look).map(({ rule }) => rule);
   const rest = Object.keys(FAULTS).filter((name) => !used.includes(name as never));
-  // stuck.test.ts starts its lab with these.
+  // stuck.long.test.ts starts its lab with these.
   expect(rest).toEqual(["expired-ignition", "csr-unissued", "etcd-degraded"]);
 });

@@ -22,10 +22,9 @@ test.each([
   ["5.0.0-okd-scos.8", [RELEASE, CONTENT], []],
   ["4.20.0-okd-scos.10", ["quay.io/okd"], []],
   ["4.20.0-okd-scos.10", ["quay.io"], []],
-  ["4.20.0-okd-scos.10", ["*.io"], []],
   ["4.20.0-okd-scos.10", [RELEASE], [CONTENT]],
   ["4.20.0-okd-scos.10", [CONTENT], [RELEASE]],
-  ["4.20.0-okd-scos.10", ["quay.io/okd/scos", "*.quay.io", `${RELEASE}/x`], [RELEASE, CONTENT]],
+  ["4.20.0-okd-scos.10", ["quay.io/okd/scos", `${RELEASE}/x`], [RELEASE, CONTENT]],
   ["4.20.0-okd-scos.10", ["quay.io/openshift/okd", "quay.io/openshift/okd-content"], [RELEASE, CONTENT]],
   [FEDORA, ["quay.io/openshift/okd", "quay.io/openshift/okd-content"], []],
   [FEDORA, ["quay.io/openshift/okd"], ["quay.io/openshift/okd-content"]],
@@ -34,6 +33,12 @@ test.each([
 
   expect(findings.map(({ rule }) => rule)).toEqual(missed.length > 0 ? ["mirror-misses-release"] : []);
   expect(findings[0]?.message.match(/quay\.io[\w/-]+/g) ?? []).toEqual(missed);
+});
+
+test("a wildcard source is an error, as the installer refuses it", () => {
+  expect(findingsWith({ imageDigestSources: entries(["*.io"]) })).toContainEqual(
+    expect.objectContaining({ severity: "error", rule: "mirror" }),
+  );
 });
 
 test.each(["imageDigestSources", "imageContentSources"])("installConfig.%s is held to the same", (key) => {

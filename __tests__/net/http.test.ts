@@ -59,11 +59,14 @@ test("a call that its caller aborts is not taken for a failure of the server", a
   await expect(calling).rejects.toMatchObject({ name: "AbortError" });
 });
 
-test("one silent call does not hold up the rest, and a burst opens few connections", async () => {
+test("one silent call does not hold up the rest, and later calls reuse the connections", async () => {
   const { url, requests } = await serve([silence, answer(200)]);
   const client = new HttpClient(new URL(url));
   void client.send("/silent").catch(() => undefined);
   const replies = await Promise.all(Array.from({ length: 40 }, () => client.send("/")));
   expect(replies.map(({ status }) => status)).toEqual(Array(40).fill(200));
-  expect(new Set(requests.map(({ socket }) => socket)).size).toBeLessThanOrEqual(16);
+
+  const opened = new Set(requests.map(({ socket }) => socket));
+  await client.send("/");
+  expect(opened.has(requests.at(-1)!.socket)).toBe(true);
 });

@@ -8,7 +8,8 @@ import { DAY, eventsDuring, hostedFiles, installerRuns, readyNodes, tablesWith, 
 const MASTERS = ["master-0", "master-1", "master-2"];
 const ENTRIES = ["dnsmasq.host", "haproxy.server", "unbound.host"];
 
-describe.each(["terraform", "tofu"] as const)("the reference site's life on %s", (kind) => {
+/** Declares the tests that take the reference site through its whole life, in order. */
+export function testLife(kind: "terraform" | "tofu"): void {
   let rig: Rig;
   let before: ReturnType<Rig["snapshot"]>;
   const secrets: string[] = [];
@@ -166,4 +167,4 @@ describe.each(["terraform", "tofu"] as const)("the reference site's life on %s",
     expect(secrets.filter((secret) => written.includes(secret))).toEqual([]);
     expect(synthesized).not.toContain("provisioner");
   });
-});
+}

@@ -4,7 +4,7 @@ import { INSTALLED } from "./deployed-cases";
 import { applyWithoutFindings } from "./healthy";
 import { PATIENT, doctor, lines } from "./look";
 
-// The other three sample sites are watched in the same way while lifecycle/shapes.test.ts installs them.
+// The other three sample sites are watched in the same way while lifecycle/shapes.long.test.ts installs them.
 test("single-node gives no error before, during or after its install", async () => {
   const rig = await Rig.start("single-node", { paceMs: 100 });
   await applyWithoutFindings(rig).finally(() => rig.stop());

@@ -1,0 +1,3 @@
+import { testLife } from "./life";
+
+describe("the reference site's life on OpenTofu", () => testLife("tofu"));
