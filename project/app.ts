@@ -88,8 +88,12 @@ async function runApp(project: Project, outDir: string, signal?: AbortSignal): P
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk: Buffer) => output.push(chunk));
   const [status] = (await once(child, "close")) as [number | null];
   if (status === 0) return;
-  throw new SiteError(
-    `The app in cdktf.json failed: ${app}`,
-    Buffer.concat(output).toString().trim() || "It printed nothing. Run it by hand.",
-  );
+  const text = Buffer.concat(output).toString().trim();
+  if (text.includes("Cannot find module 'cdktf-okd-site")) {
+    throw new SiteError(
+      `The app in cdktf.json needs cdktf-okd-site, which is not installed in ${project.dir}.`,
+      "Run `npm install` there. In a new project, install cdktf-okd-site, cdktf and constructs.",
+    );
+  }
+  throw new SiteError(`The app in cdktf.json failed: ${app}`, text || "It printed nothing. Run it by hand.");
 }

@@ -42,6 +42,12 @@ test.each([
   expect(() => readSites(path())).toThrow(`${place} is malformed`);
 });
 
+test("a project without the package is told to install it", () => {
+  write("site.yaml", site);
+  const { status, stderr } = run("up", NO_ENGINE);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/not installed in .*\nRun `npm install`/)]);
+});
+
 test("with two sites, the commands ask which one", () => {
   writeApp(`new OkdSiteStack(app, "a", site); new OkdSiteStack(app, "b", neighbour); app.synth();`);
 
