@@ -72,7 +72,11 @@ test("rollouts and a degraded pool shut the gate, except for the node that is th
   cluster.hold("pool-update");
   installation.pools.render("worker");
   await says(M0, /pool worker has yet to update worker-0.*\n.*worker-1/);
-  expect(await reasons(W0)).toContain(`yet to update ${W0}`);
+  // The pool starts with whichever worker joined first.
+  const { name: updating } = cluster.nodes.find(
+    ({ metadata }) => metadata.annotations?.["machineconfiguration.openshift.io/state"] === "Working",
+  )!.metadata;
+  expect(await reasons(updating)).toContain(`yet to update ${updating}`);
   cluster.release("pool-update");
   await healthy();
 
