@@ -7,7 +7,6 @@ export function listed(items: readonly string[], most = 4): string {
   return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
 }
 
-export const MINUTE_MS = 60_000;
 export const GIB = 2 ** 30;
 
 export function duration(ms: number): string {

@@ -1,6 +1,7 @@
 /** Brings an etcd snapshot and the static pods' resources to this machine, through the API alone. */
 import { SiteError, describeCause } from "../model/errors";
 import { valueAt } from "../model/json";
+import { MINUTE_MS } from "../model/time";
 import { exclusively } from "../net/lock";
 import { poll } from "../net/retry";
 import { BackupDraft, type StoredBackup, findAutomaticFolder, isPrivate } from "../project/backups";
@@ -10,7 +11,7 @@ import { SCRATCH } from "../systems/okd/backup/pod";
 import { type KubeNode, type KubeObject, PATHS, holds, isControlPlane } from "../systems/okd/kubernetes";
 import { BackupPod, NodeFailure, removeBackupPods } from "../systems/okd/live/client/backup-pod";
 import type { KubernetesClient } from "../systems/okd/live/client/client";
-import { MINUTE_MS, type OperationContext } from "./context";
+import type { OperationContext } from "./context";
 import { isApiFailure } from "./health";
 
 type Context = Pick<OperationContext, "client" | "minutes" | "signal" | "report">;

@@ -21,8 +21,6 @@ export interface OperationContext {
   readonly report: (line: string) => void;
 }
 
-export const MINUTE_MS = 60_000;
-
 export function deriveLimits({ timeouts }: Site): Limits {
   return { drain: timeouts.drainMinutes, ready: timeouts.readyMinutes };
 }

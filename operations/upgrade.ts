@@ -1,6 +1,7 @@
 /** Upgrades a cluster. The cluster does the work, so a run that is interrupted only has to find its place again. */
 import { SiteError, describeCause } from "../model/errors";
 import { isSameMinor } from "../model/release";
+import { MINUTE_MS } from "../model/time";
 import { poll } from "../net/retry";
 import {
   type ClusterVersion,
@@ -17,7 +18,7 @@ import {
   listClosedGates,
   requireUnblocked,
 } from "../systems/okd/upgrade-blockers";
-import { MINUTE_MS, type OperationContext } from "./context";
+import type { OperationContext } from "./context";
 import { isApiFailure, requireHealth } from "./health";
 import { requireRunningCpus } from "./upgrade-cpu";
 

@@ -1,4 +1,5 @@
 /** The steps before a control-plane node's machine is taken away. */
+import { MINUTE_MS } from "../../model/time";
 import { poll } from "../../net/retry";
 import { type EtcdMember, listVotingMembers } from "../../systems/okd/etcd";
 import type { HealthQuestion } from "../../systems/okd/health";
@@ -6,7 +7,7 @@ import { type KubeNode, PATHS, holds } from "../../systems/okd/kubernetes";
 import type { KubernetesClient } from "../../systems/okd/live/client/client";
 import { readMembers } from "../../systems/okd/live/client/etcd";
 import { takeBackup } from "../backup";
-import { MINUTE_MS, type OperationContext } from "../context";
+import type { OperationContext } from "../context";
 import { drain, markDrained, undoDrain } from "../drain";
 import { requireHealth, waitForHealth } from "../health";
 import { type Departure, findFirstToLeave, requireOthersPresent, requireQuorum } from "./quorum";

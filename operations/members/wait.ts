@@ -1,7 +1,8 @@
 import { SiteError, describeCause } from "../../model/errors";
+import { MINUTE_MS } from "../../model/time";
 import { poll } from "../../net/retry";
 import { EtcdctlError } from "../../systems/okd/live/client/etcd";
-import { MINUTE_MS, type OperationContext } from "../context";
+import type { OperationContext } from "../context";
 import { isApiFailure } from "../health";
 
 /** Returns what has yet to happen, as a clause, or undefined when nothing has. It may write, if that is safe to repeat. */

@@ -1,6 +1,7 @@
 /** Waits for nodes whose machines were powered on, renews expired certificates, and lifts the cordons of `stop`. */
 import { listed, moment } from "../../checks/words";
 import { SiteError, describeCause } from "../../model/errors";
+import { MINUTE_MS } from "../../model/time";
 import { AccessError } from "../../net/credentials";
 import { poll } from "../../net/retry";
 import { CLIENT_SIGNER, type Csr, type KubeNode, PATHS, holds } from "../../systems/okd/kubernetes";
@@ -8,7 +9,6 @@ import { approve } from "../../systems/okd/live/client/approver";
 import { readShutdownLimit } from "../../systems/okd/live/client/shutdown-limit";
 import { isMaster, shortName } from "../../systems/okd/restart";
 import { Requests, type ReturningNode, type Verdict, hasReportedSince } from "../../systems/okd/returning";
-import { MINUTE_MS } from "../context";
 import { Unhealthy, isApiFailure, waitForHealth } from "../health";
 import { readBootId } from "../new-boot";
 import { type Machine, type PowerContext, isOff, isShutDown, readPower } from "./machines";

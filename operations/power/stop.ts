@@ -1,11 +1,11 @@
 /** Shuts a cluster down: gate, backup, cordon, a brief drain, the workers, and last the control plane. */
 import { listed } from "../../checks/words";
 import { SiteError, describeCause } from "../../model/errors";
+import { MINUTE_MS } from "../../model/time";
 import { type KubeNode, PATHS, holds } from "../../systems/okd/kubernetes";
 import { readShutdownLimit } from "../../systems/okd/live/client/shutdown-limit";
 import { isMaster, isOnlyMaster, shortName } from "../../systems/okd/restart";
 import { takeBackup } from "../backup";
-import { MINUTE_MS } from "../context";
 import { cordon, evictPods } from "../drain";
 import { Unhealthy, checkHealth, isApiFailure } from "../health";
 import { readBootId } from "../new-boot";

@@ -1,9 +1,9 @@
 /** The rolling restart: one node at a time, behind the health gate. */
 import { SiteError } from "../../model/errors";
+import { MINUTE_MS } from "../../model/time";
 import { pollOften } from "../../net/retry";
 import { type KubeNode, PATHS } from "../../systems/okd/kubernetes";
 import { isOnlyMaster, orderRestarts, shortName } from "../../systems/okd/restart";
-import { MINUTE_MS } from "../context";
 import { isApiFailure, requireHealth } from "../health";
 import { readBootId } from "../new-boot";
 import { isMarked } from "../power/marks";

@@ -1,9 +1,10 @@
 /** Restarts one node. A second run finds the node's mark, and learns from Proxmox and the cluster where it stands. */
 import { SiteError } from "../../model/errors";
+import { MINUTE_MS } from "../../model/time";
 import { type KubeNode, PATHS, holds } from "../../systems/okd/kubernetes";
 import { isOnlyMaster, shortName } from "../../systems/okd/restart";
 import type { VmSummary } from "../../systems/proxmox/live/client";
-import { MINUTE_MS, type OperationContext } from "../context";
+import type { OperationContext } from "../context";
 import { blockedDrain, cordon, evictPods, uncordon } from "../drain";
 import { waitForHealth } from "../health";
 import { readBootId, waitForNewBoot } from "../new-boot";

@@ -1,13 +1,14 @@
 /** After the snapshot is back, etcd has one member. Its operator adds the others while its quorum guard is off. */
 import { SiteError, describeCause } from "../../model/errors";
 import { valueAt } from "../../model/json";
+import { MINUTE_MS } from "../../model/time";
 import { poll } from "../../net/retry";
 import type { BackupManifest } from "../../systems/okd/backup/manifest";
 import { hasOurOverride } from "../../systems/okd/etcd";
 import { type KubeNode, type KubeObject, PATHS, isControlPlane } from "../../systems/okd/kubernetes";
 import { removeBackupPods } from "../../systems/okd/live/client/backup-pod";
 import { removeOverride, setOverride } from "../../systems/okd/live/client/etcd";
-import { MINUTE_MS, type OperationContext } from "../context";
+import type { OperationContext } from "../context";
 import { deleteNode } from "../drain";
 import { checkHealth, isApiFailure } from "../health";
 

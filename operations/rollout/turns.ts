@@ -1,5 +1,6 @@
 /** While a plan is applied, lets a replaced worker leave only once the one before it is Ready again. */
 import { SiteError } from "../../model/errors";
+import { MINUTE_MS } from "../../model/time";
 import { poll } from "../../net/retry";
 import { type Session, type SiteContext, known } from "../../provider/session";
 import { NO_DEADLINE } from "../../systems/okd/certificates";
@@ -32,7 +33,6 @@ interface Turns {
   overdue?: string;
 }
 
-const MINUTE_MS = 60_000;
 const PROBE_MS = 10_000;
 /** Terraform gets this long to swap a drained worker's VM. The provider is not told when that fails. */
 const SWAP_MINUTES = 10;

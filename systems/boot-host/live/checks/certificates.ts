@@ -2,7 +2,8 @@
 import { type Check, NotYet, fault, risk } from "../../../../checks/check";
 import { type Survey, needsBootstrap } from "../../../../checks/survey";
 import type { Install } from "../../../../checks/survey/deployment";
-import { MINUTE_MS, duration, moment } from "../../../../checks/words";
+import { duration, moment } from "../../../../checks/words";
+import { MINUTE_MS } from "../../../../model/time";
 import { FRESH_HOURS, START_OVER, ageInHours, hasExpired } from "../../../okd/certificates";
 import { hostClocks } from "../../../proxmox/live/checks/questions";
 

@@ -5,6 +5,7 @@ import type { Survey } from "../../../../checks/survey";
 import { duration, moment } from "../../../../checks/words";
 import { valueAt } from "../../../../model/json";
 import { parseCertificates } from "../../../../model/rules/files";
+import { DAY_MS } from "../../../../model/time";
 import { routerAuthority } from "../client/router-authority";
 import { readShutdownLimit } from "../client/shutdown-limit";
 import { installedCluster } from "./health";
@@ -14,8 +15,6 @@ interface Watched {
   readonly warningDays: number;
   readonly fix: string;
 }
-
-const DAY_MS = 86_400_000;
 
 const ADMIN: Watched = {
   name: "The admin kubeconfig's certificate",

@@ -1,8 +1,9 @@
 /** These checks report the cluster's operators, and tell causes from consequences. */
 import { type Check, faultIf } from "../../../../checks/check";
 import { isSkipped } from "../../../../checks/examine";
-import { MINUTE_MS, duration, excerpt, listed } from "../../../../checks/words";
+import { duration, excerpt, listed } from "../../../../checks/words";
 import { redact } from "../../../../model/redact";
+import { MINUTE_MS } from "../../../../model/time";
 import { type KubeObject, findCondition, holds } from "../../kubernetes";
 import { createWaitRater, changedAt } from "./patience";
 import { cluster } from "./questions";

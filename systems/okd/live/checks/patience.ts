@@ -1,5 +1,5 @@
 import type { Survey } from "../../../../checks/survey";
-import { MINUTE_MS } from "../../../../checks/words";
+import { MINUTE_MS } from "../../../../model/time";
 import type { Condition } from "../../kubernetes";
 import { isOverdue } from "./questions";
 

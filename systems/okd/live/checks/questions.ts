@@ -2,7 +2,7 @@
 import { CannotTell, NotYet } from "../../../../checks/check";
 import { type Survey, bootstrap, kubernetes, needed } from "../../../../checks/survey";
 import { briefSsh } from "../../../../checks/survey/probes";
-import { MINUTE_MS } from "../../../../checks/words";
+import { MINUTE_MS } from "../../../../model/time";
 import type { Node } from "../../../../model/topology";
 import type { AccessLogEntry } from "../../../boot-host";
 import { readAccessLog } from "../../../boot-host/live/set-up";

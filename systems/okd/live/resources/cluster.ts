@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../../../model/attributes";
 import { SiteError, describeCause } from "../../../../model/errors";
+import { MINUTE_MS } from "../../../../model/time";
 import { poll } from "../../../../net/retry";
 import { failedWait } from "../../../../operations/diagnosis";
 import { guard, requireUnexpired } from "../../../../operations/guards/control-plane";
@@ -20,7 +21,6 @@ import { applyRestarts, readWaitingRestarts } from "./cluster-restarts";
 
 type Cluster = State<typeof cluster.attributes>;
 
-const MINUTE_MS = 60_000;
 const PROBE_MS = 10_000;
 
 function expectedNodes(

@@ -1,10 +1,11 @@
 /** Sorts a bootstrap node's journal into known noise, known causes and the unknown rest. */
 import { faultIf, inOrder, named } from "../../../../../checks/check";
-import { MINUTE_MS, duration, excerpt } from "../../../../../checks/words";
+import { duration, excerpt } from "../../../../../checks/words";
 import type { Finding } from "../../../../../model/findings";
 import { redact } from "../../../../../model/redact";
 import { NO_BREAK_SPACE } from "../../../../../model/site/spacing";
 import { counted } from "../../../../../model/text";
+import { MINUTE_MS } from "../../../../../model/time";
 import { Journal } from "./journal";
 import { ALARMING, CLOCK_STEP, COMPLETE, type Cause, PATTERNS, TEARDOWN } from "./patterns";
 

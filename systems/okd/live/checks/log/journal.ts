@@ -1,4 +1,5 @@
 /** This module reads the lines of `journalctl`, in its short, ISO and full formats. */
+import { DAY_MS } from "../../../../../model/time";
 
 export interface Entry {
   /** The time is in milliseconds, on the journal's own scale. It is absent in a line that continues the one before. */
@@ -6,7 +7,6 @@ export interface Entry {
   readonly text: string;
 }
 
-const DAY_MS = 86_400_000;
 const MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec";
 /** The pattern matches the rest of the time, the host, and the program. */
 const SOURCE = String.raw`\S* (?:[A-Z]{3,4} )?\S+ (?:[^\s:]+: ?)?`;
