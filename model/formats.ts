@@ -49,6 +49,10 @@ export const FORMATS = {
   vmId: between("a VM id", ...VM_IDS),
   vlan: between("a VLAN", ...VLANS),
   tag: { accepts: matches(/^\w[\w+.-]*$/), expected: "a tag of letters, digits and _ + . -" },
+  resourcePool: {
+    accepts: matches(/^[\w.-]+(\/[\w.-]+){0,2}$/),
+    expected: "a resource pool such as okd or prod/okd",
+  },
   mac: { accepts: matches(MAC_PATTERN), expected: "a MAC address such as 02:00:00:aa:00:01" },
   domain: { accepts: matches(DOMAIN_PATTERN), expected: "a DNS name in lower case without a trailing dot" },
   record: {

@@ -173,6 +173,15 @@ export const identifier = text(
     ],
 );
 
+export const resourcePool = text(
+  (value) =>
+    !FORMATS.resourcePool.accepts(value) && [
+      "identifier",
+      "is not a resource pool's name",
+      "Use the name from Datacenter: Permissions: Pools, such as okd or prod/okd.",
+    ],
+);
+
 export const sshTarget = text(
   (value) => !FORMATS.ssh.accepts(value) && ["ssh-target", "is not USER@HOST", "Write USER@HOST or USER@HOST:PORT."],
 );

@@ -209,6 +209,21 @@ export interface SiteProxmoxProps {
    */
   readonly firmware?: "bios" | "uefi";
   /**
+   * An existing resource pool that the VMs are put in.
+   * @default - none
+   */
+  readonly pool?: string;
+  /**
+   * Lets Proxmox HA restart the VMs on another host. Needs shared storage.
+   * @default false
+   */
+  readonly ha?: boolean;
+  /**
+   * PEM file of the authority that signed its certificate, such as a copy of /etc/pve/pve-root-ca.pem.
+   * @default - none
+   */
+  readonly caFile?: string;
+  /**
    * Skips verification of Proxmox's certificate.
    * @default false
    */

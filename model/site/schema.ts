@@ -69,6 +69,11 @@ const proxmox = z.strictObject({
   vlan: field.vlan.optional().describe("VLAN tag on that bridge."),
   cpuType: field.identifier.default("host").describe("Proxmox CPU type."),
   firmware: field.firmware.default("bios").describe("Firmware of the nodes' VMs."),
+  pool: field.resourcePool.optional().describe("An existing resource pool that the VMs are put in. Default: none."),
+  ha: field.flag.default(false).describe("Lets Proxmox HA restart the VMs on another host. Needs shared storage."),
+  caFile: field.localPath
+    .optional()
+    .describe("PEM file of the authority that signed its certificate, such as a copy of /etc/pve/pve-root-ca.pem."),
   insecure: field.flag.default(false).describe("Skips verification of Proxmox's certificate."),
 });
 
