@@ -31,8 +31,13 @@ export class Roster {
     return this.workers.length < this.room && !listClaims(worker).some((claim) => this.claims.has(claim));
   }
 
-  /** Returns all the workers, or the first `count`, in the form of `workers.nodes`. */
+  /** Returns `workers.nodes`, or its first `count` entries. The workers of further pools are not among them. */
   nodes(count?: number): Record<string, NodeSettings> {
-    return Object.fromEntries(this.workers.slice(0, count).map(({ name, settings }) => [name, settings]));
+    return Object.fromEntries(
+      this.workers
+        .filter(({ pool }) => !pool)
+        .slice(0, count)
+        .map(({ name, settings }) => [name, settings]),
+    );
   }
 }

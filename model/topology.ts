@@ -1,7 +1,8 @@
 /** Only this module derives a site's machines from its node list. services.ts derives the services from them. */
 import { type Backends, resolveBackends } from "./backends";
 import { sha256 } from "./hash";
-import type { NodeSettings, Site } from "./site/schema";
+import type { NodeSettings, PoolSettings, Site } from "./site/schema";
+import { type Taint, mergeTaints, parseTaints, roleLabel } from "./taints";
 
 /** A node's part in the cluster. A `master` is a control-plane node. */
 export type Role = "bootstrap" | "master" | "worker";
@@ -16,7 +17,10 @@ export interface Size {
 export interface Vm extends Size {
   readonly id: number;
   readonly proxmoxNode: string;
+  readonly datastore: string;
   readonly dataDisksGiB: readonly number[];
+  /** These are names of Proxmox's resource mappings. */
+  readonly pciDevices: readonly string[];
 }
 
 export interface Machine {
@@ -32,6 +36,12 @@ export interface Machine {
 
 export interface Node extends Machine {
   readonly role: Role;
+  /** The pool is the node's name under `pools`. Other nodes have none. */
+  readonly pool?: string;
+  /** The labels, taints and kernel arguments include those of the node's pool, and the pool's role label. */
+  readonly labels: Readonly<Record<string, string>>;
+  readonly taints: readonly Taint[];
+  readonly kernelArguments: readonly string[];
   readonly firmware: Firmware;
   readonly installDisk: string;
   readonly generation: number;
@@ -48,9 +58,10 @@ export interface Topology {
   readonly ingressVip: string;
   readonly dnsServers: readonly string[];
   readonly mastersSchedulable: boolean;
-  /** The bootstrap node comes first, then the control plane, then the workers. Each pool is sorted by name. */
+  /** The bootstrap node comes first, then the control plane, then the workers. Both are sorted by name. */
   readonly nodes: readonly Node[];
   readonly masters: readonly Node[];
+  /** These are the workers of all pools. */
   readonly workers: readonly Node[];
   /** This is the boot host's VM. It is absent when the site uses an existing server. */
   readonly bootVm?: Machine & { readonly vm: Vm };
@@ -80,37 +91,92 @@ export function deriveIdentity(fqdn: string): { mac: string; vmId: number } {
   };
 }
 
+/** A node takes these settings from its pool. */
+type Shared = Omit<PoolSettings, "nodes">;
+
+export interface NodePool {
+  readonly role: Role;
+  /** Only a pool under `pools` has a name. */
+  readonly name?: string;
+  /** The path is the pool's dotted key in the site file. */
+  readonly path: string;
+  readonly settings: PoolSettings;
+}
+
+/** Lists the control plane, `workers`, and then the further pools. */
+export function listNodePools({ controlPlane, workers, pools = {} }: Site): NodePool[] {
+  return [
+    { role: "master", path: "controlPlane", settings: controlPlane },
+    { role: "worker", path: "workers", settings: workers },
+    ...Object.entries(pools).map(([name, settings]): NodePool => ({
+      role: "worker",
+      name,
+      path: `pools.${name}`,
+      settings,
+    })),
+  ];
+}
+
+/** Returns the key that gives a node's setting: its own if it has one, or else its pool's. */
+export function findSettingPath({ path, settings }: Node, key: keyof Shared): string {
+  return `${settings[key] === undefined ? path.replace(/\.nodes\.[^.]+$/, "") : path}.${key}`;
+}
+
 export function deriveTopology(site: Site): Topology {
   const domain = `${site.name}.${site.baseDomain}`;
   const isSingleMaster = Object.keys(site.controlPlane.nodes).length === 1;
 
-  const machine = (name: string, path: string, settings: NodeSettings, size: Size): Machine & { vm: Vm } => {
+  const machine = (
+    name: string,
+    path: string,
+    settings: NodeSettings,
+    size: Size,
+    shared: Shared = {},
+  ): Machine & { vm: Vm } => {
     const fqdn = `${name}.${domain}`;
     const derived = deriveIdentity(fqdn);
     const vm = {
       id: settings.vmId ?? derived.vmId,
       proxmoxNode: settings.proxmoxNode ?? site.proxmox?.node ?? "",
-      dataDisksGiB: settings.dataDisksGiB ?? [],
-      ...resolveSize(settings, size),
+      datastore: settings.datastore ?? shared.datastore ?? site.proxmox?.datastore ?? "",
+      dataDisksGiB: settings.dataDisksGiB ?? shared.dataDisksGiB ?? [],
+      pciDevices: settings.pciDevices ?? shared.pciDevices ?? [],
+      ...resolveSize(settings, resolveSize(shared, size)),
     };
     return { name, fqdn, path, ip: settings.ip, mac: settings.mac ?? derived.mac, vm };
   };
-  const node = (role: Role, name: string, path: string, settings: NodeSettings, pool: Partial<Size>): Node => ({
-    ...machine(name, path, settings, resolveSize(pool, defaultSize(role, isSingleMaster))),
-    ...(settings.bareMetal && { vm: undefined }),
-    role,
-    settings,
-    firmware: settings.firmware ?? (settings.bareMetal ? "uefi" : (site.proxmox?.firmware ?? "bios")),
-    installDisk: settings.installDisk ?? defaultInstallDisk(settings),
-    generation: settings.generation ?? 1,
-  });
-  const pool = (role: Role, key: "controlPlane" | "workers"): Node[] =>
-    Object.entries(site[key].nodes)
-      .sort(([a], [b]) => (a < b ? -1 : 1))
-      .map(([name, settings]) => node(role, name, `${key}.nodes.${name}`, settings, site[key]));
+  const node = (
+    role: Role,
+    name: string,
+    path: string,
+    settings: NodeSettings,
+    shared: Shared,
+    pool?: string,
+  ): Node => {
+    const made = machine(name, path, settings, defaultSize(role, isSingleMaster), shared);
+    const vm = settings.bareMetal ? undefined : made.vm;
+    return {
+      ...made,
+      vm,
+      role,
+      pool,
+      labels: { ...(pool && { [roleLabel(pool)]: "" }), ...shared.labels, ...settings.labels },
+      taints: mergeTaints(parseTaints([...(shared.taints ?? []), ...(settings.taints ?? [])])),
+      kernelArguments: [...(shared.kernelArguments ?? []), ...(settings.kernelArguments ?? [])],
+      settings,
+      firmware: settings.firmware ?? (settings.bareMetal ? "uefi" : (site.proxmox?.firmware ?? "bios")),
+      installDisk: settings.installDisk ?? defaultInstallDisk(vm),
+      generation: settings.generation ?? 1,
+    };
+  };
+  const members = listNodePools(site)
+    .flatMap(({ role, name: pool, path, settings: shared }) =>
+      Object.entries(shared.nodes).map(([name, own]) => node(role, name, `${path}.nodes.${name}`, own, shared, pool)),
+    )
+    .sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name));
 
-  const masters = pool("master", "controlPlane");
-  const workers = pool("worker", "workers");
+  const masters = members.filter(({ role }) => role === "master");
+  const workers = members.filter(({ role }) => role === "worker");
   const nodes = [node("bootstrap", "bootstrap", "bootstrap", site.bootstrap, {}), ...masters, ...workers];
   const { ip, url, tftpServer } = site.bootHost;
   const backends = resolveBackends(site);

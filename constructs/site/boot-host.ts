@@ -5,12 +5,12 @@ import type { CreatedHost, ExistingHost } from "../ignition-host";
 import type { IProvider } from "../l1/resource";
 
 export function derivePlacement({ site }: Topology, vm: Vm, provider?: IProvider): VmPlacement {
-  const { endpoint, insecure, datastore = "", bridge = "", vlan } = site.proxmox ?? {};
+  const { endpoint, insecure, bridge = "", vlan } = site.proxmox ?? {};
   return {
     proxmox: { endpoint, insecure, provider },
     proxmoxNode: vm.proxmoxNode,
     vmId: vm.id,
-    datastore,
+    datastore: vm.datastore,
     bridge,
     vlan,
   };

@@ -38,7 +38,9 @@ function setAt(target: unknown, [key, ...rest]: readonly string[], value: unknow
 
 /** The schema cleans a node's name, so its token goes back under the clean one. */
 const withCleanName = (keys: readonly string[]): string[] =>
-  keys.map((key, index) => (index === 2 && keys[1] === "nodes" ? cleanName(key) : key));
+  keys.map((key, index) =>
+    keys[index - 1] === "nodes" && index === (keys[0] === "pools" ? 3 : 2) ? cleanName(key) : key,
+  );
 
 export function withoutTokens(props: object): WithoutTokens {
   const found = [...findTokens(props, [])];

@@ -78,6 +78,9 @@ export const OFFLINE_RULES = {
     "`installDisk` is a partition, or is not the system disk of a VM. `/dev/sdX` on a physical machine is a warning.",
   ),
   "bare-metal": error("A physical machine lacks its `mac` or its `installDisk`."),
+  label: error("A label is not one that Kubernetes accepts, or is one that the cluster sets itself."),
+  taint: either("A taint is not `KEY[=VALUE]:EFFECT`, is given twice, or would keep the cluster's own pods away."),
+  "kernel-argument": error("A kernel argument is malformed, or is one that the install sets itself."),
 
   // Services
   "gui-on-443": overridable("OPNsense's web GUI is on a port that the load balancer needs."),

@@ -1,12 +1,21 @@
 import { type Finding, error, warning } from "../findings";
 import { isAtLeast } from "../release";
 import { quoted } from "../site/secrets";
-import { type Node, type Size, type Topology, listMachines, defaultInstallDisk } from "../topology";
+import { type Node, type Size, type Topology, listMachines, defaultInstallDisk, findSettingPath } from "../topology";
 import { repeats } from "./repeats";
 import { listServers } from "./servers";
 
 const RESERVED_NAMES = new Set(["api", "api-int", "apps", "localhost", "boot-host"]);
-const VM_KEYS = ["vmId", "proxmoxNode", "cores", "memoryMiB", "diskGiB", "dataDisksGiB"] as const;
+const VM_KEYS = [
+  "vmId",
+  "proxmoxNode",
+  "cores",
+  "memoryMiB",
+  "diskGiB",
+  "datastore",
+  "dataDisksGiB",
+  "pciDevices",
+] as const;
 const MAX_DATA_DISKS = 29;
 const PARTITION = /^\/dev\/([shv]d[a-z]+\d+|(nvme\d+n|mmcblk)\d+p\d+|disk\/.*-part\d+)$/;
 
@@ -132,8 +141,7 @@ function* sizeRules(topology: Topology): Generator<Finding> {
     const minimum = minimumSize(node, topology);
     for (const key of ["cores", "memoryMiB", "diskGiB"] as const) {
       if (!node.vm || node.vm[key] >= minimum[key]) continue;
-      const pool = node.role === "worker" ? "workers" : "controlPlane";
-      const path = `${node.settings[key] === undefined ? pool : node.path}.${key}`;
+      const path = findSettingPath(node, key);
       if (reported.has(path)) continue;
       reported.add(path);
       yield warning(
@@ -147,10 +155,10 @@ function* sizeRules(topology: Topology): Generator<Finding> {
 }
 
 function* vmRules(node: Node): Generator<Finding> {
-  if ((node.settings.dataDisksGiB?.length ?? 0) > MAX_DATA_DISKS) {
+  if ((node.vm?.dataDisksGiB.length ?? 0) > MAX_DATA_DISKS) {
     yield error(
       "value-range",
-      `${node.path}.dataDisksGiB`,
+      findSettingPath(node, "dataDisksGiB"),
       `has more than ${MAX_DATA_DISKS} disks.`,
       "Use fewer, larger disks.",
     );

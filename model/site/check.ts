@@ -33,7 +33,8 @@ export function checkSite(props: unknown): Checked {
   const { input, findings, refused } = prepare(props);
   const faults = new Faults(input);
   for (const path of refused) faults.takeOut(path);
-  for (const { path } of findings) if (/^\w+\.nodes\./.test(path) && !faults.covers(path)) faults.note(path);
+  for (const { path } of findings)
+    if (/^(\w+|pools\.[^.]+)\.nodes\./.test(path) && !faults.covers(path)) faults.note(path);
   const draft = parseAround(input, faults, findings);
   if (!draft) return { findings };
 
@@ -54,7 +55,8 @@ function refusal(...finding: Parameters<typeof error>): Checked {
 }
 
 function nodeCount(props: Json): number {
-  const pools = [valueAt(props, "controlPlane.nodes"), valueAt(props, "workers.nodes")];
+  const further = isJsonObject(props.pools) ? Object.values(props.pools) : [];
+  const pools = [props.controlPlane, props.workers, ...further].map((pool) => valueAt(pool, "nodes"));
   return pools.filter(isJsonObject).reduce((sum, nodes) => sum + Object.keys(nodes).length, 0);
 }
 

@@ -25,8 +25,8 @@ const STAND_INS = new Map<string, unknown>([
   ["loadBalancer", "external"],
   ["bootIso.url", "http://example.com"],
 ]);
-const NEEDED_MAP = /^(network|bootHost|bootstrap|controlPlane(\.nodes)?|\w+\.nodes\.[^.]+)$/;
-const NEEDED_ADDRESS = /^(network\.(gateway|apiVip)|(bootstrap|\w+\.nodes\.[^.]+)\.ip)$/;
+const NEEDED_MAP = /^(network|bootHost|bootstrap|controlPlane(\.nodes)?|(\w+|pools\.[^.]+)\.nodes\.[^.]+)$/;
+const NEEDED_ADDRESS = /^(network\.(gateway|apiVip)|(bootstrap|(\w+|pools\.[^.]+)\.nodes\.[^.]+)\.ip)$/;
 
 /** When one of these keys is faulty, its listed rules stay silent, since they would blame another key for it. */
 const SILENCED: Readonly<Record<string, readonly RuleName[]>> = {
@@ -41,6 +41,7 @@ const SILENCED: Readonly<Record<string, readonly RuleName[]>> = {
   bootHost: ["boot-host", "tftp-needed"],
   controlPlane: ["one-router-node"],
   workers: ["no-router-node", "one-router-node"],
+  pools: ["no-router-node", "one-router-node"],
   proxy: ["proxy"],
 };
 

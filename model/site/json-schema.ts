@@ -91,6 +91,8 @@ export function keyTable(): string {
       const choices = inner.enum ? ` One of ${inner.enum.map((word) => `\`${word}\``).join(", ")}.` : "";
       const row = `| \`${path}\` | ${fallback} | ${meaning}${choices} |`.replace(/(?<!\*)\*(?!\*)/g, "\\*");
       if (path === "bootstrap") return [row, ...rows(inner, "NODE.")];
+      if (isSchema(inner.additionalProperties) && !isNode(inner.additionalProperties))
+        return [row, ...rows(inner.additionalProperties, `${path}.NAME.`)];
       return [row, ...(isSchema(inner.items) ? rows(inner.items, `${path}[].`) : rows(inner, `${path}.`))];
     });
   return ["| Key | Default | Meaning |", "| --- | --- | --- |", ...rows(tidySchema(), "")].join("\n");

@@ -26,7 +26,10 @@ const PASSWORD_KEY = /^(password|pullSecret|auths?)$/i;
 /** These keys are ignored, since they hold an editor's hint or anchors for the rest of the file. */
 const isIgnoredKey = (key: string): boolean => key === "$schema" || key.startsWith("x-");
 const isPool = (path: Path): boolean =>
-  path.length === 2 && path[1] === "nodes" && (path[0] === "controlPlane" || path[0] === "workers");
+  path.at(-1) === "nodes" &&
+  (path[0] === "pools"
+    ? path.length === 3
+    : path.length === 2 && (path[0] === "controlPlane" || path[0] === "workers"));
 
 export function prepare(props: Json): Prepared {
   const findings: Finding[] = [];

@@ -67,13 +67,18 @@ export interface SiteProps {
   readonly bootIso?: SiteBootIsoProps;
   /** The temporary node that starts the install. */
   readonly bootstrap: NodeProps;
-  /** The control-plane nodes, and their default sizes. */
+  /** The control-plane nodes, and what they share. */
   readonly controlPlane: SiteControlPlaneProps;
   /**
-   * The workers, and their default sizes.
+   * The workers, and what they share.
    * @default - the default of each of its keys
    */
   readonly workers?: SiteWorkersProps;
+  /**
+   * Further pools of workers, by name. The name is their role label.
+   * @default - none
+   */
+  readonly pools?: Readonly<Record<string, SitePoolsProps>>;
   /**
    * For the cluster, the boot host's set-up and downloads.
    * @default - none
@@ -389,10 +394,35 @@ export interface NodeOptions {
    */
   readonly diskGiB?: number;
   /**
+   * Storage for the VM's disks.
+   * @default - its pool's, else proxmox.datastore
+   */
+  readonly datastore?: string;
+  /**
    * Sizes of extra, empty disks.
-   * @default - none
+   * @default - its pool's
    */
   readonly dataDisksGiB?: readonly number[] | string;
+  /**
+   * Proxmox's resource mappings of PCI devices to pass through.
+   * @default - its pool's
+   */
+  readonly pciDevices?: readonly string[] | string;
+  /**
+   * Labels of the Node, in addition to its pool's.
+   * @default - none
+   */
+  readonly labels?: Readonly<Record<string, string>>;
+  /**
+   * Taints of the Node as KEY[=VALUE]:EFFECT, in addition to its pool's.
+   * @default - none
+   */
+  readonly taints?: readonly string[] | string;
+  /**
+   * Kernel arguments of the installed system, after its pool's.
+   * @default - none
+   */
+  readonly kernelArguments?: readonly string[] | string;
   /**
    * A physical machine: no VM is made. Needs mac and installDisk.
    * @default - none
@@ -435,8 +465,38 @@ export interface SiteControlPlaneProps {
    */
   readonly diskGiB?: number;
   /**
+   * Storage for the VMs' disks.
+   * @default - proxmox.datastore
+   */
+  readonly datastore?: string;
+  /**
+   * Sizes of each VM's extra, empty disks.
+   * @default - none
+   */
+  readonly dataDisksGiB?: readonly number[] | string;
+  /**
+   * Proxmox's resource mappings of PCI devices to pass through to each VM.
+   * @default - none
+   */
+  readonly pciDevices?: readonly string[] | string;
+  /**
+   * Labels of each Node.
+   * @default - none
+   */
+  readonly labels?: Readonly<Record<string, string>>;
+  /**
+   * Taints of each Node, as KEY[=VALUE]:EFFECT.
+   * @default - none
+   */
+  readonly taints?: readonly string[] | string;
+  /**
+   * Kernel arguments of each installed system.
+   * @default - none
+   */
+  readonly kernelArguments?: readonly string[] | string;
+  /**
    * Runs ordinary pods too.
-   * @default - true with fewer than two workers, or with a single node
+   * @default - true with fewer than two untainted workers, or with a single node
    */
   readonly schedulable?: boolean;
 }
@@ -463,6 +523,95 @@ export interface SiteWorkersProps {
    * @default - 120
    */
   readonly diskGiB?: number;
+  /**
+   * Storage for the VMs' disks.
+   * @default - proxmox.datastore
+   */
+  readonly datastore?: string;
+  /**
+   * Sizes of each VM's extra, empty disks.
+   * @default - none
+   */
+  readonly dataDisksGiB?: readonly number[] | string;
+  /**
+   * Proxmox's resource mappings of PCI devices to pass through to each VM.
+   * @default - none
+   */
+  readonly pciDevices?: readonly string[] | string;
+  /**
+   * Labels of each Node.
+   * @default - none
+   */
+  readonly labels?: Readonly<Record<string, string>>;
+  /**
+   * Taints of each Node, as KEY[=VALUE]:EFFECT.
+   * @default - none
+   */
+  readonly taints?: readonly string[] | string;
+  /**
+   * Kernel arguments of each installed system.
+   * @default - none
+   */
+  readonly kernelArguments?: readonly string[] | string;
+}
+
+/** The keys under a site's `pools`. */
+export interface SitePoolsProps {
+  /**
+   * The nodes by name: an address, or details.
+   * @default - none
+   */
+  readonly nodes?: Readonly<Record<string, NodeProps>>;
+  /**
+   * Virtual CPUs.
+   * @default - 4
+   */
+  readonly cores?: number;
+  /**
+   * Memory in MiB.
+   * @default - 8192
+   */
+  readonly memoryMiB?: number;
+  /**
+   * Size of the system disk in GiB.
+   * @default - 120
+   */
+  readonly diskGiB?: number;
+  /**
+   * Storage for the VMs' disks.
+   * @default - proxmox.datastore
+   */
+  readonly datastore?: string;
+  /**
+   * Sizes of each VM's extra, empty disks.
+   * @default - none
+   */
+  readonly dataDisksGiB?: readonly number[] | string;
+  /**
+   * Proxmox's resource mappings of PCI devices to pass through to each VM.
+   * @default - none
+   */
+  readonly pciDevices?: readonly string[] | string;
+  /**
+   * Labels of each Node.
+   * @default - none
+   */
+  readonly labels?: Readonly<Record<string, string>>;
+  /**
+   * Taints of each Node, as KEY[=VALUE]:EFFECT.
+   * @default - none
+   */
+  readonly taints?: readonly string[] | string;
+  /**
+   * Kernel arguments of each installed system.
+   * @default - none
+   */
+  readonly kernelArguments?: readonly string[] | string;
+  /**
+   * The routers run here, and only here do ports 80 and 443 lead.
+   * @default false
+   */
+  readonly ingress?: boolean;
 }
 
 /** The keys under a site's `proxy`. */

@@ -1,50 +1,8 @@
 import * as z from "zod";
 import * as field from "./fields";
+import { controlPlane, node, placement, pools, workers } from "./node-schema";
 
 export const MAX_NODES = 2000;
-
-type OptionalNumber = z.ZodOptional<z.ZodType<number, number>>;
-
-const sizes = (
-  cores: string,
-  memory: string,
-  disk: string,
-): Record<"cores" | "memoryMiB" | "diskGiB", OptionalNumber> => ({
-  cores: field.whole(1, 1024).optional().describe(`Virtual CPUs. Default: ${cores}.`),
-  memoryMiB: field.whole(512, 16_777_216).optional().describe(`Memory in MiB. Default: ${memory}.`),
-  diskGiB: field.whole(8, 1_048_576).optional().describe(`Size of the system disk in GiB. Default: ${disk}.`),
-});
-
-const placement = {
-  mac: field.mac.optional().describe("MAC address. Default: derived from the full name."),
-  vmId: field.vmId.optional().describe("Proxmox VM id. Default: derived from the full name."),
-  proxmoxNode: field.identifier.optional().describe("The Proxmox host that runs the VM. Default: proxmox.node."),
-};
-
-const nodeDetails = z.strictObject({
-  ip: field.address.describe("The node's address in the machine network."),
-  ...placement,
-  ...sizes("its pool's; 4 for bootstrap", "its pool's; 16384 for bootstrap", "its pool's; 120 for bootstrap"),
-  dataDisksGiB: field.listOf(field.whole(1, 1_048_576)).optional().describe("Sizes of extra, empty disks."),
-  bareMetal: field.flag.optional().describe("A physical machine: no VM is made. Needs mac and installDisk."),
-  installDisk: field.absolutePath
-    .optional()
-    .describe("The disk that is wiped and installed to. Default: a VM's first disk."),
-  firmware: field.firmware
-    .optional()
-    .describe("How the machine boots. Default: proxmox.firmware for a VM, uefi for bare metal."),
-  generation: field
-    .whole(1, 1_000_000)
-    .optional()
-    .describe("Raise it to wipe and rebuild the node, data disks included. Default: 1."),
-});
-
-const node = z.preprocess(
-  (value: string | z.input<typeof nodeDetails>) =>
-    typeof value === "string" || typeof value === "number" ? { ip: value } : value,
-  nodeDetails,
-);
-const nodes = z.record(z.string(), node).describe("The nodes by name: an address, or details.");
 
 const network = z.strictObject({
   cidr: field.cidr.describe("The machine network, such as 192.168.50.0/24."),
@@ -215,19 +173,9 @@ export const siteSchema = z.strictObject({
     .optional()
     .describe("What boot ISOs are made from when dhcp is none. Default: iPXE's own release."),
   bootstrap: node.describe("The temporary node that starts the install."),
-  controlPlane: z
-    .strictObject({
-      nodes,
-      ...sizes("4, or 8 for a single node", "16384", "120"),
-      schedulable: field.flag
-        .optional()
-        .describe("Runs ordinary pods too. Default: true with fewer than two workers, or with a single node."),
-    })
-    .describe("The control-plane nodes, and their default sizes."),
-  workers: z
-    .strictObject({ nodes: nodes.default({}), ...sizes("4", "8192", "120") })
-    .prefault({})
-    .describe("The workers, and their default sizes."),
+  controlPlane: controlPlane.describe("The control-plane nodes, and what they share."),
+  workers: workers.prefault({}).describe("The workers, and what they share."),
+  pools: pools.optional().describe("Further pools of workers, by name. The name is their role label."),
   proxy: proxy.optional().describe("For the cluster, the boot host's set-up and downloads."),
   trustBundleFile: field.localPath.optional().describe("PEM file of extra authorities, for a proxy or a mirror."),
   imageDigestSources: z.array(mirrorEntry).default([]).describe("Mirror registries, as in install-config.yaml."),
@@ -252,3 +200,4 @@ export const siteSchema = z.strictObject({
 /** This is a parsed site, with clean values and with its constant defaults filled in. */
 export type Site = z.output<typeof siteSchema>;
 export type NodeSettings = Site["bootstrap"];
+export type PoolSettings = Site["workers"];

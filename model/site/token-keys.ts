@@ -11,7 +11,8 @@ export interface TokenKey {
 
 const SOME_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
 const SOME_URL = "http://token.invalid";
-const NODE = String.raw`(bootstrap|(controlPlane|workers)\.nodes\..+)`;
+const POOL = String.raw`(controlPlane|workers|pools\.[^.]+)`;
+const NODE = String.raw`(bootstrap|${POOL}\.nodes\.[^.]+\.?)`;
 
 const KEYS: readonly (readonly [pattern: string, key: TokenKey])[] = [
   ["sshKey", { standIn: SOME_KEY }],
@@ -24,8 +25,9 @@ const KEYS: readonly (readonly [pattern: string, key: TokenKey])[] = [
   [String.raw`bootHost\.root`, { standIn: "/token", misleads: "boot" }],
   [String.raw`proxmox\.(endpoint|vlan|cpuType)`, { misleads: "proxmox" }],
   [String.raw`proxmox\.(node|datastore|imageDatastore|bridge)`, { standIn: "token", misleads: "proxmox" }],
-  [String.raw`(${NODE}|controlPlane|workers)\.(cores|memoryMiB|diskGiB)`, { misleads: "proxmox" }],
-  [String.raw`${NODE}\.dataDisksGiB\.\d+`, { standIn: 1, misleads: "proxmox" }],
+  [String.raw`(${NODE}|${POOL})\.(cores|memoryMiB|diskGiB)`, { misleads: "proxmox" }],
+  [String.raw`(${NODE}|${POOL})\.datastore`, { standIn: "token", misleads: "proxmox" }],
+  [String.raw`(${NODE}|${POOL})\.dataDisksGiB\.\d+`, { standIn: 1, misleads: "proxmox" }],
   [String.raw`(${NODE}|bootHost)\.(vmId|proxmoxNode)`, { misleads: "proxmox" }],
   [String.raw`opnsense\.(endpoint|fingerprint|caFile)`, { misleads: "opnsense" }],
   [String.raw`opnsense\.interface`, { standIn: "token", misleads: "opnsense" }],
