@@ -2,7 +2,6 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import type { TLSSocket } from "node:tls";
-import { isDeepStrictEqual } from "node:util";
 import { errorMessage } from "../../model/errors";
 import { type Json, isJsonObject, merge, valueAt } from "../../model/json";
 import type { Recorder } from "../events";
@@ -14,13 +13,13 @@ import {
   type Condition,
   type Csr,
   type KubeObject,
-  type Objects,
   type Pod,
   RESOURCES,
   type Resource,
   keyOf,
 } from "./objects";
 import type { Store } from "./store";
+import { apply, badRequest, create, named, remove, update } from "./writes";
 
 export interface Backend {
   readonly store: Store;
@@ -40,7 +39,7 @@ interface Target {
 const PATH = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?(?:\/([^/]+))?$/;
 const VERSION = { major: "1", minor: "32", gitVersion: "v1.32.7", platform: "linux/amd64" };
 const SUCCESS = { kind: "Status", apiVersion: "v1", metadata: {}, status: "Success" };
-const badRequest = (message: string): ApiError => new ApiError(400, "BadRequest", message);
+const GROUP_PATH = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))$/;
 
 export function kubernetesApi(backend: Backend): RequestListener {
   return (request, response) => {
@@ -66,6 +65,9 @@ async function serve(backend: Backend, request: IncomingMessage, response: Serve
     throw new ApiError(403, "Forbidden", `forbidden: User "system:anonymous" cannot get path "${pathname}"`);
   }
 
+  const [, core, group] = GROUP_PATH.exec(pathname) ?? [];
+  const apiVersion = core ?? group;
+  if (apiVersion) return reply(response, 200, discover(apiVersion));
   const target = targetOf(pathname);
   const { store } = backend;
   const { resource, name, subresource } = target;
@@ -75,19 +77,20 @@ async function serve(backend: Backend, request: IncomingMessage, response: Serve
     return reply(response, 200, page(store, resource, selects, query));
   }
   const object = name === undefined ? undefined : store.get(resource, keyOf({ ...target, name }));
+  const sent = (type: string): Json => decode(body, request.headers["content-type"], type, object);
+  const isPlain = subresource === undefined;
+  const write = { ...backend, ...target, query };
+  if (name !== undefined && isPlain && request.method === "PATCH" && request.headers["content-type"]?.includes("apply"))
+    return reply(response, object ? 200 : 201, apply(write, object, sent("apply-patch+yaml")));
   if (name !== undefined && !object) {
     throw new ApiError(404, "NotFound", `${resource} "${name}" not found`, { name, kind: resource });
   }
-  const sent = (type: string): Json => decode(body, request.headers["content-type"], type, object);
-  const isPlain = subresource === undefined;
-  if (name === undefined && request.method === "POST")
-    return reply(response, 201, create(backend, target, sent("json")));
+  if (name === undefined && request.method === "POST") return reply(response, 201, create(write, sent("json")));
   if (object && isPlain && request.method === "PATCH")
-    return reply(response, 200, update(backend, resource, object, merge({ ...object }, sent("merge-patch+json"))));
-  if (object && isPlain && request.method === "PUT")
-    return reply(response, 200, update(backend, resource, object, sent("json")));
+    return reply(response, 200, update(write, object, merge({ ...object }, sent("merge-patch+json"))));
+  if (object && isPlain && request.method === "PUT") return reply(response, 200, update(write, object, sent("json")));
   if (object && isPlain && request.method === "DELETE") {
-    remove(backend, resource, object);
+    remove(write, object, body ? sent("json") : {});
     return reply(response, 200, { ...SUCCESS, details: { name, kind: resource } });
   }
   switch (object && `${request.method} ${resource}${subresource ? `/${subresource}` : ""}`) {
@@ -108,6 +111,14 @@ async function serve(backend: Backend, request: IncomingMessage, response: Serve
     default:
       throw new ApiError(405, "MethodNotAllowed", "the server does not allow this method on the requested resource");
   }
+}
+
+function discover(groupVersion: string): object {
+  const resources = Object.entries(RESOURCES)
+    .filter(([, { apiVersion }]) => apiVersion === groupVersion)
+    .map(([name, { kind, namespaced = false }]) => ({ name, kind, namespaced }));
+  if (resources.length === 0) throw new ApiError(404, "NotFound", "the server could not find the requested resource");
+  return { kind: "APIResourceList", groupVersion, resources };
 }
 
 function targetOf(path: string): Target {
@@ -138,43 +149,6 @@ function decode(body: string, contentType = "", expected: string, current?: Kube
     throw new ApiError(409, "Conflict", `Operation cannot be fulfilled on "${current?.metadata.name}": ${advice}`);
   }
   return value;
-}
-
-function named(object: Json, name?: string): Json {
-  if (valueAt(object, "metadata.name") === name) return object;
-  throw badRequest(`the name of the object does not match the name on the URL (${name})`);
-}
-
-function create({ store, record }: Backend, { resource, namespace }: Target, sent: Json): KubeObject {
-  const name = valueAt(sent, "metadata.name");
-  if (typeof name !== "string") throw new ApiError(422, "Invalid", "metadata.name: Required value");
-  if (RESOURCES[resource].namespaced && !namespace) throw badRequest("the namespace is missing from the URL");
-  const key = keyOf({ name, namespace });
-  if (store.get(resource, key)) throw new ApiError(409, "AlreadyExists", `${resource} "${name}" already exists`);
-  const status = resource === "pods" ? { phase: "Pending" } : undefined;
-  record("object-created", `${resource} ${key}`);
-  return store.put(resource, merge(sent, { metadata: { namespace }, status }) as unknown as Objects[Resource]);
-}
-
-/** A write leaves the status alone, and keeps no null. */
-function update({ store, record }: Backend, resource: Resource, old: KubeObject, sent: Json): KubeObject {
-  const { name, namespace } = old.metadata;
-  const whole = merge(named(sent, name), { metadata: { namespace } });
-  const json = JSON.stringify({ ...whole, status: valueAt(old, "status") }, (_, value: unknown) => value ?? undefined);
-  const next = JSON.parse(json) as Objects[Resource];
-  if (old.metadata.generation && !isDeepStrictEqual(valueAt(old, "spec"), valueAt(next, "spec")))
-    next.metadata.generation = old.metadata.generation + 1;
-  const [was, is] = [old, next].map((object) => valueAt(object, "spec.unschedulable") === true);
-  if (resource === "nodes" && was !== is) record(is ? "cordon" : "uncordon", name);
-  return store.put(resource, next);
-}
-
-function remove({ store, nodes, record }: Backend, resource: Resource, object: KubeObject): void {
-  const key = keyOf(object.metadata);
-  if (resource === "nodes") record("node-deleted", key);
-  else record("object-deleted", `${resource} ${key}`);
-  if (resource === "pods") nodes.terminate(object as Pod);
-  else store.delete(resource, key);
 }
 
 type Selects = (object: KubeObject) => boolean;

@@ -29,6 +29,10 @@ export interface KubeObject {
   metadata: Metadata;
 }
 
+export interface AnyObject extends KubeObject {
+  [field: string]: unknown;
+}
+
 export interface KubeNode extends KubeObject {
   spec: { unschedulable?: boolean; taints?: { key: string; effect: string }[] };
   status: {
@@ -65,6 +69,24 @@ export interface Objects {
   machineconfigpools: Reporting;
   clusterversions: Reporting;
   clusteroperators: Reporting;
+  namespaces: AnyObject;
+  serviceaccounts: AnyObject;
+  persistentvolumes: AnyObject;
+  persistentvolumeclaims: AnyObject;
+  storageclasses: AnyObject;
+  clusterrolebindings: AnyObject;
+  users: AnyObject;
+  identities: AnyObject;
+  apiservers: AnyObject;
+  imagedigestmirrorsets: AnyObject;
+  images: AnyObject;
+  oauths: AnyObject;
+  proxies: AnyObject;
+  schedulers: AnyObject;
+  configs: AnyObject;
+  ingresscontrollers: AnyObject;
+  machineconfigurations: AnyObject;
+  machineconfigs: AnyObject;
 }
 
 export type Resource = keyof Objects;
@@ -81,6 +103,24 @@ export const RESOURCES: Readonly<Record<Resource, { apiVersion: string; kind: st
   machineconfigpools: { apiVersion: "machineconfiguration.openshift.io/v1", kind: "MachineConfigPool" },
   clusterversions: { apiVersion: "config.openshift.io/v1", kind: "ClusterVersion" },
   clusteroperators: { apiVersion: "config.openshift.io/v1", kind: "ClusterOperator" },
+  namespaces: { apiVersion: "v1", kind: "Namespace" },
+  serviceaccounts: { apiVersion: "v1", kind: "ServiceAccount", namespaced: true },
+  persistentvolumes: { apiVersion: "v1", kind: "PersistentVolume" },
+  persistentvolumeclaims: { apiVersion: "v1", kind: "PersistentVolumeClaim", namespaced: true },
+  storageclasses: { apiVersion: "storage.k8s.io/v1", kind: "StorageClass" },
+  clusterrolebindings: { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRoleBinding" },
+  users: { apiVersion: "user.openshift.io/v1", kind: "User" },
+  identities: { apiVersion: "user.openshift.io/v1", kind: "Identity" },
+  apiservers: { apiVersion: "config.openshift.io/v1", kind: "APIServer" },
+  imagedigestmirrorsets: { apiVersion: "config.openshift.io/v1", kind: "ImageDigestMirrorSet" },
+  images: { apiVersion: "config.openshift.io/v1", kind: "Image" },
+  oauths: { apiVersion: "config.openshift.io/v1", kind: "OAuth" },
+  proxies: { apiVersion: "config.openshift.io/v1", kind: "Proxy" },
+  schedulers: { apiVersion: "config.openshift.io/v1", kind: "Scheduler" },
+  configs: { apiVersion: "imageregistry.operator.openshift.io/v1", kind: "Config" },
+  ingresscontrollers: { apiVersion: "operator.openshift.io/v1", kind: "IngressController", namespaced: true },
+  machineconfigurations: { apiVersion: "operator.openshift.io/v1", kind: "MachineConfiguration" },
+  machineconfigs: { apiVersion: "machineconfiguration.openshift.io/v1", kind: "MachineConfig" },
 };
 
 export function keyOf({ namespace, name }: Pick<Metadata, "name" | "namespace">): string {

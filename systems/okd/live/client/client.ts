@@ -64,11 +64,13 @@ export class KubernetesClient {
     return this.http.origin.hostname.replace(/^api-int\./, "");
   }
 
-  async request<T>(method: string, path: string, body?: object): Promise<T> {
-    const headers = {
-      accept: "application/json",
-      ...(body && { "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json" }),
-    };
+  async request<T>(
+    method: string,
+    path: string,
+    body?: object,
+    contentType = method === "PATCH" ? "application/merge-patch+json" : "application/json",
+  ): Promise<T> {
+    const headers = { accept: "application/json", ...(body && { "content-type": contentType }) };
     const timeoutMs = Math.min(this.impatientMs ?? Infinity, requestTimeoutMs());
     const send = (): Promise<Reply> =>
       this.http.send(path, { method, headers, body: body && JSON.stringify(body), timeoutMs });
