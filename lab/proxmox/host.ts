@@ -111,6 +111,8 @@ export function storageOf(host: Host, id: string): Storage {
   return storage;
 }
 
+export const isShared = ({ type }: Storage): boolean => type === "rbd";
+
 export const storageIdOf = (volid: string): string => volid.split(":")[0] ?? "";
 
 export function findVolume(host: Host, volid = ""): Volume | undefined {

@@ -1,21 +1,28 @@
 /** A Proxmox cluster that fits the sites. */
 import { type Topology, listMachines } from "../../model/topology";
-import type { Host, Proxmox } from "../proxmox";
-import { createHosts } from "../proxmox/host";
+import type { Host, Proxmox, Storage } from "../proxmox";
+import { createHosts, isShared } from "../proxmox/host";
 
 export const FOREIGN_VM_ID = 9001;
 
 export class Hypervisor {
   /** What was provided once is not provided again, so that a fault outlasts an edit of the site. */
   private readonly provided = new Set<string>();
+  /** A host that joins later sees the same volumes on these. */
+  private readonly shared = new Map<string, Storage>();
 
   constructor(private readonly proxmox: Proxmox) {}
 
   fit(sites: readonly Topology[]): void {
     const settings = sites.flatMap(({ site }) => site.proxmox ?? []);
-    const placed = sites.flatMap(listMachines).flatMap(({ vm }) => vm?.proxmoxNode ?? []);
-    const names = [...new Set([...settings.map(({ node }) => node), ...placed])];
-    const datastores = settings.map(({ datastore }) => datastore);
+    const vms = sites.flatMap(listMachines).flatMap(({ vm }) => vm ?? []);
+    const names = [...new Set([...settings.map(({ node }) => node), ...vms.map(({ proxmoxNode }) => proxmoxNode)])];
+    const datastores = [...settings, ...vms].map(({ datastore }) => datastore);
+    // A local datastore of a pool or a node exists only on the hosts that run its VMs.
+    const isOn = (host: string, id: string): boolean =>
+      !vms.some(({ datastore }) => datastore === id) ||
+      settings.some(({ datastore, imageDatastore }) => [datastore, imageDatastore, "local"].includes(id)) ||
+      vms.some(({ datastore, proxmoxNode }) => datastore === id && proxmoxNode === host);
     const fresh = createHosts(
       names.length > 0 ? names : ["pve"],
       datastores,
@@ -30,8 +37,11 @@ export class Hypervisor {
       const host: Host = this.proxmox.hosts.get(name) ?? { ...wanted, bridges: [], storages: new Map() };
       this.proxmox.hosts.set(name, host);
       for (const bridge of wanted.bridges) if (this.isNew(`${name} bridge ${bridge.name}`)) host.bridges.push(bridge);
-      for (const [id, storage] of wanted.storages)
-        if (this.isNew(`${name} storage ${id}`)) host.storages.set(id, storage);
+      for (const [id, storage] of wanted.storages) {
+        if (isShared(storage) && !this.shared.has(id)) this.shared.set(id, storage);
+        if ((isShared(storage) || isOn(name, id)) && this.isNew(`${name} storage ${id}`))
+          host.storages.set(id, this.shared.get(id) ?? storage);
+      }
     }
   }
 
