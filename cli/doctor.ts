@@ -1,6 +1,6 @@
 import * as checks from "../checks";
 import { counted } from "../model/text";
-import { checkNamedFiles } from "../project/local-files";
+import { checkAllFiles } from "../project/access-files";
 import { type LiveOptions, formatUnchecked, listUncheckable, createSurvey, withSite } from "./live";
 import { report } from "./output";
 import { skippedRules } from "./skip";
@@ -10,7 +10,7 @@ export function doctor(given: string | undefined, options: LiveOptions & { deep?
   return withSite(given, options, async (site, project) => {
     const { findings, passed, ...rest } = await checks.doctor(createSurvey(project, site, { ...options, skip }));
     const unchecked = [...rest.unchecked, ...listUncheckable(site)];
-    const all = [...findings, ...checkNamedFiles(site.topology.site, project.dir)];
+    const all = [...findings, ...checkAllFiles(site.topology.site, project.dir)];
     const sorted = all.toSorted((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
     const allClear = `No errors: ${counted(passed.length, "check")} passed.`;
     const status = report(sorted, options, allClear, { passed, unchecked });

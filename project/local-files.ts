@@ -84,27 +84,26 @@ function readManifestFolder(path: string, from: string): { files: Record<string,
 }
 
 /** A file may be absent where a site is only validated, as in a pull request, so that is a warning. */
+export function checkFile(key: string, path: string | undefined, rules: (path: string) => Finding[]): Finding[] {
+  try {
+    return path === undefined ? [] : rules(path);
+  } catch (failure) {
+    if (!(failure instanceof SiteError)) throw failure;
+    const severity = isAbsentFile(failure) ? "warning" : "error";
+    return [{ ...error("file", key, failure.summary, failure.remedy), severity }];
+  }
+}
+
+export const isAbsentFile = (failure: SiteError): boolean => failure.summary.includes("ENOENT");
+
 export function checkNamedFiles(site: Site, from: string): Finding[] {
   const mirrors = site.imageDigestSources.flatMap((source) => source.mirrors);
-  const check = (key: string, path: string | undefined, rules: (path: string) => Finding[]): Finding[] => {
-    try {
-      return path === undefined ? [] : rules(path);
-    } catch (failure) {
-      if (!(failure instanceof SiteError)) throw failure;
-      return [
-        {
-          ...error("file", key, failure.summary, failure.remedy),
-          severity: failure.summary.includes("ENOENT") ? "warning" : "error",
-        },
-      ];
-    }
-  };
   const checkText = (key: string, path: string | undefined, rules: (text: string) => Finding[]): Finding[] =>
-    check(key, path, (given) => rules(readNamedFile(key, given, from)));
+    checkFile(key, path, (given) => rules(readNamedFile(key, given, from)));
   const findings = [
     ...checkText("pullSecretFile", site.pullSecretFile, (text) => pullSecretRules(text, mirrors)),
     ...checkText("trustBundleFile", site.trustBundleFile, trustBundleRules),
-    ...check("manifestsDir", site.manifestsDir, (path) => checkManifests(path, from, site)),
+    ...checkFile("manifestsDir", site.manifestsDir, (path) => checkManifests(path, from, site)),
     ...checkText("opnsense.caFile", site.opnsense?.caFile, caFileRules),
   ];
   return withoutSkipped(findings, site.skipChecks);

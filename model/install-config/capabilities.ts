@@ -1,4 +1,5 @@
 /** The capabilities and their sets follow config/v1/types_cluster_version.go of openshift/api. */
+import { valueAt } from "../json";
 import { isAtLeast } from "../release";
 import { type Fault, type NamesByRelease, listNames, refused, validateName } from "./faults";
 import type { InstallConfig } from "./fields";
@@ -36,6 +37,14 @@ function listMembers(set: string, release: string): string[] {
   if (set === "None") return [];
   // MachineAPI was added to the older sets too.
   return [...listNames(CAPABILITIES, set === "vCurrent" ? release : set.slice(1)), "MachineAPI"];
+}
+
+/** Tells whether a site's overrides install the cluster without a capability. */
+export function lacksCapability(overrides: unknown, name: string, release: string): boolean {
+  const set = valueAt(overrides, "capabilities.baselineCapabilitySet");
+  const added = valueAt(overrides, "capabilities.additionalEnabledCapabilities") ?? [];
+  if (typeof set !== "string" || !listNames(SETS, release).includes(set)) return false;
+  return ![...listMembers(set, release), ...[added].flat()].includes(name);
 }
 
 export function validateCapabilities({ capabilities, platform = {} }: InstallConfig, release: string): Fault[] {

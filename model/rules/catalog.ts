@@ -106,6 +106,18 @@ export const OFFLINE_RULES = {
   "install-config": either(
     "`installConfig` contradicts the site, or sets what the installer would refuse. A field that the installer ignores is a warning. `skipChecks` switches off all but a contradiction.",
   ),
+
+  // Logins, certificates and the registry
+  "identity-provider": error(
+    "A provider mixes htpasswd and OpenID Connect, or its name, client or secret is unusable.",
+  ),
+  htpasswd: either(
+    "A line of an htpasswd file has a name or a hash that OKD refuses. SHA-1, a repeated user and an empty file are warnings.",
+  ),
+  admin: either("An entry of `admins` cannot be a user's name. One that no htpasswd file holds is a warning."),
+  certificate: error("A certificate or its key cannot be read, or its key, names, purpose or chain do not fit."),
+  "certificate-dates": either("A certificate of the chain is not valid now. An end within 30 days is a warning."),
+  registry: error("`registry.storage` is not one kind of storage, or the cluster is installed without a registry."),
 } as const satisfies Record<string, Rule>;
 
 export type RuleName = keyof typeof OFFLINE_RULES;

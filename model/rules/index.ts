@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { type Finding, warning } from "../findings";
 import type { Topology } from "../topology";
+import { accessRules } from "./access";
 import { addressRules } from "./addresses";
 import { OFFLINE_RULES, ruleNamed, withoutSkipped } from "./catalog";
 import { installRules } from "./install";
@@ -35,6 +36,7 @@ export function applyRules(topology: Topology): Finding[] {
     releaseRules,
     installRules,
     overrideRules,
+    accessRules,
     skipRules,
   ];
   return withoutSkipped(

@@ -56,6 +56,7 @@ export function checkSiteFile(
   const read = readDocument(file, "Name the file or set OKD_SITE. `okd-site init` starts a new one.");
   if (read.value === undefined) return { findings: read.findings };
   for (const key of PATH_KEYS) rebase(read.value, key.split("."), folder);
+  for (const keys of listAccessPaths(read.value)) rebase(read.value, keys, folder);
   const { topology, draft, findings: siteFindings } = checkSite(read.value);
   const findings = read.findings
     .concat(siteFindings, draft ? withoutSkipped(more(draft), draft.skipChecks) : [])
@@ -74,6 +75,16 @@ export function loadSiteFile(file: string): Topology {
 /** Reads a site file as props for `OkdSite`, or throws every error in it. The default is $OKD_SITE, then site.yaml. */
 export function readSiteFile(file?: string): Editable<SiteProps> {
   return loadSiteFile(siteFileName(file)).site;
+}
+
+/** Lists the keys of the files that logins and certificates name. Each such key ends in File. */
+function listAccessPaths(site: unknown): string[][] {
+  const listKeys = (path: string[]): string[][] => {
+    const value = valueAt(site, path);
+    return isJsonObject(value) ? Object.keys(value).map((key) => [...path, key]) : [];
+  };
+  const entries = [...listKeys(["identityProviders"]), ...listKeys(["certificates"])];
+  return entries.flatMap(listKeys).filter((path) => path.at(-1)?.endsWith("File"));
 }
 
 function rebase(site: unknown, keys: string[], folder: string): void {

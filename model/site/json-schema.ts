@@ -90,6 +90,8 @@ export function keyTable(): string {
       const fallback = schema.required?.includes(key) ? "**required**" : (given ?? "none");
       const choices = inner.enum ? ` One of ${inner.enum.map((word) => `\`${word}\``).join(", ")}.` : "";
       const row = `| \`${path}\` | ${fallback} | ${meaning}${choices} |`.replace(/(?<!\*)\*(?!\*)/g, "\\*");
+      const map = inner.anyOf?.find((choice) => choice.properties);
+      if (map) return [row, ...rows(map, `${path}.`)];
       if (path === "bootstrap") return [row, ...rows(inner, "NODE.")];
       if (isSchema(inner.additionalProperties) && !isNode(inner.additionalProperties))
         return [row, ...rows(inner.additionalProperties, `${path}.NAME.`)];

@@ -13,6 +13,7 @@ const CREDENTIALS =
 /** People look for these keys, which are absent on purpose. Each has its own advice. */
 const ABSENT: readonly (readonly [RegExp, string])[] = [
   [/^(pullsecret|auths)$/, PULL_SECRET_FIX],
+  [/^clientsecret$/, "Keep the secret in a file of its own, and give its path as clientSecretFile."],
   [/^(secureboot|preenrolledkeys)$/, "Secure Boot is always off: OKD's node OS does not start with it."],
   [/^(bootimages?|(fcos|coreos|rhcos).*)$/, BOOT_IMAGES],
   [/^((api)?(token|key|secret)|password|user(name)?)$/, CREDENTIALS],
@@ -38,6 +39,7 @@ function schemaAt(path: readonly PropertyKey[], schema: unknown = siteSchema): u
   if (schema instanceof z.ZodPipe) return schemaAt(path, schema.out);
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault)
     return schemaAt(path, schema.unwrap());
+  if (schema instanceof z.ZodUnion) return schemaAt(path, schema.options.at(-1));
   const [key, ...rest] = path;
   if (key === undefined) return schema;
   if (schema instanceof z.ZodObject) return schemaAt(rest, Reflect.get(schema.shape, key));

@@ -100,6 +100,26 @@ export interface SiteProps {
    */
   readonly manifestsDir?: string;
   /**
+   * The ways to log in, by name: {htpasswdFile} or {issuer, clientId, clientSecretFile}.
+   * @default - none
+   */
+  readonly identityProviders?: Readonly<Record<string, SiteIdentityProvidersProps>>;
+  /**
+   * The users who are cluster admins.
+   * @default - none
+   */
+  readonly admins?: readonly string[] | string;
+  /**
+   * Your own certificates.
+   * @default - none
+   */
+  readonly certificates?: SiteCertificatesProps;
+  /**
+   * Turns on the cluster's image registry, which builds need.
+   * @default - none
+   */
+  readonly registry?: SiteRegistryProps;
+  /**
    * Merged over the generated install-config.yaml.
    * @default - none
    */
@@ -639,6 +659,124 @@ export interface SiteImageDigestSourcesProps {
   readonly source: string;
   /** The repositories that hold its images. */
   readonly mirrors: readonly string[] | string;
+}
+
+/** The keys under a site's `identityProviders`. */
+export interface SiteIdentityProvidersProps {
+  /**
+   * Users and their hashes, as `htpasswd -B` writes them.
+   * @default - none
+   */
+  readonly htpasswdFile?: string;
+  /**
+   * The URL of an OpenID Connect issuer, in place of htpasswdFile.
+   * @default - none
+   */
+  readonly issuer?: string;
+  /**
+   * The cluster's client at that issuer.
+   * @default - none
+   */
+  readonly clientId?: string;
+  /**
+   * A file that holds that client's secret.
+   * @default - none
+   */
+  readonly clientSecretFile?: string;
+  /**
+   * PEM file of the issuer's authority.
+   * @default - the cluster's own trust
+   */
+  readonly caFile?: string;
+  /**
+   * Which of the issuer's claims describe a user. The first one with a value counts.
+   * @default - none
+   */
+  readonly claims?: SiteIdentityProvidersClaimsProps;
+  /**
+   * Scopes to ask for besides openid.
+   * @default - email and profile
+   */
+  readonly extraScopes?: readonly string[] | string;
+}
+
+/** The keys under a site's `identityProviders.claims`. */
+export interface SiteIdentityProvidersClaimsProps {
+  /**
+   * The claims that give the user's name.
+   * @default - preferred_username
+   */
+  readonly preferredUsername?: readonly string[] | string;
+  /**
+   * The claims that give the display name.
+   * @default - name
+   */
+  readonly name?: readonly string[] | string;
+  /**
+   * The claims that give the mail address.
+   * @default - email
+   */
+  readonly email?: readonly string[] | string;
+  /**
+   * The claims that list the user's groups.
+   * @default - none
+   */
+  readonly groups?: readonly string[] | string;
+}
+
+/** The keys under a site's `certificates`. */
+export interface SiteCertificatesProps {
+  /**
+   * For *.apps.
+   * @default - the cluster's own
+   */
+  readonly ingress?: SiteCertificatesIngressProps;
+  /**
+   * For api.
+   * @default - the cluster's own
+   */
+  readonly api?: SiteCertificatesApiProps;
+}
+
+/** The keys under a site's `certificates.ingress`. */
+export interface SiteCertificatesIngressProps {
+  /** PEM file of the certificate and its chain. */
+  readonly certFile: string;
+  /** PEM file of its private key, without a passphrase. */
+  readonly keyFile: string;
+}
+
+/** The keys under a site's `certificates.api`. */
+export interface SiteCertificatesApiProps {
+  /** PEM file of the certificate and its chain. */
+  readonly certFile: string;
+  /** PEM file of its private key, without a passphrase. */
+  readonly keyFile: string;
+}
+
+/** The keys under a site's `registry`. */
+export interface SiteRegistryProps {
+  /** emptyDir, which a restart empties, or {claim}, or {nfs, sizeGiB}. */
+  readonly storage: "emptyDir" | SiteRegistryStorageProps;
+}
+
+/** The keys under a site's `registry.storage`. */
+export interface SiteRegistryStorageProps {
+  /**
+   * An existing PersistentVolumeClaim in openshift-image-registry.
+   * @default - none
+   */
+  readonly claim?: string;
+  /**
+   * An NFS export as HOST:/PATH, in place of claim.
+   * @default - none
+   */
+  readonly nfs?: string;
+  /**
+   * The size that the NFS volume declares.
+   * @default - 100
+   */
+  readonly sizeGiB?: number;
 }
 
 /** The keys under a site's `timeouts`. */

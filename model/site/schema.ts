@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { accessKeys } from "./access-schema";
 import * as field from "./fields";
 import { controlPlane, node, placement, pools, workers } from "./node-schema";
 
@@ -180,6 +181,7 @@ export const siteSchema = z.strictObject({
   trustBundleFile: field.localPath.optional().describe("PEM file of extra authorities, for a proxy or a mirror."),
   imageDigestSources: z.array(mirrorEntry).default([]).describe("Mirror registries, as in install-config.yaml."),
   manifestsDir: field.localPath.optional().describe("A folder of extra manifests and MachineConfigs."),
+  ...accessKeys,
   installConfig: z
     .record(z.string(), z.unknown())
     .default({})

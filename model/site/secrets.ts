@@ -11,7 +11,12 @@ const SECRETS: readonly (Secret & { readonly pattern: RegExp })[] = [
   {
     pattern: /PRIVATE KEY(?: BLOCK)?-|BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY|PuTTY-User-Key-File|b3BlbnNzaC1rZXktdjE/,
     kind: "a private key",
-    fix: "sshKey takes the line from the .pub file, and bootHost.sshKeyFile the path of a private key.",
+    fix: "sshKey takes the line from the .pub file, and bootHost.sshKeyFile the path of a private key. A certificate's keyFile takes a path too.",
+  },
+  {
+    pattern: /\$2[aby]\$\d\d\$|\$apr1\$|\{SHA\}/,
+    kind: "a password's hash",
+    fix: "Keep the users in a file of their own, and give its path as htpasswdFile.",
   },
   // The pattern's second form is a pull secret in base64, as a Kubernetes Secret holds it.
   { pattern: /["'“]auths?\\?["'”]\s{0,9}:|eyJhdXRocyI6/, kind: "a pull secret", fix: PULL_SECRET_FIX },
