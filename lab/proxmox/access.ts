@@ -14,6 +14,7 @@ export const SITE_PRIVILEGES: readonly string[] = [
   "VM.Allocate",
   "VM.Audit",
   ...CONFIG_AREAS.map((area) => `VM.Config.${area}`),
+  "VM.Migrate",
   "VM.PowerMgmt",
 ];
 

@@ -44,7 +44,7 @@ function existing(host: Host, volid: string): Volume {
   return volume;
 }
 
-function allocate(host: Host, vmId: number, drive: Properties, sizeBytes: number): Volume {
+export function allocate(host: Host, vmId: number, drive: Properties, sizeBytes: number): Volume {
   const { file = "", "import-from": importedFrom } = drive;
   const id = storageIdOf(file);
   const storage = storageOf(host, id);
@@ -95,10 +95,13 @@ export function createDrive(host: Host, vm: Vm, device: string, text: string): s
 export function moveDrive(host: Host, vm: Vm, device: string, storage: string, deleteOld: boolean): void {
   const drive = parseDrive(vm.config[device]);
   const old = existing(host, drive.file ?? "");
-  const copy = allocate(host, vm.id, { file: `${storage}:0`, "import-from": old.importedFrom }, old.sizeBytes);
+  const file = `${storage}:${isCloudInitVolume(old.volid) ? "cloudinit" : 0}`;
+  const copy = allocate(host, vm.id, { file, "import-from": old.importedFrom }, old.sizeBytes);
   copy.installed = old.installed;
-  if (deleteOld) freeVolume(host, old.volid);
-  else detachDrive(host, vm, vm.config[device]);
+  // QEMU is not switched over to a new cloud-init drive, so a running VM holds on to the old one, which is left behind.
+  const isHeld = vm.running && isCloudInitVolume(old.volid);
+  if (deleteOld && !isHeld) freeVolume(host, old.volid);
+  else if (!isHeld) detachDrive(host, vm, vm.config[device]);
   vm.config[device] = printDrive({ ...drive, file: copy.volid, size: printSize(copy.sizeBytes) });
 }
 

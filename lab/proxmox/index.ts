@@ -6,6 +6,7 @@ import { asParameters, readRequest, sendData, sendError } from "./http";
 import type { Properties } from "./property-string";
 import { type ApiRequest, dispatch } from "./router";
 import { clusterRoutes } from "./routes/cluster";
+import { migrateRoutes } from "./routes/migrate";
 import { nodeRoutes } from "./routes/nodes";
 import { qemuRoutes } from "./routes/qemu";
 import { storageRoutes } from "./routes/storage";
@@ -17,7 +18,7 @@ export { qcow2Image } from "./qcow2";
 export type { CloudInit, Nic, Vm } from "./vm";
 export type { ProxmoxProps } from "./world";
 
-const ROUTES = [...clusterRoutes, ...nodeRoutes, ...qemuRoutes, ...storageRoutes];
+const ROUTES = [...clusterRoutes, ...migrateRoutes, ...nodeRoutes, ...qemuRoutes, ...storageRoutes];
 
 export interface Snapshot {
   readonly vms: Record<number, { host: string; running: boolean; config: Properties }>;

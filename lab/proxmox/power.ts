@@ -5,7 +5,7 @@ import type { Call } from "./router";
 import type { Vm } from "./vm";
 
 /** What QEMU prints before it gives up. */
-function qemuComplaint(host: Host, vm: Vm): string | undefined {
+export function qemuComplaint(host: Host, vm: Vm): string | undefined {
   const nic = vm.nics.find(({ bridge }) => bridge && !host.bridges.some(({ name }) => name === bridge));
   if (nic) return `bridge '${nic.bridge}' does not exist`;
   const flag = CPU_TYPE_FLAGS[vm.cpuType]?.find((needed) => !host.cpuFlags.includes(needed));

@@ -10,13 +10,13 @@ import { parseDrive, parseSize, printDrive, printSize, type Properties, splitLis
 import { type Call, type Route, route } from "../router";
 import { summarize } from "../samples";
 import type { Work } from "../tasks";
-import { Vm } from "../vm";
+import { Vm, isCloudInitVolume } from "../vm";
 
 const VM = "/nodes/{node}/qemu/{vmid}";
 const CHANGE = { ...OPTION_SHAPE, "delete?": anything, "revert?": anything, "digest?": anything };
 const POWER = { "timeout?": integer(0), "forceStop?": boolean, "keepActive?": boolean, "overrule-shutdown?": boolean };
 
-function vmOf(call: Call, ...privileges: string[]): Vm {
+export function vmOf(call: Call, ...privileges: string[]): Vm {
   const id = call.segment("vmid");
   const { name } = call.host;
   call.caller.require(`/vms/${id}`, ...privileges);
@@ -107,7 +107,7 @@ function moveDisk(call: Call): string {
   const { disk = "", storage = "" } = call.parameters;
   const { file, media } = parseDrive(vm.config[disk]);
   if (!file) throw new ApiError(`disk '${disk}' does not exist`);
-  if (media === "cdrom") throw new ApiError("you can't move a cdrom");
+  if (media === "cdrom" && !isCloudInitVolume(file)) throw new ApiError("you can't move a cdrom");
   if (storageIdOf(file) === storage) throw new ApiError("you can't move to the same storage with same format");
   checkDrive(call, disk, `${storage}:1`);
   return call.fork("qmmove", vm.id, () => moveDrive(call.host, vm, disk, storage, call.parameters.delete === "1"));

@@ -19,9 +19,7 @@ const flags = (names: string): Attributes => each(bool, names);
 
 export const EXTRA_ATTRIBUTES: Attributes = {
   ...strings("hook_script_file_id hotplug keyboard_layout kvm_arguments pool_id"),
-  ...flags(
-    "acpi delete_unreferenced_disks_on_destroy migrate protection purge_on_destroy reboot tablet_device template",
-  ),
+  ...flags("acpi delete_unreferenced_disks_on_destroy protection purge_on_destroy reboot tablet_device template"),
   ...numbers("timeout_clone timeout_create timeout_migrate timeout_move_disk timeout_reboot"),
   ...numbers("timeout_shutdown_vm timeout_start_vm timeout_stop_vm"),
   mac_addresses: optional(list(string)),

@@ -166,6 +166,8 @@ function readDrives(
   return {
     disk: drives
       .filter((drive) => !cds.includes(drive))
+      // The real provider reads only the disks that the state has, so a plan never shows one that was added by hand.
+      .filter(([device]) => prior.disk.length === 0 || prior.disk.some((disk) => disk.interface === device))
       .map(([device, { file = "", size = "0", iothread, ssd, discard = "ignore", serial = null }]) => ({
         interface: device,
         datastore_id: storageIdOf(file),

@@ -18,7 +18,8 @@ export const blocks = <A extends Attributes>(members: A): Blocks<A> => required(
 
 export const attributes = {
   id: computed(string),
-  node_name: required(string, { replaces: true }),
+  node_name: required(string),
+  migrate: optional(bool),
   vm_id: either(number, { replaces: true }),
   name: optional(string),
   description: optional(string),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Context, isKnown, type Resource, type Syntax, Unfinished } from "../../../provider/protocol/types";
 import { isDrive } from "../options";
 import { parseDrive, printDrive, type Properties } from "../property-string";
@@ -85,9 +86,26 @@ async function powerOffTo(operation: string, api: Api, vm: VmState): Promise<voi
   await setPower(api, vm, false);
 }
 
-async function update(planned: VmState, prior: VmState, context: Context<Api>): Promise<VmState> {
+/** Once any disk changes, the real provider unplugs every disk that is not declared. */
+function listUnplugged(planned: VmState, prior: VmState, config: Properties): Properties {
+  if (isDeepStrictEqual(planned.disk, prior.disk)) return {};
+  const strangers = Object.keys(config)
+    .filter((key) => isDrive(key) && /^(scsi|virtio|sata|ide)/.test(key) && parseDrive(config[key]).media !== "cdrom")
+    .filter((key) => !planned.disk.some((disk) => disk.interface === key));
+  return Object.fromEntries(strangers.map((key) => [key, undefined]));
+}
+
+async function update(planned: VmState, before: VmState, context: Context<Api>): Promise<VmState> {
   const { provider: api } = context;
   requireSimulated(planned);
+  // The real provider migrates first, and names no storage on the target.
+  if (planned.node_name !== before.node_name)
+    await api.task("POST", `${pathOf(before)}/migrate`, {
+      target: planned.node_name,
+      online: "1",
+      "with-local-disks": "1",
+    });
+  const prior = { ...before, node_name: planned.node_name };
   // The real provider answers a removed cdrom block by attaching the host's own drive, which needs Sys.Console.
   const hostDrive = prior.cdrom.length > planned.cdrom.length ? [{ ...DEFAULTS.cdrom, file_id: null }] : [];
   const wanted = { ...planned, cdrom: [...planned.cdrom, ...hostDrive] };
@@ -97,7 +115,7 @@ async function update(planned: VmState, prior: VmState, context: Context<Api>): 
     await api.call("PUT", `${pathOf(prior)}/config`, { delete: oldInit.interface ?? "ide2" });
   }
   const config = await readConfig(api, prior);
-  const changes = changesOf(wanted, prior, config);
+  const changes = { ...changesOf(wanted, prior, config), ...listUnplugged(planned, prior, config) };
   const keys = Object.keys(changes);
   const removed = keys.filter((key) => changes[key] === undefined);
   const bootDisk = prior.disk.find(
@@ -168,6 +186,7 @@ export const virtualMachine: Resource<typeof attributes, Api> = {
 
   plan({ prior, planned, config, replace }) {
     fillDefaults(planned, config, DEFAULTS);
+    if (prior && prior.node_name !== planned.node_name && planned.migrate !== true) replace.add("node_name");
     const [before, after] = [prior?.efi_disk[0], Array.isArray(planned.efi_disk) ? planned.efi_disk[0] : undefined];
     if (before && typeof after === "object" && before.type !== after.type) replace.add("efi_disk");
   },
