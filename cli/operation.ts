@@ -47,7 +47,7 @@ export async function withCluster(
     force.addEventListener("abort", () => process.exit(130));
     return command({
       client: new KubernetesClient(installation.kubeconfig, installation.api_address),
-      proxmox: () => (proxmox ??= new ProxmoxClient(topology.site.proxmox ?? {})),
+      proxmox: () => (proxmox ??= new ProxmoxClient(topology.site.proxmox ?? {}, project.dir)),
       topology,
       minutes: deriveLimits(topology.site),
       signal: stop,

@@ -2,7 +2,6 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isManual } from "../model/backends";
 import { SiteError } from "../model/errors";
-import { shellProxy } from "../model/proxy";
 import { shellWord } from "../model/shell";
 import { type Topology, clusterUrls } from "../model/topology";
 import type { Stack } from "../project/app";
@@ -18,6 +17,7 @@ import { followInstall } from "./follow";
 import { type Interrupts, withInterrupts } from "./interrupts";
 import { createSurvey } from "./live";
 import { colors, printable } from "./output";
+import { prepareProxmoxEnvironment } from "./proxmox-environment";
 import { requireReadyNodes } from "./readiness";
 import { checkFingerprint, requireExpected } from "./review";
 import { skippedRules } from "./skip";
@@ -52,7 +52,7 @@ async function deploy({ stack, sites }: Target, options: UpOptions, interrupts: 
   const topologies = sites.map(({ topology }) => topology);
   const domains = topologies.map(({ domain }) => domain).join(" and ");
   const say = startClock();
-  const env = { ...directToProxmox(topologies), OKD_SITE_SKIP_CHECKS: options.skip?.join() };
+  const env = { ...prepareProxmoxEnvironment(topologies, stack.dir), OKD_SITE_SKIP_CHECKS: options.skip?.join() };
   const engine = new Engine({ stackDir: stack.dir, env, interrupts, say });
   const configFile = join(stack.dir, "cdk.tf.json");
   const config = readFileSync(configFile);
@@ -120,18 +120,6 @@ function requireLowRisk(report: Report, purpose: string): void {
     `The plan that ${purpose} is ${report.risk}, so it was not applied.`,
     "Read the review above. If it is what you want, run `okd-site up` again.",
   );
-}
-
-/** bpg/proxmox follows the shell's proxy, which the site's own endpoints must never do. */
-function directToProxmox(topologies: readonly Topology[]): NodeJS.ProcessEnv {
-  const hosts = topologies
-    .map(({ site }) => site.proxmox?.endpoint ?? process.env.PROXMOX_VE_ENDPOINT ?? "")
-    .filter((endpoint) => URL.canParse(endpoint))
-    .map((endpoint) => new URL(endpoint).hostname);
-  const { httpsProxy, noProxy = [] } = shellProxy(process.env);
-  if (!httpsProxy || hosts.length === 0) return {};
-  const list = [...noProxy, ...hosts].join(",");
-  return { NO_PROXY: list, no_proxy: list };
 }
 
 function loginHelp({ domain, backends }: Topology, given: string | undefined, isOneOfSeveral: boolean): string {

@@ -123,6 +123,7 @@ export class ClusterNode extends Construct implements ITerraformDependable {
         ...props.vm,
         name: this.fqdn,
         mac,
+        ha: props.vm.ha && role !== "bootstrap",
         description: `OKD ${role} node of ${installation.domain}, managed by cdktf-okd-site`,
         tags: ["okd", role],
         present: this.present,
@@ -137,6 +138,8 @@ export class ClusterNode extends Construct implements ITerraformDependable {
       bare_metal: this.vm ? undefined : { mac, install_disk: installDisk, boot_from: bootFrom },
     };
     this.resource = addResource(this, TfNode, started, meta);
+    // A drain that fails must leave the VM under HA, so the entry goes only after the node.
+    if (this.vm?.ha) this.resource.addDependency(this.vm.ha);
     this.node.defaultChild = this.resource;
 
     installation.nodes.add(this, name, this);

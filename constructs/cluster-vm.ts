@@ -5,11 +5,13 @@ import type { Json } from "../model/json";
 import type { vmAttributes, vmLocationAttributes } from "../systems/boot-host/attributes";
 import { constructError } from "./errors";
 import { literal } from "./l1/literal";
+import type { TfVmHa } from "./l1/okdsite";
 import { type TfProxmoxValues, TfProxmoxVm } from "./l1/proxmox";
 import { type ProxmoxAccess, ensureProxmoxProvider } from "./l1/proxmox-provider";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { SiteProvider } from "./l1/site-provider";
 import { checkProps } from "./props";
+import { addHaEntry } from "./vm-ha";
 import { readHardware } from "./vm-hardware";
 
 /** Where a VM lives. */
@@ -26,6 +28,10 @@ export interface VmPlacement {
   readonly vlan?: number;
   /** The VM's id on Proxmox. A change replaces the VM. @default - the next free id */
   readonly vmId?: number;
+  /** An existing resource pool that the VM is put in. @default - none */
+  readonly pool?: string;
+  /** Lets Proxmox HA restart the VM on another host, if one has its storage and its devices. @default false */
+  readonly ha?: boolean;
 }
 
 /** What a VM is made of. */
@@ -38,6 +44,8 @@ export interface VmHardware {
   readonly diskGiB?: number;
   /** Sizes of extra, empty disks. Append only: a disk is known by its position. */
   readonly dataDisksGiB?: readonly number[];
+  /** PCI devices to pass through, by the names of their resource mappings. @default - none */
+  readonly pciDevices?: readonly string[];
   /** The CPU type. Proxmox's own default is too old for OKD's node OS. @default "host" */
   readonly cpuType?: string;
   /** How the VM boots. UEFI comes without Secure Boot, and with the RNG that its network boot needs. @default "bios" */
@@ -84,6 +92,7 @@ type VmLocation = Config<typeof vmLocationAttributes>;
 
 const CDROM = "ide2";
 const SCSI_SLOTS = 31;
+const PCI_SLOTS = 16;
 
 /**
  * A Proxmox VM that installs itself: its empty disk falls through to the network or an ISO. A change never restarts
@@ -92,6 +101,8 @@ const SCSI_SLOTS = 31;
 export class ClusterVm extends Construct implements ITerraformDependable {
   /** @internal */
   readonly resource: TfProxmoxVm;
+  /** @internal */
+  readonly ha?: TfVmHa;
 
   /** Declares the VM. It is started as soon as it is created. */
   constructor(
@@ -112,12 +123,20 @@ export class ClusterVm extends Construct implements ITerraformDependable {
       vmId: ["vmId", vmId],
       vlan: ["vlan", vlan],
       tags: ["tag", tags],
+      pool: ["resourcePool", props.pool],
+      pciDevices: ["name", props.pciDevices],
     });
     if (dataDisksGiB && Token.isUnresolved(dataDisksGiB))
       throw constructError(this, "dataDisksGiB is a token.", "Give a plain list, whose sizes may be tokens.");
     const room = SCSI_SLOTS - (props.cloudImage ? 2 : 1);
     if ((dataDisksGiB?.length ?? 0) > room)
       throw constructError(this, `dataDisksGiB has more than ${room} disks.`, "Use fewer, larger disks.");
+    if (props.pciDevices && (Token.isUnresolved(props.pciDevices) || props.pciDevices.length > PCI_SLOTS))
+      throw constructError(
+        this,
+        `pciDevices is not a list of at most ${PCI_SLOTS} names.`,
+        "Give a plain, shorter list.",
+      );
     const { dependsOn, present, replaceTriggeredBy } = props;
     // bpg/proxmox cannot take these off a VM: it would plan the removal for ever, or attach the host's own CD drive.
     const leftovers = [...(props.bootIso ? [] : ["cdrom"]), ...(props.firmware === "uefi" ? [] : ["efi_disk", "rng"])];
@@ -129,6 +148,7 @@ export class ClusterVm extends Construct implements ITerraformDependable {
       ignoreChanges: leftovers.length > 0 ? leftovers : undefined,
     });
     this.node.defaultChild = this.resource;
+    if (props.ha) this.ha = addHaEntry(this, this.resource, props);
   }
 
   /** The VM's id on Proxmox. It is a token where Proxmox picks it. */
@@ -208,6 +228,7 @@ function renderVm(props: ClusterVmProps): TfProxmoxValues {
     tags: props.tags && renderTags(props.tags),
     node_name: props.proxmoxNode,
     vm_id: props.vmId,
+    pool_id: props.pool,
     started: true,
     on_boot: true,
     bios: props.firmware === "uefi" ? "ovmf" : "seabios",
@@ -231,6 +252,15 @@ function renderVm(props: ClusterVmProps): TfProxmoxValues {
       import_from: index === 0 ? cloudImage?.image : undefined,
     })),
     network_device: [{ bridge: props.bridge, mac_address: renderMac(props.mac), model: "virtio", vlan_id: props.vlan }],
+    ...(props.pciDevices?.length && {
+      // bpg/proxmox switches a device's ROM off unless told, where Proxmox leaves it on.
+      hostpci: props.pciDevices.map((mapping, slot) => ({
+        device: `hostpci${slot}`,
+        mapping,
+        pcie: true,
+        rombar: true,
+      })),
+    }),
     ...(props.firmware === "uefi" && {
       efi_disk: [{ datastore_id: datastore, type: "4m", pre_enrolled_keys: false }],
       rng: [{ source: "/dev/urandom" }],

@@ -43,7 +43,9 @@ export function readHardware(vm: TfProxmoxVm, values: Json): Hardware {
   const isRegular =
     disks.every(({ slot }, index) => slot === `scsi${index}`) &&
     [...drives.values()].every((drive) => drive.datastore === datastore);
-  const pciSlots = Array.isArray(values.hostpci) ? values.hostpci.map((each) => valueAt(each, "device") as string) : [];
+  const devices = Array.isArray(values.hostpci) ? (values.hostpci as Json[]) : [];
+  const pciSlots = devices.map((each) => valueAt(each, "device") as string);
+  const mappings = devices.flatMap((each) => read<string | []>(each, "mapping", []));
 
   return {
     cores: read(cpu, "cores", 1),
@@ -61,5 +63,6 @@ export function readHardware(vm: TfProxmoxVm, values: Json): Hardware {
     sockets: read(cpu, "sockets", undefined),
     numa: read(cpu, "numa", undefined),
     pci_slots: pciSlots.length > 0 ? pciSlots : undefined,
+    pci_mappings: mappings.length > 0 ? mappings : undefined,
   };
 }

@@ -30,7 +30,7 @@ export const providerAttributes = {
   ),
   /** The stack declares these sets of objects on OPNsense, by construct. They let a removal recognise a rename. */
   owners: optional(map(object({ opnsense: required(string), service: required(string), owner: required(string) }))),
-  proxmox: optional(map(object({ endpoint: optional(string), insecure: optional(bool) }))),
+  proxmox: optional(map(object({ endpoint: optional(string), ca_file: optional(string), insecure: optional(bool) }))),
   clusters: optional(
     map(
       object({

@@ -104,6 +104,7 @@ export function checkNamedFiles(site: Site, from: string): Finding[] {
     ...checkText("pullSecretFile", site.pullSecretFile, (text) => pullSecretRules(text, mirrors)),
     ...checkText("trustBundleFile", site.trustBundleFile, trustBundleRules),
     ...checkFile("manifestsDir", site.manifestsDir, (path) => checkManifests(path, from, site)),
+    ...checkText("proxmox.caFile", site.proxmox?.caFile, (text) => caFileRules(text, "proxmox.caFile")),
     ...checkText("opnsense.caFile", site.opnsense?.caFile, caFileRules),
   ];
   return withoutSkipped(findings, site.skipChecks);

@@ -15,6 +15,7 @@ import { dnsZoneResource } from "../systems/opnsense/live/resources/dns-zone";
 import { firewallRulesResource } from "../systems/opnsense/live/resources/firewall-rules";
 import { haproxyResource } from "../systems/opnsense/live/resources/haproxy";
 import { virtualIpResource } from "../systems/opnsense/live/resources/virtual-ip";
+import { vmHaResource } from "../systems/proxmox/live/resources/vm-ha";
 import type { Provider } from "./protocol/types";
 import { Session } from "./session";
 
@@ -22,7 +23,7 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
   attributes: providerAttributes,
   async configure(config) {
     const session = new Session(config);
-    await session.checkFirewalls();
+    await Promise.all([session.checkFirewalls(), session.checkProxmoxTrust()]);
     return session;
   },
   resources: [
@@ -41,5 +42,6 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
     preflightResource,
     sshKeyResource,
     virtualIpResource,
+    vmHaResource,
   ].map(watchForChanges),
 };

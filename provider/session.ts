@@ -10,6 +10,7 @@ import { KubernetesClient } from "../systems/okd/live/client/client";
 import { requireAccess } from "../systems/opnsense/live/client/access";
 import { OpnsenseClient } from "../systems/opnsense/live/client/client";
 import { ProxmoxClient, type VmSummary } from "../systems/proxmox/live/client";
+import { requireBpgTrust } from "../systems/proxmox/live/client/bpg-trust";
 import { type Context, type Planned, UNKNOWN, isKnown } from "./protocol/types";
 
 type Settings = State<typeof providerAttributes>;
@@ -36,6 +37,14 @@ export class Session {
     }
   }
 
+  /** Fails before any write where bpg/proxmox would fail at the first VM. */
+  async checkProxmoxTrust(): Promise<void> {
+    for (const key of Object.keys(this.section("proxmox"))) {
+      const { endpoint, ca_file, insecure } = this.entry("proxmox", key) ?? {};
+      if (ca_file && !insecure) await requireBpgTrust({ endpoint, caFile: ca_file }, this.projectDir);
+    }
+  }
+
   /** Returns undefined while the settings depend on something that is not applied yet. */
   opnsense(key: string): OpnsenseClient | undefined {
     const settings = this.entry("opnsense", key);
@@ -56,7 +65,8 @@ export class Session {
 
   proxmox(key: string): ProxmoxClient | undefined {
     const settings = this.entry("proxmox", key);
-    return settings && this.once(["proxmox", settings], () => new ProxmoxClient(settings));
+    const connect = (): ProxmoxClient => new ProxmoxClient({ ...settings, caFile: settings?.ca_file }, this.projectDir);
+    return settings && this.once(["proxmox", settings], connect);
   }
 
   /** Lists Proxmox's VMs. The first answer is kept for the whole run. */

@@ -142,8 +142,8 @@ function describeCluster({ head, rest }: Story): Pick<Change, "summary" | "detai
   };
 }
 
-const SHARES: Partial<Record<Kind, string>> = { vm: "VM", iso: "boot ISO", record: "DNS", lease: "lease" };
-const SHARE_ORDER = ["VM", "boot ISO", "DNS", "lease", "API pools", "ingress pools", "other pools", "boot files"];
+const SHARES: Partial<Record<Kind, string>> = { vm: "VM", iso: "boot ISO", ha: "HA", record: "DNS", lease: "lease" };
+const SHARE_ORDER = ["VM", "boot ISO", "HA", "DNS", "lease", "API pools", "ingress pools", "other pools", "boot files"];
 const COUNTS = ["two", "three", "four", "five"];
 
 function describeShare({ part: { kind, facts } }: Difference): string | undefined {

@@ -15,6 +15,7 @@ import * as hosting from "../systems/boot-host/attributes";
 import * as install from "../systems/okd/attributes";
 import * as opnsense from "../systems/opnsense/attributes";
 import { type RuleSet, keepRules } from "../systems/opnsense/kept-rules";
+import * as proxmox from "../systems/proxmox/attributes";
 import { DOWNLOAD_TYPE, VM_TYPE } from "../systems/proxmox/review";
 import { listOpnsenseMoves } from "./endpoints";
 import type { Plan, ResourceChange } from "./plan";
@@ -28,7 +29,7 @@ const ALSO_REPLACED_BY: Readonly<Record<string, readonly string[]>> = {
   [hosting.bootHost.type]: ["vm.instance"],
 };
 
-const DECLARED = Object.values({ ...hosting, ...install, ...opnsense }).filter(
+const DECLARED = Object.values({ ...hosting, ...install, ...opnsense, ...proxmox }).filter(
   (each): each is typeof each & Declaration => "version" in each,
 );
 

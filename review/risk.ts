@@ -3,7 +3,7 @@ import type { Risk } from "./change";
 import type { Difference } from "./diff";
 
 /** A running VM takes these changes only at its next start. */
-export const NEEDS_RESTART = ["cores", "memoryMiB", "cpuType", "firmware"];
+export const NEEDS_RESTART = ["cores", "memoryMiB", "cpuType", "firmware", "pciDevices"];
 export const SYSTEM_DISK = "scsi0";
 
 /** A change to one of these facts interrupts the traffic that the part carries. */
@@ -23,7 +23,7 @@ const INTERRUPTED_BY: Partial<Record<Kind, readonly string[]>> = {
 };
 
 /** Proxmox changes these attributes of a VM without the guest noticing. */
-const HARMLESS = ["name", "description", "tags", "on_boot", "protection", "startup", "pool_id", "stop_on_destroy"];
+const HARMLESS = ["name", "description", "tags", "on_boot", "protection", "startup", "stop_on_destroy"];
 
 export function rateRisk(difference: Difference): Risk {
   const { action, part, before, facts } = difference;
@@ -46,8 +46,9 @@ export function rateRisk(difference: Difference): Risk {
 }
 
 function rateVmChange({ part, facts, rest }: Difference): Risk {
-  const isStart = (fact: string): boolean => fact === "running" && part.facts.running === true;
-  return facts.every(isStart) && rest.every((name) => HARMLESS.includes(name)) ? "low" : "disruptive";
+  const isHarmless = (fact: string): boolean =>
+    fact === "resource pool" || (fact === "running" && part.facts.running === true);
+  return facts.every(isHarmless) && rest.every((name) => HARMLESS.includes(name)) ? "low" : "disruptive";
 }
 
 export const shrinks = ({ part, before }: Difference): boolean => Number(part.facts.GiB) < Number(before?.facts.GiB);

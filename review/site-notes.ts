@@ -11,6 +11,7 @@ import { listNewWarnings } from "./warnings";
 /** Terraform has no diff for these settings of the providers. The first ones decide who gets the credentials. */
 const PROVIDER_KEYS = [
   "proxmox.endpoint",
+  "proxmox.caFile",
   "proxmox.insecure",
   "opnsense.endpoint",
   "opnsense.caFile",
@@ -32,6 +33,8 @@ const STATIC_KEYS = ["network.gateway", "network.dnsServers"];
 
 const WAITING_RESIZES =
   "Turning manageCluster on also restarts each node whose resize is still waiting, which is disruptive. Only a plan shows those.";
+
+const POOL_STAYS = "The VMs stay in their resource pool: bpg/proxmox takes none out. Only new VMs are in no pool.";
 
 const BY_HAND = [
   ["dns", "DNS", external.renderZone],
@@ -57,5 +60,14 @@ export function notesBetween(
     ([, service]) => `Your own ${service} must follow this change: okd-site render writes what it needs.`,
   );
   const waiting = head.site.manageCluster && !base.site.manageCluster ? [WAITING_RESIZES] : [];
-  return [...predictRefusals(base, head, resources), ...settings, ...waiting, ...statics, ...byHand, ...warnings];
+  const pool = base.site.proxmox?.pool && !head.site.proxmox?.pool ? [POOL_STAYS] : [];
+  return [
+    ...predictRefusals(base, head, resources),
+    ...settings,
+    ...pool,
+    ...waiting,
+    ...statics,
+    ...byHand,
+    ...warnings,
+  ];
 }

@@ -31,6 +31,7 @@ const WORDS: Readonly<Record<Kind, Words>> = {
     noun: ({ name }, of) => `the ${name === SYSTEM_DISK ? "system" : "data"} disk ${name} of ${of}`,
     about: ["GiB", "datastore"],
   },
+  ha: { noun: ({ name }) => `Proxmox HA for ${name}` },
   iso: { noun: ({ name }) => `the boot ISO ${name}` },
   zone: { group: "DNS", noun: ({ name }) => `the DNS zone ${name}` },
   record: { group: "DNS", noun: ({ name }, of) => `the DNS record ${name}.${of}`, about: ["address"] },

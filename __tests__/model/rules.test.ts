@@ -19,6 +19,24 @@ const W0 = "workers.nodes.worker-0";
 const ONE_MASTER = { "controlPlane.nodes": { solo: "192.168.50.11" } };
 const EXTERNAL = { dns: "external", dhcp: "external", loadBalancer: "external" };
 
+const on = (proxmoxNode: string, last: number) => ({ ip: `192.168.50.${last}`, proxmoxNode });
+const SPREAD = { "controlPlane.nodes.master-1": on("pve2", 12), "controlPlane.nodes.master-2": on("pve3", 13) };
+
+rules("Proxmox", [
+  [{ "proxmox.caFile": "ca.pem", "proxmox.insecure": true }, "trust-conflict proxmox.insecure"],
+  [{ "proxmox.pool": "prod/okd", "proxmox.ha": "yes" }],
+  [{ "proxmox.pool": "my pool" }, "identifier proxmox.pool"],
+  [{ ...SPREAD, [W0]: on("pve2", 21) }],
+  [SPREAD, "one-host-routers? workers.nodes.worker-1.proxmoxNode"],
+  [{ ...SPREAD, [W0]: METAL }],
+  [{ [W0]: on("pve2", 21) }, "one-host-majority? controlPlane.nodes.master-2.proxmoxNode"],
+  [
+    { ...SPREAD, "controlPlane.nodes.master-2": on("pve2", 13), [W0]: on("pve2", 21) },
+    "one-host-majority? controlPlane.nodes.master-2.proxmoxNode",
+  ],
+  [{ ...ONE_MASTER, [W0]: on("pve2", 21) }],
+]);
+
 const CLAIMS = {
   "network.apiVip": "network.apiVip",
   "network.ingressVip": "network.ingressVip",

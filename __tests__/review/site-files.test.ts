@@ -29,6 +29,7 @@ test.each<[string, Edit]>([
     "destructive: replaces master-1, one of three etcd members, with an empty machine: address 192.168.50.12 → 192.168.50.19",
     (site) => (site.controlPlane.nodes["master-1"] = "192.168.50.19"),
   ],
+  ["disruptive: changes the VM of worker-0: pciDevices none → a4000", worker({ pciDevices: ["a4000"] })],
   ["disruptive: resizes worker-0: cores 4 → 8", worker({ cores: 8 })],
   ["low: changes the system disk scsi0 of worker-0: GiB 120 → 200", worker({ diskGiB: 200 })],
   [
@@ -197,4 +198,17 @@ describe("the diagram", () => {
       "master-2 replaced",
     ]);
   });
+});
+
+test("a resource pool and HA are of low risk, and a pool that leaves the file keeps its VMs", () => {
+  const pooled = edited(sample(), (site) => Object.assign(site.proxmox, { pool: "okd", ha: true }));
+  const joined = between(sample(), pooled);
+  expect(joined.risk).toBe("low");
+  expect(lines(joined)).toEqual(
+    expect.arrayContaining([
+      "low: changes the VM of master-0: resource pool none → okd",
+      "low: adds Proxmox HA for master-0.prod02.okd.core.eu-north.local",
+    ]),
+  );
+  expect(between(pooled, sample()).notes).toEqual([expect.stringContaining("stay in their resource pool")]);
 });

@@ -2,6 +2,7 @@
 import * as hosting from "../../systems/boot-host/attributes";
 import * as install from "../../systems/okd/attributes";
 import * as opnsense from "../../systems/opnsense/attributes";
+import * as proxmox from "../../systems/proxmox/attributes";
 import { siteResourceClass } from "./site-resource";
 
 /** `okdsite_admission`: precedes a node's machine. It lets the machine boot, and deletes its Node once it is gone. */
@@ -48,3 +49,6 @@ export class TfSshKey extends siteResourceClass(hosting.sshKey) {}
 
 /** `okdsite_virtual_ip`: an IP alias on OPNsense. */
 export class TfVirtualIp extends siteResourceClass(opnsense.virtualIp) {}
+
+/** `okdsite_vm_ha`: a VM's entry in Proxmox HA. */
+export class TfVmHa extends siteResourceClass(proxmox.vmHa) {}

@@ -11,6 +11,12 @@ import type { IProvider } from "./resource";
 export interface ProxmoxAccess {
   /** Its address, such as `https://pve.example.com:8006`. @default - $PROXMOX_VE_ENDPOINT */
   readonly endpoint?: string;
+  /**
+   * A PEM file with the authority that signed Proxmox's certificate. bpg/proxmox has no such setting, so a deploy by
+   * cdktf's own command also needs the file's path in SSL_CERT_FILE.
+   * @default - the system's authorities
+   */
+  readonly caFile?: string;
   /** Skips verification of Proxmox's certificate. @default false */
   readonly insecure?: boolean;
   /** A bpg/proxmox provider that the stack already has. @default - one is made from `endpoint` */
@@ -50,7 +56,12 @@ function findUsersProvider(scope: Construct, { provider, endpoint, insecure }: P
 /** Where the bundled provider finds the same Proxmox. Generated bindings show their settings as properties. */
 export function resolveProxmoxAccess(scope: Construct, access: ProxmoxAccess): ProxmoxAccess {
   const own: (IProvider & Pick<ProxmoxAccess, "endpoint" | "insecure">) | undefined = findUsersProvider(scope, access);
-  return { endpoint: access.endpoint ?? own?.endpoint, insecure: access.insecure || own?.insecure, provider: own };
+  return {
+    ...access,
+    endpoint: access.endpoint ?? own?.endpoint,
+    insecure: access.insecure || own?.insecure,
+    provider: own,
+  };
 }
 
 /** A new provider is named after its endpoint, so that a removed VM is never looked for on another Proxmox. */

@@ -22,6 +22,7 @@ export class SiteProvider extends TerraformProvider {
   }
 
   private readonly sections = new Map<Section, Map<string, () => unknown>>();
+  private readonly proxmoxCaFiles = new Map<string, string>();
 
   private constructor(stack: TerraformStack) {
     super(stack, ID, {
@@ -42,14 +43,16 @@ export class SiteProvider extends TerraformProvider {
   }
 
   proxmox(access: ProxmoxAccess, scope: Construct): string {
-    const { endpoint, insecure, provider } = resolveProxmoxAccess(scope, access);
+    const { endpoint, caFile, insecure, provider } = resolveProxmoxAccess(scope, access);
     const isNamed = endpoint !== undefined && URL.canParse(endpoint) && !endpoint.includes("${");
     const key = isNamed
       ? new URL(endpoint).host
       : (endpoint ?? provider)
         ? sha256(scope.node.path).slice(0, 8)
         : "default";
-    return this.configure("proxmox", key, () => ({ endpoint, insecure }));
+    // One construct that names the authority is enough for all that reach the same Proxmox.
+    if (caFile !== undefined) this.proxmoxCaFiles.set(key, caFile);
+    return this.configure("proxmox", key, () => ({ endpoint, ca_file: this.proxmoxCaFiles.get(key), insecure }));
   }
 
   /** What `synthesizeAttributes` returns gets its keys rewritten in snake case, and these keys are names. */

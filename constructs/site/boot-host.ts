@@ -5,9 +5,11 @@ import type { CreatedHost, ExistingHost } from "../ignition-host";
 import type { IProvider } from "../l1/resource";
 
 export function derivePlacement({ site }: Topology, vm: Vm, provider?: IProvider): VmPlacement {
-  const { endpoint, insecure, bridge = "", vlan } = site.proxmox ?? {};
+  const { endpoint, caFile, insecure, pool, ha, bridge = "", vlan } = site.proxmox ?? {};
   return {
-    proxmox: { endpoint, insecure, provider },
+    proxmox: { endpoint, caFile, insecure, provider },
+    pool,
+    ha,
     proxmoxNode: vm.proxmoxNode,
     vmId: vm.id,
     datastore: vm.datastore,

@@ -171,7 +171,7 @@ export class OkdSite extends Construct implements ICluster {
     if (this.nodesByName.has(cleanName(name)))
       throw constructError(this, `the site already has a node named ${name}.`, "Pick another name.");
     const validateWith = (others: Record<string, NodeProps>): Topology =>
-      this.validator.validate(this.withWorkers(this.written, { ...others, [name]: settings })).topology;
+      this.validator.validate(this.withWorkers(this.written, { ...others, [name]: settings }), false).topology;
     // One other worker is enough for the rules that count them.
     const topology = validateWith(this.roster.nodes(1));
     const [node] = topology.workers.filter((worker) => worker.name === cleanName(name));

@@ -19,14 +19,16 @@ export class SiteValidator {
 
   constructor(private readonly site: Construct) {}
 
-  validate(props: SiteProps): ValidSite {
+  /** With `hasAllWorkers` false, the props list only some of the site's workers. */
+  validate(props: SiteProps, hasAllWorkers = true): ValidSite {
     const { plain, restore, misplaced } = withoutTokens(props);
     const tokens = misplaced.map((path) =>
       error("token", path, "is a token, and other values are derived from it at synthesis.", "Give a plain value."),
     );
     const { topology, findings }: Checked = tokens.length > 0 ? { findings: tokens } : checkSite(plain);
     if (!topology) throw new InvalidSite(this.site.node.path, findings, this.site.node.path);
-    for (const text of findings.map(describe).filter((each) => !this.warned.has(each))) {
+    const sure = findings.filter(({ rule }) => hasAllWorkers || rule !== "one-host-routers");
+    for (const text of sure.map(describe).filter((each) => !this.warned.has(each))) {
       this.warned.add(text);
       Annotations.of(this.site).addWarning(text);
     }

@@ -1,13 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Caller } from "./access";
 import { ApiError } from "./errors";
+import { haRoutes } from "./ha";
 import { findVolume, type Host, storageOf } from "./host";
 import { asParameters, readRequest, sendData, sendError } from "./http";
+import { mappingRoutes } from "./mappings";
 import type { Properties } from "./property-string";
 import { type ApiRequest, dispatch } from "./router";
 import { clusterRoutes } from "./routes/cluster";
 import { migrateRoutes } from "./routes/migrate";
 import { nodeRoutes } from "./routes/nodes";
+import { poolRoutes } from "./routes/pools";
 import { qemuRoutes } from "./routes/qemu";
 import { storageRoutes } from "./routes/storage";
 import { World } from "./world";
@@ -18,7 +21,16 @@ export { qcow2Image } from "./qcow2";
 export type { CloudInit, Nic, Vm } from "./vm";
 export type { ProxmoxProps } from "./world";
 
-const ROUTES = [...clusterRoutes, ...migrateRoutes, ...nodeRoutes, ...qemuRoutes, ...storageRoutes];
+const ROUTES = [
+  ...clusterRoutes,
+  ...migrateRoutes,
+  ...nodeRoutes,
+  ...qemuRoutes,
+  ...storageRoutes,
+  ...poolRoutes,
+  ...mappingRoutes,
+  ...haRoutes,
+];
 
 export interface Snapshot {
   readonly vms: Record<number, { host: string; running: boolean; config: Properties }>;

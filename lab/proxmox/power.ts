@@ -1,8 +1,11 @@
 import { applyPending } from "./configure";
 import { ApiError } from "./errors";
 import { CPU_TYPE_FLAGS, findVolume, type Host } from "./host";
+import { requireDevices } from "./mappings";
 import type { Call } from "./router";
 import type { Vm } from "./vm";
+
+type Place = Pick<Call, "host" | "world">;
 
 /** What QEMU prints before it gives up. */
 export function qemuComplaint(host: Host, vm: Vm): string | undefined {
@@ -14,7 +17,7 @@ export function qemuComplaint(host: Host, vm: Vm): string | undefined {
   return undefined;
 }
 
-export function start({ host, world }: Call, vm: Vm, log: (line: string) => void): void {
+export function start({ host, world }: Place, vm: Vm, log: (line: string) => void): void {
   if (vm.config.lock) throw new ApiError(`VM is locked (${vm.config.lock})`);
   if (vm.running) throw new ApiError(`VM ${vm.id} already running`);
   applyPending(host, vm);
@@ -31,6 +34,7 @@ export function start({ host, world }: Call, vm: Vm, log: (line: string) => void
     }
   }
   if (vm.firmware === "uefi" && !vm.config.efidisk0) log("WARN: no efidisk configured! Using temporary efivars disk.");
+  requireDevices(world, vm);
   const complaint = qemuComplaint(host, vm);
   if (complaint) {
     log(complaint);
@@ -42,7 +46,7 @@ export function start({ host, world }: Call, vm: Vm, log: (line: string) => void
   world.emit("start", vm);
 }
 
-export function stop({ host, world }: Call, vm: Vm): void {
+export function stop({ host, world }: Place, vm: Vm): void {
   if (!vm.running) return;
   vm.running = false;
   applyPending(host, vm);

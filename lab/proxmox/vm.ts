@@ -33,6 +33,7 @@ export class Vm {
   startedAt = 0;
   /** Of the QEMU process, so each start has another. */
   pid = 1000;
+  pool?: string;
   config: Properties = {};
   /** Changes that wait for the next start. An undefined value is a deletion. */
   readonly pending = new Map<string, string | undefined>();

@@ -1,6 +1,8 @@
 import { EventEmitter } from "node:events";
 import type { Clock } from "../clock";
 import { type Acl, SITE_PRIVILEGES } from "./access";
+import type { HaEntry } from "./ha";
+import type { MappedDevice } from "./mappings";
 import { createHosts, type Host } from "./host";
 import { Samples } from "./samples";
 import type { Task } from "./tasks";
@@ -22,7 +24,7 @@ export interface ProxmoxProps {
 export class World extends EventEmitter<Record<"start" | "stop" | "destroy", [Vm]>> {
   token: string;
   version = "9.1.1";
-  /** Every resource mapping exists and is open to the token, so that passthrough can be rehearsed. */
+  /** Every resource mapping is open to the token, so that passthrough can be rehearsed. */
   privileges: Acl = { "/": [...SITE_PRIVILEGES], "/mapping": ["Mapping.Use"] };
   download: ProxmoxProps["download"];
   /** How long a download task says that it took. Nobody really waits. */
@@ -30,6 +32,10 @@ export class World extends EventEmitter<Record<"start" | "stop" | "destroy", [Vm
   readonly clock: Clock;
   readonly hosts: Map<string, Host>;
   readonly vms = new Map<number, Vm>();
+  readonly pools = new Set<string>();
+  readonly mappings = new Map<string, MappedDevice[]>();
+  /** By VM id. */
+  readonly ha = new Map<number, HaEntry>();
   readonly tasks = new Map<string, Task>();
   readonly samples: Samples;
 

@@ -1,5 +1,6 @@
 /** A Proxmox cluster that fits the sites. */
-import { type Topology, listMachines } from "../../model/topology";
+import { groupBy } from "../../model/review/values";
+import { type Topology, type Vm, listMachines } from "../../model/topology";
 import type { Host, Proxmox, Storage } from "../proxmox";
 import { createHosts, isShared } from "../proxmox/host";
 
@@ -42,6 +43,29 @@ export class Hypervisor {
         if ((isShared(storage) || isOn(name, id)) && this.isNew(`${name} storage ${id}`))
           host.storages.set(id, this.shared.get(id) ?? storage);
       }
+    }
+    this.providePools(settings);
+    this.provideDevices(vms);
+  }
+
+  /** The token gets the privileges that the manual names for a pool and for HA. */
+  private providePools(settings: readonly { pool?: string; ha: boolean }[]): void {
+    const { pools, privileges } = this.proxmox;
+    for (const { pool, ha } of settings) {
+      if (ha && this.isNew("HA")) privileges["/"] = [...(privileges["/"] ?? []), "Sys.Console"];
+      if (pool === undefined || !this.isNew(`pool ${pool}`)) continue;
+      pools.add(pool);
+      privileges[`/pool/${pool}`] = ["Pool.Allocate", "Pool.Audit"];
+    }
+  }
+
+  private provideDevices(vms: readonly Vm[]): void {
+    const wanted = vms.flatMap(({ proxmoxNode, pciDevices }) =>
+      pciDevices.map((name) => ({ host: proxmoxNode, name })),
+    );
+    for (const [key, alike] of groupBy(wanted, ({ host, name }) => `${host} device ${name}`)) {
+      for (const { host, name } of alike.filter((_, count) => this.isNew(`${key} ${count}`)))
+        this.proxmox.mappings.set(name, [...(this.proxmox.mappings.get(name) ?? []), { host }]);
     }
   }
 

@@ -4,7 +4,7 @@ import { show } from "./values";
 
 export type Kind =
   | ("cluster" | "wait" | "checks")
-  | ("node" | "machine" | "vm" | "disk" | "iso")
+  | ("node" | "machine" | "vm" | "disk" | "iso" | "ha")
   | ("zone" | "record" | "subnet" | "lease" | "rules" | "rule")
   | ("vip" | "balancer" | "pool" | "member" | "listener")
   | ("host" | "key" | "image" | "files" | "file");

@@ -84,7 +84,9 @@ export const OFFLINE_RULES = {
 
   // Services
   "gui-on-443": overridable("OPNsense's web GUI is on a port that the load balancer needs."),
-  "trust-conflict": error("`opnsense.insecure` is set beside a `caFile` or a `fingerprint`."),
+  "trust-conflict": error("`insecure` is set beside a `caFile` or a `fingerprint`."),
+  "one-host-majority": warning("The site has several Proxmox hosts, and one of them runs most of the control plane."),
+  "one-host-routers": warning("The site has several Proxmox hosts, and one of them runs every node with a router."),
   "boot-host": error("`bootHost` describes neither a host to create nor an existing server, or both."),
   "tftp-needed": either("A UEFI VM has no TFTP server to load iPXE from. For a physical machine it is a warning."),
 

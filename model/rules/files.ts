@@ -83,12 +83,14 @@ export function trustBundleRules(text: string, path = "trustBundleFile"): Findin
 }
 
 /** Unlike a trust bundle, this file may hold just the server's own, self-signed certificate. */
-export function caFileRules(text: string): Finding[] {
-  const fix = "Export the certificate in PEM form under System: Trust, or give opnsense.fingerprint instead.";
+export function caFileRules(text: string, path = "opnsense.caFile"): Finding[] {
+  const fix = path.startsWith("proxmox")
+    ? "Copy /etc/pve/pve-root-ca.pem from a Proxmox host."
+    : `Export the certificate in PEM form under System: Trust, or give ${path.replace("caFile", "fingerprint")} instead.`;
   try {
     if (parseCertificates(text).length > 0) return [];
   } catch {
-    return [error("trust-bundle", "opnsense.caFile", "holds a damaged certificate.", fix)];
+    return [error("trust-bundle", path, "holds a damaged certificate.", fix)];
   }
-  return [error("trust-bundle", "opnsense.caFile", "holds no certificate.", fix)];
+  return [error("trust-bundle", path, "holds no certificate.", fix)];
 }

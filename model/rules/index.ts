@@ -9,6 +9,7 @@ import { LIVE_RULES } from "./live-catalog";
 import { networkRules } from "./networks";
 import { nodeRules } from "./nodes";
 import { overrideRules } from "./overrides";
+import { proxmoxRules } from "./proxmox";
 import { releaseRules } from "./release";
 import { serviceRules } from "./services";
 
@@ -33,6 +34,7 @@ export function applyRules(topology: Topology): Finding[] {
     networkRules,
     nodeRules,
     serviceRules,
+    proxmoxRules,
     releaseRules,
     installRules,
     overrideRules,

@@ -26,6 +26,13 @@ export const PROXMOX_RULES = {
   "no-images-content": error("`proxmox.datastore` does not take VM disks."),
   "no-import-content": error("`proxmox.imageDatastore` does not take the boot host's image."),
   "no-iso-content": error("`proxmox.imageDatastore` does not take boot ISOs."),
+  "missing-pool": error("The resource pool `proxmox.pool` does not exist."),
+  "missing-pci-device": error("A resource mapping does not exist, or has no working device on the host of its VM."),
+  "pci-device-taken": error("More VMs on a host want a mapping's devices than the host has."),
+  "ha-cannot-move": warning("`proxmox.ha` is set, and a VM stays out of HA because no other host could run it."),
+  "ha-without-quorum": warning(
+    "`proxmox.ha` is set on two hosts, of which the survivor of a failure would reset itself.",
+  ),
   "no-kvm": error("A host has no hardware virtualization."),
   "old-cpu": error("A host's physical CPU is below the x86-64 level that the release needs."),
   "too-few-cpus": error("A VM has more cores than its host, so Proxmox would not start it."),

@@ -42,7 +42,8 @@ const COMMENTS: Readonly<Record<string, string>> = {
   manageCluster: "A deploy restarts and upgrades the running cluster, one node at a time, when this file asks for it.",
   sshKey: "Your public key, for the user core on every node.",
   network: "The machine network. Every address here must be free, and outside the DHCP pool.",
-  proxmox: "The token comes from PROXMOX_VE_API_TOKEN. With Proxmox's own certificate, add insecure: true.",
+  proxmox:
+    "The token comes from PROXMOX_VE_API_TOKEN. With Proxmox's own certificate, copy its /etc/pve/pve-root-ca.pem here and add caFile: pve-root-ca.pem.",
   opnsense:
     "The key comes from OPNSENSE_API_KEY and OPNSENSE_API_SECRET. The web GUI must leave ports 80 and 443 free.\n With a self-signed certificate, `okd-site doctor` prints the fingerprint to add.",
   dhcp: "dnsmasq or kea, whichever serves the network on OPNsense. Else external, or none for static addresses.",

@@ -28,7 +28,7 @@ const KEYS: readonly (readonly [pattern: string, key: TokenKey])[] = [
   [String.raw`bootIso\.sha256|bootHost\.(imageUrl|imageSha512)`, { misleads: "network" }],
   [String.raw`bootHost\.(sshKeyFile|hostKey)`, { misleads: "boot" }],
   [String.raw`bootHost\.root`, { standIn: "/token", misleads: "boot" }],
-  [String.raw`proxmox\.(endpoint|vlan|cpuType)`, { misleads: "proxmox" }],
+  [String.raw`proxmox\.(endpoint|vlan|cpuType|pool)`, { misleads: "proxmox" }],
   [String.raw`proxmox\.(node|datastore|imageDatastore|bridge)`, { standIn: "token", misleads: "proxmox" }],
   [String.raw`(${NODE}|${POOL})\.(cores|memoryMiB|diskGiB)`, { misleads: "proxmox" }],
   [String.raw`(${NODE}|${POOL})\.datastore`, { standIn: "token", misleads: "proxmox" }],

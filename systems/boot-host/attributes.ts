@@ -30,6 +30,8 @@ export const hardwareAttributes = {
   numa: optional(bool),
   /** Passed-through devices use these slots, such as hostpci0. */
   pci_slots: optional(list(string)),
+  /** These are the resource mappings of those devices that have one. */
+  pci_mappings: optional(list(string)),
 };
 
 /** These attributes locate a VM, whether or not the state knows of it. */

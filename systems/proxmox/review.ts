@@ -1,11 +1,17 @@
 /** This module tells the review what the resources on Proxmox stand for, in the operator's words. */
 import { type Json } from "../../model/json";
 import { type Draft, type Readers, entries, labelledPart, part } from "../../model/review/part";
+import { vmHa } from "./attributes";
 
 export const VM_TYPE = "proxmox_virtual_environment_vm";
 export const DOWNLOAD_TYPE = "proxmox_download_file";
 
 function vm(values: Json): Draft[] {
+  const devices = entries(values.hostpci).map(([, device]) => device);
+  // A device with settings that only an override gives is compared as a whole.
+  const isMapped = devices.every(
+    ({ mapping, pcie, rombar, mdev, xvga }) => mapping && pcie && rombar && !mdev && !xvga,
+  );
   const machine = part(
     "vm",
     values.name,
@@ -22,14 +28,17 @@ function vm(values: Json): Draft[] {
       MAC: "network_device.0.mac_address",
       "link down": "network_device.0.disconnected",
       running: "started",
+      "resource pool": "pool_id",
     },
-    ["id", "disk"],
+    ["id", "disk", ...(isMapped ? ["hostpci"] : [])],
   );
   const { VLAN, MAC, firmware } = machine.facts;
   const facts = {
     ...machine.facts,
     // Proxmox writes 0 for no VLAN tag and a MAC in upper case, so both are put into the site's form.
     VLAN: VLAN === 0 ? undefined : VLAN,
+    "resource pool": machine.facts["resource pool"] || undefined,
+    pciDevices: devices.flatMap(({ mapping }) => mapping || []).join(", ") || undefined,
     "link down": machine.facts["link down"] || undefined,
     MAC: typeof MAC === "string" ? MAC.toLowerCase() : MAC,
     firmware: firmware === "ovmf" ? "uefi" : firmware === "seabios" ? "bios" : firmware,
@@ -42,6 +51,7 @@ function vm(values: Json): Draft[] {
 
 export const proxmoxReaders: Readers = {
   [VM_TYPE]: vm,
+  [vmHa.type]: (v) => [labelledPart("ha", v.name, v, { "under HA": "managed" })],
   [DOWNLOAD_TYPE]: (v) => [
     labelledPart("image", v.file_name, v, { "image URL": "url", checksum: "checksum", datastore: "datastore_id" }),
   ],

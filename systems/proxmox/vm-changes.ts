@@ -62,8 +62,14 @@ function listDisks(config: VmConfig, wanted: Hardware): Disk[] {
 
 const listSlots = (slots: readonly string[]): string => slots.toSorted().join(" and ") || "none";
 
+const listPciSlots = (config: VmConfig): string[] => Object.keys(config).filter((key) => /^hostpci\d+$/.test(key));
+
+export const listPciMappings = (config: VmConfig): string[] =>
+  listPciSlots(config).flatMap((slot) => member(config[slot], "mapping") ?? []);
+
 /** Lists the changes that a running VM takes only at its next start. */
 function coldChanges(config: VmConfig, wanted: Hardware): string[] {
+  const slots = listPciSlots(config);
   const pairs = {
     cores: [config.cores ?? 1, wanted.cores],
     sockets: [config.sockets ?? 1, wanted.sockets ?? 1],
@@ -72,10 +78,9 @@ function coldChanges(config: VmConfig, wanted: Hardware): string[] {
     memoryMiB: [member(config.memory, "current", true) ?? 512, wanted.memory_mib],
     firmware: [config.bios === "ovmf" ? "uefi" : "bios", wanted.firmware],
     "boot order": [member(config.boot, "order") ?? "", wanted.boot_order.join(";")],
-    "PCI devices": [
-      listSlots(Object.keys(config).filter((key) => /^hostpci\d+$/.test(key))),
-      listSlots(wanted.pci_slots ?? []),
-    ],
+    ...(listSlots(slots) === listSlots(wanted.pci_slots ?? [])
+      ? { pciDevices: [listSlots(listPciMappings(config)), listSlots(wanted.pci_mappings ?? [])] }
+      : { "PCI devices": [listSlots(slots), listSlots(wanted.pci_slots ?? [])] }),
   };
   return Object.entries(pairs)
     .filter(([, [now, next]]) => String(now) !== String(next))

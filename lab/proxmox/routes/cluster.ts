@@ -79,7 +79,6 @@ export const clusterRoutes: Route[] = [
   })),
   route("GET /access/permissions", { "path?": anything }, permissions),
   route("GET /nodes", {}, nodes),
-  route("GET /pools", { "poolid?": anything }, () => []),
   route("GET /cluster/resources", { "type?": oneOf("vm", "storage", "node", "sdn") }, resources),
   route("GET /cluster/nextid", { "vmid?": integer(100, 999_999_999) }, nextId),
 ];

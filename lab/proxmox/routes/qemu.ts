@@ -3,6 +3,7 @@ import { changeConfig, checkOptions, createConfig } from "../configure";
 import { checkDrive, freeDisks, moveDrive } from "../drives";
 import { ApiError } from "../errors";
 import { anything, boolean, integer, matching } from "../formats";
+import { isUnderHa, requestState } from "../ha";
 import { findVolume, storageIdOf } from "../host";
 import { OPTION_SHAPE, OPTIONS } from "../options";
 import { start, stop } from "../power";
@@ -11,6 +12,7 @@ import { type Call, type Route, route } from "../router";
 import { summarize } from "../samples";
 import type { Work } from "../tasks";
 import { Vm, isCloudInitVolume } from "../vm";
+import { requirePool } from "./pools";
 
 const VM = "/nodes/{node}/qemu/{vmid}";
 const CHANGE = { ...OPTION_SHAPE, "delete?": anything, "revert?": anything, "digest?": anything };
@@ -38,7 +40,8 @@ function create(call: Call): string {
   const { vmid, start: startAfter, pool, ...options } = call.parameters;
   const { world, host } = call;
   const vm = new Vm(Number(vmid), host);
-  if (pool !== undefined) throw new ApiError(`pool '${pool}' does not exist`);
+  if (pool !== undefined) requirePool(call, pool);
+  vm.pool = pool;
   if (!call.caller.may(`/vms/${vm.id}`, "VM.Allocate")) throw new ApiError("Permission check failed", 403);
   if (startAfter === "1") call.caller.require(`/vms/${vm.id}`, "VM.PowerMgmt");
   checkOptions(call, vm.id, options);
@@ -116,10 +119,13 @@ function moveDisk(call: Call): string {
 function destroy(call: Call): string {
   const vm = vmOf(call, "VM.Allocate");
   if (vm.config.protection === "1") throw new ApiError(`can't remove VM ${vm.id} - protection mode enabled`);
+  if (call.world.ha.has(vm.id) && call.parameters.purge !== "1")
+    throw new ApiError(`unable to remove VM ${vm.id} - used in HA resources and purge parameter not set.`);
   if (vm.running) throw new ApiError(`VM ${vm.id} is running - destroy failed`);
   return call.fork("qmdestroy", vm.id, () => {
     freeDisks(call.host, vm, call.parameters["destroy-unreferenced-disks"] === "1");
     call.world.vms.delete(vm.id);
+    call.world.ha.delete(vm.id);
     call.world.emit("destroy", vm);
   });
 }
@@ -128,6 +134,10 @@ function power(action: string, work: (call: Call, vm: Vm, log: Parameters<Work>[
   return route(`POST ${VM}/status/${action}`, POWER, (call) => {
     const vm = vmOf(call, "VM.PowerMgmt");
     if (work === restart && !vm.running) throw new ApiError(`VM ${vm.id} not running`);
+    if (work !== restart && isUnderHa(call.world, vm)) {
+      const state = work === start ? "started" : "stopped";
+      return call.fork(work === start ? "hastart" : "hastop", vm.id, () => requestState(call.world, vm, state));
+    }
     return call.fork(`qm${action}`, vm.id, (log) => work(call, vm, log));
   });
 }
@@ -160,7 +170,8 @@ export const qemuRoutes: Route[] = [
     const vm = vmOf(call, "VM.Audit");
     const summary = summarize(vm, call.world.clock);
     const pid = vm.running ? vm.pid : undefined;
-    return { ...labelsOf(vm), ...summary, pid, qmpstatus: summary.status, cpus: vm.vcpus, ha: { managed: 0 } };
+    const ha = { managed: Number(isUnderHa(call.world, vm)) };
+    return { ...labelsOf(vm), ...summary, pid, qmpstatus: summary.status, cpus: vm.vcpus, ha };
   }),
   route(`GET ${VM}/agent/{command}`, {}, (call) => {
     vmOf(call, "VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted");

@@ -18,7 +18,7 @@ const numbers = (names: string): Attributes => each(number, names);
 const flags = (names: string): Attributes => each(bool, names);
 
 export const EXTRA_ATTRIBUTES: Attributes = {
-  ...strings("hook_script_file_id hotplug keyboard_layout kvm_arguments pool_id"),
+  ...strings("hook_script_file_id hotplug keyboard_layout kvm_arguments"),
   ...flags("acpi delete_unreferenced_disks_on_destroy protection purge_on_destroy reboot tablet_device template"),
   ...numbers("timeout_clone timeout_create timeout_migrate timeout_move_disk timeout_reboot"),
   ...numbers("timeout_shutdown_vm timeout_start_vm timeout_stop_vm"),

@@ -21,6 +21,7 @@ export const attributes = {
   node_name: required(string),
   migrate: optional(bool),
   vm_id: either(number, { replaces: true }),
+  pool_id: either(string),
   name: optional(string),
   description: optional(string),
   tags: optional(list(string)),

@@ -1,10 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
+import { requestTimeoutMs } from "../../../net/http";
+import { pollOften } from "../../../net/retry";
 import { type Context, isKnown, type Resource, type Syntax, Unfinished } from "../../../provider/protocol/types";
 import { isDrive } from "../options";
 import { parseDrive, printDrive, type Properties } from "../property-string";
 import type { Api } from "./api";
 import { findUnsimulated } from "./extra-options";
 import { EXTRA_ATTRIBUTES, findMembers, mergeAttributes } from "./extra-schema";
+import { findPool, moveToPool } from "./pool";
 import { optionsOf, stateOf } from "./vm-options";
 import { attributes, DEFAULTS, type VmState } from "./vm-schema";
 
@@ -41,7 +44,11 @@ async function isRunning(api: Api, vm: VmState): Promise<boolean> {
 }
 
 async function setPower(api: Api, vm: VmState, on: boolean): Promise<void> {
-  if ((await isRunning(api, vm)) !== on) await api.task("POST", `${pathOf(vm)}/status/${on ? "start" : "stop"}`);
+  if ((await isRunning(api, vm)) === on) return;
+  await api.task("POST", `${pathOf(vm)}/status/${on ? "start" : "stop"}`);
+  // Under HA the task only files a request.
+  if (!(await pollOften(async () => (await isRunning(api, vm)) === on || undefined, requestTimeoutMs())))
+    throw new Error(`timeout while waiting for VM "${vm.vm_id}" to enter the state "${on ? "running" : "stopped"}"`);
 }
 
 async function resize(api: Api, vm: VmState, disks: VmState["disk"]): Promise<void> {
@@ -106,6 +113,7 @@ async function update(planned: VmState, before: VmState, context: Context<Api>):
       "with-local-disks": "1",
     });
   const prior = { ...before, node_name: planned.node_name };
+  await moveToPool(api, prior.vm_id, prior.pool_id, planned.pool_id);
   // The real provider answers a removed cdrom block by attaching the host's own drive, which needs Sys.Console.
   const hostDrive = prior.cdrom.length > planned.cdrom.length ? [{ ...DEFAULTS.cdrom, file_id: null }] : [];
   const wanted = { ...planned, cdrom: [...planned.cdrom, ...hostDrive] };
@@ -187,6 +195,8 @@ export const virtualMachine: Resource<typeof attributes, Api> = {
   plan({ prior, planned, config, replace }) {
     fillDefaults(planned, config, DEFAULTS);
     if (prior && prior.node_name !== planned.node_name && planned.migrate !== true) replace.add("node_name");
+    // The real provider never plans to take a VM out of its pool.
+    planned.pool_id = (config.pool_id as string | null) ?? prior?.pool_id ?? "";
     const [before, after] = [prior?.efi_disk[0], Array.isArray(planned.efi_disk) ? planned.efi_disk[0] : undefined];
     if (before && typeof after === "object" && before.type !== after.type) replace.add("efi_disk");
   },
@@ -196,7 +206,11 @@ export const virtualMachine: Resource<typeof attributes, Api> = {
     const node = listed.find(({ vmid }) => vmid === prior.vm_id)?.node;
     if (!node) return null;
     const vm = { ...prior, node_name: node };
-    return { ...stateOf(await readConfig(api, vm), vm), started: await isRunning(api, vm) };
+    return {
+      ...stateOf(await readConfig(api, vm), vm),
+      pool_id: await findPool(api, vm.vm_id),
+      started: await isRunning(api, vm),
+    };
   },
 
   async create(planned, { provider: api }) {
@@ -208,7 +222,11 @@ export const virtualMachine: Resource<typeof attributes, Api> = {
         (device) => device ?? [],
       );
     }
-    await api.task("POST", `/nodes/${vm.node_name}/qemu`, { ...optionsOf(vm), vmid: id });
+    await api.task("POST", `/nodes/${vm.node_name}/qemu`, {
+      ...optionsOf(vm),
+      vmid: id,
+      pool: vm.pool_id || undefined,
+    });
     try {
       await resize(
         api,

@@ -6,7 +6,10 @@ import type { PROXMOX_RULES } from "../../../../model/rules/live-catalog";
 import { listMachines } from "../../../../model/topology";
 import { AccessError } from "../../../../net/credentials";
 import { type Guest, otherGuests } from "./guests";
+import { haCannotMove, haWithoutQuorum } from "./ha";
 import * as hosts from "./hosts";
+import { missingPciDevice, pciDeviceTaken } from "./pci";
+import { missingPool } from "./pool";
 import { missingPrivilege } from "./privileges";
 import { get, hostStates, isVirtual, login } from "./questions";
 import { contentCheck, fullDatastore, missingDatastore, slowDisk } from "./storage";
@@ -103,6 +106,11 @@ export const proxmoxChecks: Checks<typeof PROXMOX_RULES> = {
   "no-images-content": contentCheck("images", "Disk image"),
   "no-import-content": contentCheck("import", "Import", ({ bootVm }) => bootVm !== undefined),
   "no-iso-content": contentCheck("iso", "ISO image", ({ backends }) => !backends.dhcp),
+  "missing-pool": missingPool,
+  "missing-pci-device": missingPciDevice,
+  "pci-device-taken": pciDeviceTaken,
+  "ha-cannot-move": haCannotMove,
+  "ha-without-quorum": haWithoutQuorum,
   "no-kvm": hosts.noKvm,
   "old-cpu": hosts.oldCpu,
   "too-few-cpus": hosts.tooFewCpus,

@@ -21,7 +21,7 @@ export function bridgePath(survey: Survey): string {
 
 async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
   const { bootVm, backends } = survey.topology;
-  const { datastore, imageDatastore } = proxmoxSettings(survey);
+  const { datastore, imageDatastore, pool, ha } = proxmoxSettings(survey);
   const on = (path: string, ...privileges: string[]): Need[] => privileges.map((privilege) => ({ path, privilege }));
   const placed = await survey.ask(placements);
   const usesIsos = !backends.dhcp;
@@ -41,6 +41,11 @@ async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
         ]
       : []),
     ...on(bridgePath(survey), "SDN.Use"),
+    ...placed.flatMap(({ machines }) =>
+      machines.flatMap(({ vm }) => vm.pciDevices.flatMap((name) => on(`/mapping/pci/${name}`, "Mapping.Use"))),
+    ),
+    ...(pool ? on(`/pool/${pool}`, "Pool.Allocate", "Pool.Audit") : []),
+    ...(ha ? on("/", "Sys.Audit", "Sys.Console") : []),
     ...placed.map(({ host }) => ({
       path: `/nodes/${host}`,
       privilege: "Sys.Audit",

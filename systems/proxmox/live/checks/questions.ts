@@ -17,8 +17,7 @@ export function proxmoxSettings({ topology }: Survey): NonNullable<Site["proxmox
 
 /** Every other call waits for this one, so that a wrong token is tried once. */
 export async function login(survey: Survey): Promise<{ client: ProxmoxClient; version: string }> {
-  const { endpoint, insecure } = proxmoxSettings(survey);
-  const client = new ProxmoxClient({ endpoint, insecure, impatientMs: survey.callMs });
+  const client = new ProxmoxClient({ ...proxmoxSettings(survey), impatientMs: survey.callMs }, survey.props.projectDir);
   return { client, version: (await client.get<{ version: string }>("/version")).version };
 }
 

@@ -5,11 +5,13 @@ import { valueAt } from "../../../../model/json";
 import { AccessError, resolveEndpoint, explainFailure, fromEnvironment } from "../../../../net/credentials";
 import { type Call, HttpClient, type Reply, parseJsonBody } from "../../../../net/http";
 import { pollOften, retrying } from "../../../../net/retry";
+import { readNamedFile } from "../../../../project/local-files";
 import type { PendingOption } from "../../pending";
 import type { VmConfig } from "../../vm-changes";
 
 export interface ProxmoxSettings {
   readonly endpoint?: string | null;
+  readonly caFile?: string | null;
   readonly insecure?: boolean | null;
   /** With this time limit, every call is one short try. The checks use it. */
   readonly impatientMs?: number;
@@ -46,10 +48,14 @@ export class ProxmoxClient {
   readonly endpoint: URL;
   private readonly http: HttpClient;
 
-  constructor(private readonly settings: ProxmoxSettings) {
+  constructor(
+    private readonly settings: ProxmoxSettings,
+    projectDir = process.cwd(),
+  ) {
     this.endpoint = resolveEndpoint(settings.endpoint, "PROXMOX_VE_ENDPOINT", "proxmox.endpoint");
     const insecure = settings.insecure || /^(true|1)$/i.test(process.env.PROXMOX_VE_INSECURE ?? "");
-    this.http = new HttpClient(this.endpoint, { trust: { insecure } });
+    const ca = settings.caFile ? readNamedFile("proxmox.caFile", settings.caFile, projectDir) : undefined;
+    this.http = new HttpClient(this.endpoint, { trust: { ca, insecure } });
   }
 
   async get<T>(path: string, call: Call = {}): Promise<T> {
@@ -68,7 +74,7 @@ export class ProxmoxClient {
         : retrying(send, (each) => each.status >= 500 && !isMissing(each))
     ).catch((error: unknown) => {
       const remedy = (): string =>
-        "Add Proxmox's authority (/etc/pve/pve-root-ca.pem) to this machine's trust store and to NODE_EXTRA_CA_CERTS, or set proxmox.insecure.";
+        "Copy /etc/pve/pve-root-ca.pem from a Proxmox host, and set proxmox.caFile to the copy. The endpoint must use the host's own name or address, since its certificate names no other.";
       throw explainFailure(error, "Proxmox", this.endpoint, remedy);
     });
     const body = parseJsonBody(reply);
@@ -88,6 +94,10 @@ export class ProxmoxClient {
       summary,
       "Check proxmox.endpoint, and the host's task log.",
     );
+  }
+
+  send<T>(method: "POST" | "PUT", path: string, form: Readonly<Record<string, string>>): Promise<T> {
+    return this.get(path, { method, headers: FORM, body: Buffer.from(new URLSearchParams(form).toString()) });
   }
 
   vms(): Promise<VmSummary[]> {
@@ -125,7 +135,7 @@ export class ProxmoxClient {
 
   /**
    * Presses the power button and waits until the VM is off. Does nothing to a VM that is off.
-   * A guest that outlasts the limit is an error, unless `force` lets Proxmox cut its power then.
+   * A guest that outlasts the limit is an error, unless `force` lets Proxmox cut its power then. HA always does.
    */
   async shutDown(vm: VmSummary, { limitMs = SHUTDOWN_LIMIT_MS, force, signal }: Shutdown = {}): Promise<void> {
     const form = { timeout: String(Math.ceil(limitMs / 1000)), forceStop: force ? "1" : "0" };
@@ -148,8 +158,11 @@ export class ProxmoxClient {
       ([slot, drive]) => /^(ide|sata|scsi)\d+$/.test(slot) && String(drive).split(",")[0] === volumeId,
     );
     if (drives.length === 0) return;
-    const form = new URLSearchParams(Object.fromEntries(drives.map(([slot]) => [slot, "none,media=cdrom"])));
-    await this.get(`${vmPath(vm)}/config`, { method: "PUT", headers: FORM, body: Buffer.from(form.toString()) });
+    await this.send(
+      "PUT",
+      `${vmPath(vm)}/config`,
+      Object.fromEntries(drives.map(([slot]) => [slot, "none,media=cdrom"])),
+    );
   }
 
   async isoIds(node: string, datastore: string): Promise<string[]> {
@@ -193,9 +206,20 @@ export class ProxmoxClient {
     await this.awaitPowerTasks(vm, limitMs, signal);
     if (await isDone()) return;
     signal?.throwIfAborted();
-    const call = { method: "POST", headers: FORM, body: Buffer.from(new URLSearchParams(form).toString()) };
     try {
-      await this.finish(await this.get(`${vmPath(vm)}/status/${action}`, call), limitMs, signal);
+      const upid = await this.send<string>("POST", `${vmPath(vm)}/status/${action}`, form);
+      await this.finish(upid, limitMs, signal);
+      // For a VM under HA the task only files a request, which HA carries out some seconds later.
+      if (
+        !/:ha(start|stop):/.test(upid) ||
+        (await pollOften(async () => (await isDone()) || undefined, limitMs, signal))
+      )
+        return;
+      signal?.throwIfAborted();
+      throw new SiteError(
+        `Proxmox HA did not ${action === "start" ? "start" : "shut down"} VM ${vm.vmid} in ${Math.round(limitMs / 60_000)} minutes.`,
+        "See its state under Datacenter: HA.",
+      );
     } catch (error) {
       // The reply may have been lost, or the task of an interrupted run may have got there first.
       if (error instanceof AccessError && error.kind === "unreachable") await this.awaitPowerTasks(vm, limitMs, signal);
