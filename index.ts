@@ -28,6 +28,7 @@ export {
   type TfResourceOptions,
   type TfValues,
 } from "./constructs/l1/resource";
+export { keepSealed } from "./constructs/l1/sealed";
 export * from "./constructs/l1/terraform-data";
 export { Opnsense, type OpnsenseOptions, type OpnsenseProps } from "./constructs/opnsense";
 export * from "./constructs/site/okd-site";

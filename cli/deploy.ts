@@ -2,6 +2,9 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { runEngine } from "../project/engine";
+import { findResealing } from "../project/resealing";
+import { readSealedResources } from "../project/stacks";
+import { listDeclarations } from "../provider";
 import { type Plan, readPlan } from "../review/plan";
 import { type Report, buildReport } from "../review/report";
 import type { Engine } from "./engine";
@@ -24,12 +27,13 @@ export async function deployReviewed(
   engine: Engine,
   { approve, around = (apply) => apply() }: Approval,
 ): Promise<void> {
+  const resealing = findResealing(await readSealedResources(engine.stackDir), listDeclarations());
   const folder = mkdtempSync(join(tmpdir(), "okd-site-plan-"));
   const file = join(folder, "plan");
   try {
     const { hasChanges, hasDrift } = await engine.plan(file);
-    // Applying a plan without changes stores what its refresh found.
-    const isIdle = !hasChanges && !hasDrift;
+    // Applying a plan without changes stores what its refresh found, and the secrets under their new seal.
+    const isIdle = !hasChanges && !hasDrift && !resealing;
     const report = buildReport(isIdle ? EMPTY_PLAN : await readSavedPlan(engine.stackDir, file));
     console.log(`\n${formatReview(report)}`);
     await approve(report);

@@ -93,6 +93,11 @@ siteCommand("kubeconfig", "write the admin kubeconfig, with mode 0600")
     exitWith(async () => (await import("./kubeconfig.js")).kubeconfig(file, options)),
   );
 
+program
+  .command("unseal")
+  .description("open a sealed text from standard input, such as an output of the stack")
+  .action(() => exitWith(async () => (await import("./unseal.js")).unseal()));
+
 operationCommand("backup", "save an etcd snapshot and the static pods' resources, with mode 0600")
   .requiredOption("--out <DIR>", "where to write; earlier backups there stay")
   .option("--force", "do not wait for a rollout of the control plane to end")

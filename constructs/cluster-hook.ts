@@ -1,5 +1,6 @@
 import { Fn, type ITerraformDependable, Token } from "cdktf";
 import { Construct } from "constructs";
+import { OLD_PASSPHRASE, PASSPHRASE } from "../model/passphrase";
 import { constructError } from "./errors";
 import type { ICluster } from "./interfaces";
 import { literal } from "./l1/literal";
@@ -46,7 +47,8 @@ export class ClusterHook extends Construct implements ITerraformDependable {
       interpreter: ["/bin/sh", "-c", RUNNER, "cluster-hook"],
       command,
       working_dir: workingDir,
-      environment: { ...environment, OKD_SITE_KUBECONFIG: kubeconfig },
+      // The command would otherwise inherit the passphrases from Terraform.
+      environment: { [PASSPHRASE]: "", [OLD_PASSPHRASE]: "", ...environment, OKD_SITE_KUBECONFIG: kubeconfig },
     };
     // The `provisioners` prop would rewrite the environment's names in snake case.
     resource.addOverride("provisioner", [{ "local-exec": literal(provisioner) }]);

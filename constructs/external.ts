@@ -16,6 +16,7 @@ import type {
   LoadBalancerPoolOptions,
 } from "./interfaces";
 import { addResource } from "./l1/resource";
+import { keepSealed, unsealed } from "./l1/sealed";
 import { TfData } from "./l1/terraform-data";
 import { checkProps } from "./props";
 
@@ -100,7 +101,8 @@ export class ExternalCluster extends Construct implements ICluster {
         'Give a token, such as Fn.file("/path/to/kubeconfig") or a sensitive TerraformVariable.',
       );
     }
-    this.kubeconfig = Token.asString(Fn.sensitive(kubeconfig));
+    // The token may be the sealed output of the other project.
+    this.kubeconfig = unsealed(Token.asString(Fn.sensitive(keepSealed(kubeconfig))));
     this.ready = addResource(this, TfData, {});
   }
 }

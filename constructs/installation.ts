@@ -10,6 +10,7 @@ import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
 import { TfCluster, TfConfigServer, TfInstallation } from "./l1/okdsite";
 import { type Ordered, terraformName, addResource } from "./l1/resource";
+import { unsealed } from "./l1/sealed";
 import { SiteProvider } from "./l1/site-provider";
 import { Entries, checkProps } from "./props";
 
@@ -176,7 +177,7 @@ export class OkdInstallation extends Construct implements IInstallation {
 
   /** A role's Ignition config, as a sensitive token. */
   ignition(role: Role): string {
-    return this.resource.text("ignition", `.${role}`);
+    return unsealed(this.resource.text("ignition", `.${role}`));
   }
 
   /** The SHA-512 of a role's Ignition config, by which a node verifies it. */
@@ -210,12 +211,12 @@ export class OkdInstallation extends Construct implements IInstallation {
 
   /** The admin kubeconfig, which also trusts the routers, once the cluster is ready. It is sensitive, in other stacks too. */
   get kubeconfig(): string {
-    return Token.asString(Fn.sensitive(this.cluster().output("admin_kubeconfig")));
+    return unsealed(Token.asString(Fn.sensitive(this.cluster().output("admin_kubeconfig"))));
   }
 
   /** The password of the user kubeadmin. It is sensitive, in other stacks too. */
   get kubeadminPassword(): string {
-    return Token.asString(Fn.sensitive(this.cluster().output("kubeadmin_password")));
+    return unsealed(Token.asString(Fn.sensitive(this.cluster().output("kubeadmin_password"))));
   }
 
   /** @internal A site's default depends on its workers, which may be added after the installation is made. */

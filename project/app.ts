@@ -5,6 +5,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { SiteError } from "../model/errors";
+import { withoutPassphrases } from "../model/passphrase";
 import { type ResolvedSite, SITE_JSON, parseSiteJson } from "../model/site/resolved";
 import { engineBinary } from "./engine";
 import { type Project, readJson } from "./stacks";
@@ -75,7 +76,9 @@ async function runApp(project: Project, outDir: string, signal?: AbortSignal): P
   );
   const env = {
     // Terraform's variables may be secrets, and belong to the plan.
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("TF_VAR_"))),
+    ...Object.fromEntries(
+      Object.entries(withoutPassphrases(process.env)).filter(([name]) => !name.startsWith("TF_VAR_")),
+    ),
     OKD_SITE: project.siteFile,
     TERRAFORM_BINARY_NAME: engineBinary(),
     CDKTF_OUTDIR: outDir,

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { engineBinary, engineMissing } from "./engine";
+import { engineBinary, engineEnvironment, engineMissing } from "./engine";
 
 export interface EngineRun {
   readonly stackDir: string;
@@ -24,7 +24,7 @@ export async function streamEngine({ stackDir, args, env, onLine, stop, force }:
   // In a session of its own, the engine is not hung up on when the terminal closes, and gets each interrupt once.
   const child = spawn(engineBinary(), args, {
     cwd: stackDir,
-    env: { ...process.env, ...env },
+    env: { ...engineEnvironment(args), ...env },
     stdio: ["ignore", "pipe", "pipe"],
     detached: true,
   });

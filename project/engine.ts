@@ -4,6 +4,7 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { SiteError } from "../model/errors";
 import { valueAt } from "../model/json";
+import { withoutPassphrases } from "../model/passphrase";
 import { shellWord } from "../model/shell";
 
 function isOnPath(program: string): boolean {
@@ -26,10 +27,17 @@ export function engineMissing(): SiteError {
   return new SiteError(`${engineBinary()} is not installed.`, "Install Terraform or OpenTofu, and put it on PATH.");
 }
 
+/** These commands hand no resource to a provider, so they open no secret. */
+const BLIND_COMMANDS: readonly string[] = ["init", "show", "state"];
+
+export function engineEnvironment([command = ""]: readonly string[]): NodeJS.ProcessEnv {
+  return BLIND_COMMANDS.includes(command) ? withoutPassphrases(process.env) : process.env;
+}
+
 export async function runEngine(stackDir: string, ...args: string[]): Promise<string> {
+  const options = { cwd: stackDir, env: engineEnvironment(args), maxBuffer: 1024 ** 3, timeout: 600_000 };
   try {
-    return (await promisify(execFile)(engineBinary(), args, { cwd: stackDir, maxBuffer: 1024 ** 3, timeout: 600_000 }))
-      .stdout;
+    return (await promisify(execFile)(engineBinary(), args, options)).stdout;
   } catch (error) {
     if (valueAt(error, "code") === "ENOENT") throw engineMissing();
     throw new SiteError(

@@ -5,10 +5,13 @@ import * as z from "zod";
 import type { Attributes, Declaration, State } from "../model/attributes";
 import { SiteError } from "../model/errors";
 import { valueAt } from "../model/json";
+import { mapStrings } from "../model/review/values";
+import { PROVIDER_NAME } from "../model/provider";
 import { decode } from "../model/text";
 import { installation } from "../systems/okd/attributes";
 import { findDataDir, findWorkspace } from "./backend";
 import { runEngine } from "./engine";
+import { loadKeyring } from "./keyring";
 
 /** A project that `init` made runs this app, which builds the site file and nothing else. */
 export const SITE_FILE_APP = `node -e "require('cdktf-okd-site/app')"`;
@@ -36,8 +39,23 @@ export function findInstallation(resources: readonly Stored[], domain: string): 
   return listStates(resources, installation).find(({ identity }) => identity.domain === domain);
 }
 
-/** Returns no resources for a stack that has not been initialised. */
+/** Returns a stack's resources with their secrets opened. */
 export async function readResources(stackDir: string): Promise<Stored[]> {
+  return openResources(await readSealedResources(stackDir));
+}
+
+/** Opens every sealed secret of the bundled provider's resources, or throws for a wrong or missing passphrase. */
+export function openResources(resources: readonly Stored[]): Stored[] {
+  const keyring = loadKeyring();
+  return resources.map((resource) =>
+    resource.type.startsWith(`${PROVIDER_NAME}_`)
+      ? { ...resource, attributes: mapStrings(resource.attributes, (text) => keyring.open(text)) }
+      : resource,
+  );
+}
+
+/** Returns the resources as they are stored, and none for a stack that has not been initialised. */
+export async function readSealedResources(stackDir: string): Promise<Stored[]> {
   if (!isInitialised(stackDir)) return [];
   const file = localStateFile(stackDir);
   return listResources(file ? readJson(file) : JSON.parse((await runEngine(stackDir, "state", "pull")) || "{}"));
@@ -113,12 +131,13 @@ export class Project {
     // cdktf deletes the folder of each stack that its last run did not build, but not that stack's state.
     const stateFiles = listFolder(this.labStateDir ?? this.dir).filter((file) => file.endsWith(".tfstate"));
     const readers = [
-      ...this.stackDirs().map((stackDir) => () => readResources(stackDir)),
+      ...this.stackDirs().map((stackDir) => () => readSealedResources(stackDir)),
       ...stateFiles.map((file) => () => listResources(readJson(file))),
     ];
     for (const read of readers) {
       const resources = await read();
-      if (findInstallation(resources, domain)) return resources;
+      // Only this state is opened, since another site's may have another passphrase.
+      if (findInstallation(resources, domain)) return openResources(resources);
     }
     return [];
   }

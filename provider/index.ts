@@ -1,3 +1,5 @@
+import type { Declaration } from "../model/attributes";
+import { UNSEAL_FUNCTION } from "../model/passphrase";
 import { providerAttributes } from "../model/provider";
 import { watchForChanges } from "../operations/rollout/shared-changes";
 import { bootFilesResource } from "../systems/boot-host/live/resources/boot-files";
@@ -17,10 +19,14 @@ import { haproxyResource } from "../systems/opnsense/live/resources/haproxy";
 import { virtualIpResource } from "../systems/opnsense/live/resources/virtual-ip";
 import { vmHaResource } from "../systems/proxmox/live/resources/vm-ha";
 import type { Provider } from "./protocol/types";
+import { checkPassphrase, passphraseSealing } from "./sealing";
 import { Session } from "./session";
 
 export const siteProvider: Provider<typeof providerAttributes, Session> = {
   attributes: providerAttributes,
+  sealing: passphraseSealing,
+  functions: { [UNSEAL_FUNCTION]: (text) => passphraseSealing.open(text) },
+  start: (context) => checkPassphrase(listDeclarations(), context),
   async configure(config) {
     const session = new Session(config);
     await Promise.all([session.checkFirewalls(), session.checkProxmoxTrust()]);
@@ -45,3 +51,7 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
     vmHaResource,
   ].map(watchForChanges),
 };
+
+export function listDeclarations(): Declaration[] {
+  return siteProvider.resources.map(({ declaration }) => declaration);
+}

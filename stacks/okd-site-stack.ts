@@ -1,5 +1,6 @@
 import { TerraformOutput, TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
+import { keepSealed } from "../constructs/l1/sealed";
 import { OkdSite, type OkdSiteProps } from "../constructs/site/okd-site";
 
 /** A stack that holds one site, with its URLs and credentials as outputs. */
@@ -13,7 +14,10 @@ export class OkdSiteStack extends TerraformStack {
     this.site = new OkdSite(this, "site", props);
     new TerraformOutput(this, "api_url", { value: this.site.apiUrl });
     new TerraformOutput(this, "console_url", { value: this.site.consoleUrl });
-    new TerraformOutput(this, "kubeconfig", { value: this.site.kubeconfig, sensitive: true });
-    new TerraformOutput(this, "kubeadmin_password", { value: this.site.kubeadminPassword, sensitive: true });
+    new TerraformOutput(this, "kubeconfig", { value: keepSealed(this.site.kubeconfig), sensitive: true });
+    new TerraformOutput(this, "kubeadmin_password", {
+      value: keepSealed(this.site.kubeadminPassword),
+      sensitive: true,
+    });
   }
 }

@@ -50,6 +50,7 @@ test("the exported names", () => {
     "Opnsense",
     "SiteError",
     "VirtualIp",
+    "keepSealed",
     "readSiteFile",
   ]);
 });

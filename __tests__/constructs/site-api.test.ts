@@ -75,7 +75,7 @@ describe("what exists already", () => {
     const { depends_on, provisioner } = stack.resource.terraform_data.hook;
     expect(depends_on).toEqual(["terraform_data.prod"]);
     expect(provisioner[0]["local-exec"].environment.OKD_SITE_KUBECONFIG).toBe(
-      '${nonsensitive(sensitive(file("/home/me/kubeconfig")))}',
+      '${nonsensitive(sensitive(provider::okdsite::unseal(sensitive(file("/home/me/kubeconfig")))))}',
     );
   });
 

@@ -2,6 +2,7 @@ import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "../../model/package";
 import { siteProvider } from "../../provider";
+import { readUnpacked } from "../support/leaks";
 import { Rig, succeeded } from "../support/rig";
 import type { Draft } from "../support/sites";
 
@@ -38,4 +39,20 @@ test.each(STORED)("%s opens whole, and the plan replaces nothing", async (name) 
     const { change } = plan.resource_changes.find((each: Draft) => each.type === type && each.name === name) ?? {};
     for (const { attributes } of instances) expect(change.before).toMatchObject(attributes);
   }
+});
+
+test.each(["external-services", "opnsense-3x2"])("a passphrase seals 0.1.0's %s as it is read", async (name) => {
+  const { site, state } = load(`0.1.0/${name}.json`);
+  // Terraform copies the earlier outputs into this one plan without asking any provider.
+  const rig = await open({ site, state: { ...state, outputs: {} } });
+  rig.env.OKD_SITE_PASSPHRASE = "a passphrase";
+
+  const { changes, text } = await rig.plan("-refresh=false");
+
+  expect(text).toContain("older copies stay readable");
+  expect(changes.filter(({ change }) => change.actions.join() !== "update")).toEqual([]);
+  // Each secret of a stored state has been replaced by this word.
+  const count = (file: string) => readUnpacked(file).split("scrubbed").length - 1;
+  expect(count(rig.stateFile)).toBeGreaterThan(10);
+  expect(count(join(rig.stackDir, "plan"))).toBe(0);
 });

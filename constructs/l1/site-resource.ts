@@ -1,9 +1,12 @@
 /** Makes an L1 class from the declaration that also gives the bundled provider its schema. */
 import type { Construct } from "constructs";
 import type { Attributes, Config, Declaration, Type } from "../../model/attributes";
+import type { Json } from "../../model/json";
+import { mapSecrets } from "../../model/secret-attributes";
 import { constructError } from "../errors";
 import { hasFields, isPosition } from "./overrides";
 import { TfResource, type TfResourceClass, type TfResourceOptions, type TfValues } from "./resource";
+import { keepSealed } from "./sealed";
 import { SiteProvider } from "./site-provider";
 
 export type SiteResource<A extends Attributes> = TfResource<Config<A>, keyof A & string>;
@@ -37,6 +40,11 @@ export function siteResourceClass<A extends Attributes>({
     constructor(scope: Construct, id: string, values: TfValues<Config<A>>, options?: TfResourceOptions) {
       super(scope, id, type, values, options);
       SiteProvider.of(this);
+    }
+
+    /** The provider opens a sealed text itself, so the state need not hold the secret in the clear. */
+    override renderValues(): Json {
+      return mapSecrets(attributes, super.renderValues(), keepSealed);
     }
 
     /** Terraform would drop a stray key inside a nested attribute without a word. */

@@ -65,6 +65,7 @@ jobs:
           PROXMOX_VE_API_TOKEN: ${{ secrets.PROXMOX_VE_API_TOKEN }}
           OPNSENSE_API_KEY: ${{ secrets.OPNSENSE_API_KEY }}
           OPNSENSE_API_SECRET: ${{ secrets.OPNSENSE_API_SECRET }}
+          OKD_SITE_PASSPHRASE: ${{ secrets.OKD_SITE_PASSPHRASE }}
         run: |
           # The plan holds the cluster's secrets, so it is neither kept nor uploaded.
           trap 'rm -f cdktf.out/stacks/okd-site/plan' EXIT
@@ -140,4 +141,5 @@ jobs:
           PROXMOX_VE_API_TOKEN: ${{ secrets.PROXMOX_VE_API_TOKEN }}
           OPNSENSE_API_KEY: ${{ secrets.OPNSENSE_API_KEY }}
           OPNSENSE_API_SECRET: ${{ secrets.OPNSENSE_API_SECRET }}
+          OKD_SITE_PASSPHRASE: ${{ secrets.OKD_SITE_PASSPHRASE }}
         run: npx okd-site up --expect "$FINGERPRINT"

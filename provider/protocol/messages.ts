@@ -32,15 +32,24 @@ const fields = {
   Schema: { version: one(1, "int32"), block: one(2, "Block") },
   SchemaEntry: { key: one(1, "string"), value: one(2, "Schema") },
   Capabilities: { planDestroy: one(1, "bool"), getProviderSchemaOptional: one(2, "bool") },
+  Parameter: { name: one(1, "string"), type: one(2, "bytes") },
+  Return: { type: one(1, "bytes") },
+  Function: { parameters: many(1, "Parameter"), returns: one(3, "Return") },
+  FunctionEntry: { key: one(1, "string"), value: one(2, "Function") },
+  FunctionsResponse: { functions: many(1, "FunctionEntry") },
+  CallRequest: { name: one(1, "string"), args: many(2, "Value") },
+  FunctionError: { text: one(1, "string") },
+  CallResponse: { result: one(1, "Value"), error: one(2, "FunctionError") },
   SchemaResponse: {
     provider: one(1, "Schema"),
     resourceSchemas: many(2, "SchemaEntry"),
     serverCapabilities: one(6, "Capabilities"),
+    functions: many(7, "FunctionEntry"),
   },
   ValidateProviderRequest: { config: one(1, "Value") },
   ValidateProviderResponse: { diagnostics: many(2, "Diagnostic") },
   ValidateRequest: { typeName: one(1, "string"), config: one(2, "Value") },
-  ConfigureRequest: { config: one(2, "Value") },
+  ConfigureRequest: { engineVersion: one(1, "string"), config: one(2, "Value") },
   Diagnostics: { diagnostics: many(1, "Diagnostic") },
   UpgradeRequest: { typeName: one(1, "string"), version: one(2, "int32"), rawState: one(3, "RawState") },
   ReadRequest: { typeName: one(1, "string"), state: one(2, "Value") },
@@ -100,6 +109,9 @@ export interface Diagnostic {
 export interface Request {
   readonly typeName: string;
   readonly id: string;
+  readonly engineVersion: string;
+  readonly name: string;
+  readonly args: readonly Value[];
   readonly version: number;
   readonly rawState: { readonly json: Uint8Array };
   readonly config: Value;

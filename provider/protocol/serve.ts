@@ -31,6 +31,8 @@ function listMethods<A extends Attributes, C>(service: Service<A, C>, lifetime: 
     PlanResourceChange: ["PlanRequest", "PlanResponse", (r) => service.plan(r)],
     ApplyResourceChange: ["ApplyRequest", "ApplyResponse", (r) => lifetime.protect(service.apply(r))],
     ImportResourceState: ["ImportRequest", "ImportResponse", (r) => service.import(r)],
+    GetFunctions: ["Empty", "FunctionsResponse", () => service.functions()],
+    CallFunction: ["CallRequest", "CallResponse", (r) => service.callFunction(r)],
     StopProvider: ["Empty", "Empty", stop],
   };
 }

@@ -1,10 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
+import { decode as decodeMessagePack, encode as encodeMessagePack } from "@msgpack/msgpack";
 import { type Attributes, object, type State } from "../../model/attributes";
 import { errorMessage, SiteError } from "../../model/errors";
+import { mapSecrets } from "../../model/secret-attributes";
 import { traceFailure } from "../../net/trace";
 import { type Diagnostic, type Path, type Request, Severity, type Value } from "./messages";
 import { describeBlock } from "./schema";
-import { type Change, type Context, type Planned, type Provider, type Resource, Unfinished } from "./types";
+import { CallSecrets } from "./secrets";
+import {
+  type Change,
+  type Context,
+  type Planned,
+  type Provider,
+  type Resource,
+  type Sealing,
+  Unfinished,
+} from "./types";
 import { decodeValues, encodeValues, misplacedNulls, propose, type Values } from "./values";
 
 type AnyState = State<Attributes>;
@@ -14,7 +25,11 @@ interface Call<C> {
   readonly context: Context<C>;
   readonly decode: (value: Value) => AnyState | null;
   readonly encode: (state: object | null) => Value;
+  readonly decodePlanned: Call<C>["decode"];
+  readonly encodePlanned: Call<C>["encode"];
 }
+
+const NO_SEALING: Sealing = { open: (text) => text, seal: (secret) => secret, reseal: (text) => text };
 
 const pathTo = (attributeName: string): Path => ({ steps: [{ attributeName }] });
 const parseJson = (bytes: Uint8Array): Values => JSON.parse(Buffer.from(bytes).toString()) as Values;
@@ -25,6 +40,10 @@ export function toDiagnostic(error: unknown): Diagnostic {
   if (error instanceof SiteError) return { severity: Severity.error, summary: error.summary, detail: error.remedy };
   const [summary, ...detail] = errorMessage(error).split("\n");
   return { severity: Severity.error, summary: summary || "The provider failed.", detail: detail.join("\n") };
+}
+
+function warnInto(diagnostics: Diagnostic[]): Context<unknown>["warn"] {
+  return (summary, detail) => void diagnostics.push({ severity: Severity.warning, summary, detail });
 }
 
 function checkNulls(attributes: Attributes, config: Value): Diagnostic[] {
@@ -40,10 +59,14 @@ function checkNulls(attributes: Attributes, config: Value): Diagnostic[] {
 export class Service<A extends Attributes, C> {
   private configured?: { readonly provider: C };
 
+  private readonly sealing: Sealing;
+
   constructor(
     private readonly provider: Provider<A, C>,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    this.sealing = provider.sealing ?? NO_SEALING;
+  }
 
   schema(): object {
     return {
@@ -53,7 +76,25 @@ export class Service<A extends Attributes, C> {
         value: { version: declaration.version, block: describeBlock(declaration.attributes, (name) => syntax?.[name]) },
       })),
       serverCapabilities: { planDestroy: true, getProviderSchemaOptional: true },
+      ...this.functions(),
     };
+  }
+
+  functions(): object {
+    const type = Buffer.from(JSON.stringify("string"));
+    const value = { parameters: [{ name: "text", type }], returns: { type } };
+    return { functions: Object.keys(this.provider.functions ?? {}).map((key) => ({ key, value })) };
+  }
+
+  /** Terraform makes this call only for a declared function, with an argument that is known and not null. */
+  callFunction({ name, args }: Request): object {
+    try {
+      const [text] = args.map(({ msgpack }) => decodeMessagePack(msgpack));
+      return { result: { msgpack: encodeMessagePack(this.provider.functions?.[name]?.(String(text))) } };
+    } catch (error) {
+      // Terraform adds a full stop of its own.
+      return { error: { text: errorMessage(error).replace(/\.$/, "") } };
+    }
   }
 
   validateProvider({ config }: Request): object {
@@ -64,10 +105,12 @@ export class Service<A extends Attributes, C> {
     return { diagnostics: checkNulls(this.resource(typeName).declaration.attributes, config) };
   }
 
-  async configure({ config }: Request): Promise<object> {
+  async configure({ config, engineVersion }: Request): Promise<object> {
+    const diagnostics: Diagnostic[] = [];
+    await this.provider.start?.({ engineVersion, warn: warnInto(diagnostics) });
     const values = decodeValues(this.provider.attributes, config) as Planned<State<A>>;
     this.configured = { provider: await this.provider.configure(values) };
-    return {};
+    return { diagnostics };
   }
 
   upgrade({ typeName, version, rawState }: Request): object {
@@ -80,7 +123,9 @@ export class Service<A extends Attributes, C> {
     }
     let stored = parseJson(rawState.json);
     for (let from = version; from < declaration.version; from++) stored = upgrades?.[from]?.(stored) ?? stored;
-    return { state: encodeValues(declaration.attributes, stored) };
+    // Terraform takes this answer for what was stored all along, so a new seal is neither a change nor drift.
+    const resealed = mapSecrets(declaration.attributes, stored, (text) => this.sealing.reseal(text));
+    return { state: encodeValues(declaration.attributes, resealed) };
   }
 
   read(request: Request): Promise<object> {
@@ -91,7 +136,7 @@ export class Service<A extends Attributes, C> {
   }
 
   plan(request: Request): Promise<object> {
-    return this.call(request, async ({ resource, context, decode, encode }) => {
+    return this.call(request, async ({ resource, context, decode, encodePlanned }) => {
       const { attributes } = resource.declaration;
       const prior = decode(request.prior);
       const config = decode(request.config);
@@ -105,9 +150,10 @@ export class Service<A extends Attributes, C> {
       } else if (prior) {
         await resource.planDelete?.(prior, context);
       }
+      const encoded = encodePlanned(planned);
       const noted = Object.keys(context.memo).length > 0;
       return {
-        planned: encode(planned),
+        planned: encoded,
         requiresReplace: [...replace].map(pathTo),
         memo: noted ? Buffer.from(JSON.stringify(context.memo)) : undefined,
       };
@@ -117,9 +163,10 @@ export class Service<A extends Attributes, C> {
   apply(request: Request): Promise<object> {
     return this.call(
       request,
-      async ({ resource, context, decode, encode }) => {
+      async ({ resource, context, decode, decodePlanned, encode }) => {
+        // The planned value comes first, since the result must repeat its texts.
+        const planned = decodePlanned(request.planned);
         const prior = decode(request.prior);
-        const planned = decode(request.planned);
         if (!planned) {
           if (prior) await resource.delete?.(prior, context);
           return { state: request.planned };
@@ -155,15 +202,19 @@ export class Service<A extends Attributes, C> {
     const resource = this.resource(request.typeName);
     const { attributes } = resource.declaration;
     const diagnostics: Diagnostic[] = [];
+    const memo = request.memo?.length ? (parseJson(request.memo) as Context<C>["memo"]) : {};
+    const secrets = new CallSecrets(attributes, this.sealing, memo);
     const call: Call<C> = {
       resource,
-      decode: (value) => decodeValues(attributes, value) as AnyState | null,
-      encode: (state) => encodeValues(attributes, state),
+      decode: (value) => secrets.open(decodeValues(attributes, value) as AnyState | null),
+      encode: (state) => encodeValues(attributes, secrets.seal(state)),
+      decodePlanned: (value) => secrets.openPlanned(decodeValues(attributes, value) as AnyState | null),
+      encodePlanned: (state) => encodeValues(attributes, secrets.sealPlanned(state)),
       context: {
         provider: this.configured.provider,
         signal: this.signal,
-        memo: request.memo?.length ? (parseJson(request.memo) as Context<C>["memo"]) : {},
-        warn: (summary, detail) => void diagnostics.push({ severity: Severity.warning, summary, detail }),
+        memo,
+        warn: warnInto(diagnostics),
       },
     };
     try {

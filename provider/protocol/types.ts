@@ -64,7 +64,7 @@ export interface Resource<A extends Attributes, C> {
   readonly declaration: Declaration<A>;
   /** This sets the syntax of the top-level attributes that must match another provider's schema. */
   readonly syntax?: Readonly<Record<string, Syntax>>;
-  /** `upgrades[n]` turns stored state of version n into version n + 1. */
+  /** `upgrades[n]` turns stored state of version n into version n + 1. Its secrets may be sealed. */
   readonly upgrades?: Readonly<Record<number, (stored: Record<string, unknown>) => Record<string, unknown>>>;
   /** Returns null when the object is gone. Without this method, a refresh keeps the state as it is. */
   read?(state: State<A>, context: Context<C>): Promise<State<A> | null>;
@@ -83,8 +83,27 @@ export interface Resource<A extends Attributes, C> {
   import?(id: string, context: Context<C>): Partial<State<A>> | Promise<Partial<State<A>>>;
 }
 
+/** This decides how the texts in sensitive attributes are stored. `open` undoes `seal`. */
+export interface Sealing {
+  open(text: string): string;
+  seal(secret: string): string;
+  /** Returns a stored text as it is to be stored from now on. */
+  reseal(text: string): string;
+}
+
+export interface StartContext extends Pick<Context<unknown>, "warn"> {
+  /** This is the version of the Terraform or OpenTofu that has started the provider. */
+  readonly engineVersion: string;
+}
+
 export interface Provider<A extends Attributes, C> {
   readonly attributes: A;
+  /** Without this, secrets are stored as they are. */
+  readonly sealing?: Sealing;
+  /** A configuration can call these functions, each with one text. The provider need not be configured for that. */
+  readonly functions?: Readonly<Record<string, (text: string) => string>>;
+  /** This is called before `configure`, and throws to keep Terraform from touching any resource. */
+  start?(context: StartContext): Promise<void>;
   /** During a plan the configuration may hold unknowns. */
   configure(config: Planned<State<A>>): C | Promise<C>;
   readonly resources: readonly Resource<Attributes, C>[];

@@ -4,6 +4,7 @@ import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { SiteError } from "../../../../model/errors";
+import { withoutPassphrases } from "../../../../model/passphrase";
 import { download } from "../../../../net/download";
 import type { Egress } from "../../../../net/egress";
 import { cacheFolder, exclusively } from "../../../../net/lock";
@@ -38,7 +39,9 @@ export async function requireInstaller(release: string, egress: Egress, signal?:
 async function identify(binary: string): Promise<Installer & { release?: string }> {
   // The installer's own variables are dropped, since they would swap the release's payload or images unnoticed.
   const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^OPENSHIFT_INSTALL_|^(https?|no|all)_proxy$/i.test(name)),
+    Object.entries(withoutPassphrases(process.env)).filter(
+      ([name]) => !/^OPENSHIFT_INSTALL_|^(https?|no|all)_proxy$/i.test(name),
+    ),
   );
   const run: Installer["run"] = (args, signal) =>
     promisify(execFile)(binary, args, { env, signal, timeout: 600_000, maxBuffer: 64 * 1024 * 1024 });
