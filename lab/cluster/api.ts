@@ -8,16 +8,7 @@ import type { Recorder } from "../events";
 import type { Csrs } from "./csrs";
 import type { Exec } from "./exec";
 import type { Nodes } from "./nodes";
-import {
-  ApiError,
-  type Condition,
-  type Csr,
-  type KubeObject,
-  type Pod,
-  RESOURCES,
-  type Resource,
-  keyOf,
-} from "./objects";
+import { ApiError, type Condition, type Csr, type KubeObject, type Pod, type Resource, keyOf } from "./objects";
 import type { Store } from "./store";
 import { apply, badRequest, create, named, remove, update } from "./writes";
 
@@ -67,8 +58,8 @@ async function serve(backend: Backend, request: IncomingMessage, response: Serve
 
   const [, core, group] = GROUP_PATH.exec(pathname) ?? [];
   const apiVersion = core ?? group;
-  if (apiVersion) return reply(response, 200, discover(apiVersion));
-  const target = targetOf(pathname);
+  if (apiVersion) return reply(response, 200, discover(backend.store, apiVersion));
+  const target = targetOf(backend.store, pathname);
   const { store } = backend;
   const { resource, name, subresource } = target;
   if (name === undefined && request.method === "GET") {
@@ -113,22 +104,22 @@ async function serve(backend: Backend, request: IncomingMessage, response: Serve
   }
 }
 
-function discover(groupVersion: string): object {
-  const resources = Object.entries(RESOURCES)
-    .filter(([, { apiVersion }]) => apiVersion === groupVersion)
-    .map(([name, { kind, namespaced = false }]) => ({ name, kind, namespaced }));
+function discover({ kinds }: Store, groupVersion: string): object {
+  const resources = kinds
+    .list(groupVersion)
+    .map(({ plural, kind, namespaced = false }) => ({ name: plural, kind, namespaced }));
   if (resources.length === 0) throw new ApiError(404, "NotFound", "the server could not find the requested resource");
   return { kind: "APIResourceList", groupVersion, resources };
 }
 
-function targetOf(path: string): Target {
+function targetOf({ kinds }: Store, path: string): Target {
   const [, core, group, namespace, plural = "", name, subresource] = PATH.exec(path) ?? [];
-  const known = Object.hasOwn(RESOURCES, plural) ? RESOURCES[plural as Resource] : undefined;
+  const known = kinds.list(core ?? group).find((each) => each.plural === plural);
   const scoped = known?.namespaced ? namespace !== undefined || name === undefined : namespace === undefined;
-  if (!known || known.apiVersion !== (core ?? group) || !scoped) {
+  if (!known || !scoped) {
     throw new ApiError(404, "NotFound", "the server could not find the requested resource");
   }
-  return { resource: plural as Resource, namespace, name: name && decodeURIComponent(name), subresource };
+  return { resource: known.resource, namespace, name: name && decodeURIComponent(name), subresource };
 }
 
 /** The body of a write, which must not be based on an older version of the object. */
@@ -180,7 +171,7 @@ function selectorOf({ resource, namespace }: Target, query: URLSearchParams): Se
 }
 
 function page(store: Store, resource: Resource, selects: Selects, query: URLSearchParams): object {
-  const { apiVersion, kind } = RESOURCES[resource];
+  const { apiVersion, kind } = store.kinds.get(resource);
   const after = Buffer.from(query.get("continue") ?? "", "base64url").toString();
   const rest = store
     .list(resource)

@@ -16,6 +16,8 @@ import { createEtcdctl } from "./etcdctl";
 import { Exec, upgradesThrough } from "./exec";
 import { Expiry } from "./expiry";
 import { reconcileGuards } from "./guards";
+import { createInstallObjects } from "./install-objects";
+import { MachineConfigs } from "./machine-configs";
 import { NodeAccess } from "./node-access";
 import { type Member, Nodes } from "./nodes";
 import { condition, holds } from "./objects";
@@ -77,6 +79,7 @@ export class Installation {
   readonly etcd: Etcd;
   readonly apiServers: Revisions;
   readonly pools: Pools;
+  readonly machineConfigs: MachineConfigs;
   readonly versionOperator: VersionOperator;
   readonly access: NodeAccess;
   /** With the requests that each member's kubelet has made. */
@@ -94,6 +97,7 @@ export class Installation {
     private readonly controls: Controls,
   ) {
     this.store = new Store(around.clock);
+    createInstallObjects(this.store, payload);
     this.csrs = new Csrs(this.store, around.clock, around.record);
     this.nodes = new Nodes(this.store, around.record);
     this.expiry = new Expiry(this.store, around.clock, around.record);
@@ -103,8 +107,15 @@ export class Installation {
     this.etcd = new Etcd(this.store, steady, around.record, stepMs);
     this.apiServers = new Revisions(steady, stepMs);
     this.pools = new Pools(this.store, steady, stepMs, (node) => this.etcd.restart(node));
+    this.machineConfigs = new MachineConfigs(this.store, this.pools, { ...around, clock: steady, stepMs });
     this.versionOperator = new VersionOperator(this.store, payload, this.pools, { ...around, clock: steady, stepMs });
-    this.access = new NodeAccess({ ...around, payload, store: this.store, etcd: this.etcd });
+    this.access = new NodeAccess({
+      ...around,
+      payload,
+      store: this.store,
+      etcd: this.etcd,
+      configs: this.machineConfigs,
+    });
     this.exec.programs.push(
       createEtcdctl(this.etcd),
       this.access.chroot((node) => this.certified("serving").find(({ hostname }) => hostname === node)),
@@ -242,6 +253,7 @@ export class Installation {
     const { held } = this.controls;
     this.versionOperator.reconcile(held.has("upgrade"));
     this.pools.reconcile(held.has("pool-update"));
+    this.machineConfigs.reconcile(kubelets);
     const { masters } = this.nodes;
     const names = masters.map(({ metadata }) => metadata.name);
     const findMachine = (node: string): Member | undefined => kubelets.find(({ hostname }) => hostname === node);
@@ -347,7 +359,7 @@ export class Installation {
       const role = /^\/config\/(master|worker)$/.exec(url.pathname)?.[1];
       if (!role) return NOT_FOUND;
       if (member.role === "bootstrap" && role !== "master") return { status: 500 };
-      return { status: 200, body: JSON.stringify(this.payload.machineConfig(role)) };
+      return { status: 200, body: JSON.stringify(this.machineConfigs.serve(this.payload, role)) };
     };
     return webListener(web, this.payload.identity("machine-config-server"));
   }

@@ -12,6 +12,7 @@ import type { Listener } from "../network/listeners";
 import { ETCD_NAMESPACE, type Etcd } from "./etcd";
 import { etcdScripts } from "./etcd-scripts";
 import type { Program } from "./exec";
+import type { MachineConfigs } from "./machine-configs";
 import type { Member } from "./nodes";
 import { type Pod, keyOf } from "./objects";
 import type { Payload } from "./payload";
@@ -21,6 +22,7 @@ interface Parts {
   readonly payload: Payload;
   readonly store: Store;
   readonly etcd: Etcd;
+  readonly configs: MachineConfigs;
   readonly record: Recorder;
   /** The key in the lab's SSH agent. It stands in for the site's `sshKey`, whose private half the lab lacks. */
   readonly agentKey: string;
@@ -58,7 +60,7 @@ export class NodeAccess {
   }
 
   sshd(machine: Member): Listener {
-    const { payload, agentKey } = this.parts;
+    const { payload, agentKey, configs } = this.parts;
     const accept: Listener["accept"] = (socket) => {
       const hostKey = this.hostKeys.get(machine) ?? generateKeyPair().privateKey;
       this.hostKeys.set(machine, hostKey);
@@ -69,7 +71,7 @@ export class NodeAccess {
         if (answer === "cut" || !machine.running) socket.destroy();
         return outcome;
       };
-      const keys = payload.installConfig.sshKey;
+      const keys = configs.find(machine)?.sshKeys.join("\n") ?? payload.installConfig.sshKey;
       const authorizedKeys = (): string[] => (keys ? [agentKey, ...keys.split("\n")] : []);
       createSshd({ hostKey, user: USER, authorizedKeys, exec, sftp: (channel) => channel.end() }).injectSocket(
         socket.setNoDelay(),

@@ -29,8 +29,10 @@ export class Pools {
   ) {}
 
   /** Gives a pool a new config, which its nodes take one at a time. A new name makes a custom pool. */
-  render(pool: string): void {
-    this.configs.set(pool, renderedName(pool));
+  render(pool: string): string {
+    const name = renderedName(pool);
+    this.configs.set(pool, name);
+    return name;
   }
 
   reconcile(isHeld: boolean): void {

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Clock } from "../clock";
-import { type Condition, type KubeObject, type Objects, RESOURCES, type Resource, keyOf, timestamp } from "./objects";
+import { Kinds } from "./kinds";
+import { type Condition, type KubeObject, type Objects, type Resource, keyOf, timestamp } from "./objects";
 
 export interface Change {
   readonly resource: Resource;
@@ -13,6 +14,7 @@ const HISTORY = 1000;
 /** Objects by revision, as etcd keeps them. A stored object is never changed in place. */
 export class Store {
   revision = 1;
+  readonly kinds = new Kinds();
   readonly watchers = new Set<(change: Change) => void>();
   private readonly tables = new Map<Resource, Map<string, KubeObject>>();
   private history: Change[] = [];
@@ -31,7 +33,7 @@ export class Store {
   put<R extends Resource>(resource: R, object: Objects[R]): Objects[R] {
     const key = keyOf(object.metadata);
     const old = this.get(resource, key);
-    const { apiVersion, kind } = RESOURCES[resource];
+    const { apiVersion, kind } = this.kinds.get(resource);
     const { uid = randomUUID(), creationTimestamp = this.now(), resourceVersion } = old?.metadata ?? {};
     const next = {
       apiVersion,
@@ -42,6 +44,7 @@ export class Store {
     if (old && JSON.stringify(old) === JSON.stringify(next)) return old;
     next.metadata.resourceVersion = String(++this.revision);
     this.table(resource).set(key, next);
+    if (kind === "CustomResourceDefinition") this.kinds.define(next);
     this.announce({ resource, type: old ? "MODIFIED" : "ADDED", object: next });
     return next;
   }

@@ -4,7 +4,7 @@ import { type Json, isJsonObject, mapValues, merge, valueAt } from "../../model/
 import type { Recorder } from "../events";
 import { applyFields, recordUpdate } from "./managed-fields";
 import type { Nodes } from "./nodes";
-import { ApiError, type KubeObject, type Objects, type Pod, RESOURCES, type Resource, keyOf } from "./objects";
+import { ApiError, type KubeObject, type Objects, type Pod, type Resource, keyOf } from "./objects";
 import { findUnknownFields } from "./schemas";
 import type { Store } from "./store";
 
@@ -44,7 +44,7 @@ export function update(write: Write, old: KubeObject, sent: Json): KubeObject {
 /** An apply creates a missing object, even a Node, unless it names a uid. */
 export function apply(write: Write, old: KubeObject | undefined, sent: Json): KubeObject {
   const { resource, query, name } = write;
-  const { apiVersion, kind } = RESOURCES[resource];
+  const { apiVersion, kind } = write.store.kinds.get(resource);
   if (!query.has("fieldManager"))
     throw new ApiError(422, "Invalid", "fieldManager: Required value: is required for apply patch");
   if (sent.apiVersion !== apiVersion || sent.kind !== kind) throw badRequest("invalid object type");
@@ -77,7 +77,7 @@ export function remove({ store, nodes, record, resource }: Write, object: KubeOb
 function insert({ store, record, resource, namespace, query }: Write, sent: Json): KubeObject {
   const name = valueAt(sent, "metadata.name");
   if (typeof name !== "string") throw new ApiError(422, "Invalid", "metadata.name: Required value");
-  if (RESOURCES[resource].namespaced && !namespace) throw badRequest("the namespace is missing from the URL");
+  if (store.kinds.get(resource).namespaced && !namespace) throw badRequest("the namespace is missing from the URL");
   if (namespace && !BUILT_IN_NAMESPACE.test(namespace) && !store.get("namespaces", namespace))
     throw new ApiError(404, "NotFound", `namespaces "${namespace}" not found`);
   const key = keyOf({ name, namespace });
@@ -106,7 +106,7 @@ function replace({ store, record, resource, query }: Write, old: KubeObject, sen
 }
 
 /** The server keeps no null, and keeps a Secret's `stringData` only as `data`. */
-function normalize(resource: Resource, object: Json): Objects[Resource] {
+export function normalize(resource: Resource, object: Json): Objects[Resource] {
   const { stringData } = object;
   const whole =
     resource === "secrets" && isJsonObject(stringData)

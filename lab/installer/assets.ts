@@ -80,7 +80,7 @@ export function hasNoWorkers({ compute }: InstallConfig): boolean {
 export function manifestsOf(config: InstallConfig, { clusterID }: Secrets): Files {
   const setting = (kind: string, spec: object, name = "cluster"): string =>
     stringify({ apiVersion: "config.openshift.io/v1", kind, metadata: { creationTimestamp: null, name }, spec });
-  const sshKeys = ["master", "worker"].map((role): [string, string] => [
+  const sshKeys = (config.sshKey ? ["master", "worker"] : []).map((role): [string, string] => [
     `openshift/99_openshift-machineconfig_99-${role}-ssh.yaml`,
     stringify({
       apiVersion: "machineconfiguration.openshift.io/v1",
@@ -89,6 +89,11 @@ export function manifestsOf(config: InstallConfig, { clusterID }: Secrets): File
       spec: { config: { ignition: { version: "3.2.0" }, passwd: usersOf(config) } },
     }),
   ]);
+  const inConfigNamespace = (kind: string, name: string, fields: object): string =>
+    stringify({ apiVersion: "v1", kind, metadata: { name, namespace: "openshift-config" }, ...fields });
+  const { additionalTrustBundle: bundle, imageDigestSources: imageDigestMirrors } = config;
+  const isForAll = config.additionalTrustBundlePolicy === "Always" || config.proxy;
+  const trustedCA = { name: bundle && isForAll ? "user-ca-bundle" : "" };
   const scheduler = setting("Scheduler", { mastersSchedulable: hasNoWorkers(config), policy: { name: "" } });
   return {
     [CONFIG_MANIFEST]: stringify({
@@ -99,7 +104,23 @@ export function manifestsOf(config: InstallConfig, { clusterID }: Secrets): File
     }),
     "manifests/cluster-dns-02-config.yml": setting("DNS", { baseDomain: domainOf(config) }),
     "manifests/cluster-ingress-02-config.yml": setting("Ingress", { domain: `apps.${domainOf(config)}` }),
-    "manifests/cluster-proxy-01-config.yaml": setting("Proxy", { ...config.proxy }),
+    "manifests/cluster-proxy-01-config.yaml": setting("Proxy", { ...config.proxy, trustedCA }),
+    "manifests/openshift-config-secret-pull-secret.yaml": inConfigNamespace("Secret", "pull-secret", {
+      type: "kubernetes.io/dockerconfigjson",
+      data: { ".dockerconfigjson": Buffer.from(config.pullSecret).toString("base64") },
+    }),
+    ...(bundle && {
+      "manifests/user-ca-bundle-config.yaml": inConfigNamespace("ConfigMap", "user-ca-bundle", {
+        data: { "ca-bundle.crt": bundle },
+      }),
+    }),
+    ...(imageDigestMirrors.length > 0 && {
+      "manifests/image-digest-mirror-set.yaml": setting(
+        "ImageDigestMirrorSet",
+        { imageDigestMirrors },
+        "image-digest-mirror",
+      ),
+    }),
     [SCHEDULER_MANIFEST]: `${scheduler}status: {}\n`,
     "manifests/cvo-overrides.yaml": setting("ClusterVersion", { clusterID }, "version"),
     ...Object.fromEntries(sshKeys),

@@ -175,7 +175,7 @@ export class Machine {
       const existing = given.domain ? cluster(given.domain).installationOf(given.authority ?? "") : undefined;
       const source = payload ?? existing?.payload;
       if (!source) throw new Stall("its config is of a cluster that no longer exists");
-      pullRelease(source, link, systemAuthority);
+      pullRelease(existing?.machineConfigs.follow(source, role) ?? source, link, systemAuthority);
       requireBootImage(system.build, existing?.versionOperator.bootableReleases ?? [source.release]);
       const installation = existing ?? (await cluster(source.domain).begin(source));
       const fault = this.certificateFault(installation);
