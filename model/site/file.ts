@@ -13,7 +13,14 @@ import type { SiteProps } from "./props";
 import type { Site } from "./schema";
 import { findSecret } from "./secrets";
 
-const PATH_KEYS = ["pullSecretFile", "trustBundleFile", "manifestsDir", "opnsense.caFile", "bootHost.sshKeyFile"];
+const PATH_KEYS = [
+  "pullSecretFile",
+  "trustBundleFile",
+  "manifestsDir",
+  "proxmox.caFile",
+  "opnsense.caFile",
+  "bootHost.sshKeyFile",
+];
 
 /** The same props without `readonly` on their keys, so that a program can adjust what it has read. */
 export type Editable<T> = T extends readonly unknown[] ? T : { -readonly [K in keyof T]: EditableValue<T[K]> };

@@ -4,11 +4,12 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { stringify } from "yaml";
 import { createAuthority, issueServer } from "../../../lab/pki";
+import { loadSiteFile } from "../../../model/site/file";
 import { checkNamedFiles } from "../../../project/local-files";
 import { ProxmoxClient } from "../../../systems/proxmox/live/client";
 import { requireBpgTrust, shareAuthorities } from "../../../systems/proxmox/live/client/bpg-trust";
-import { resolveSite } from "../../../model/site/check";
 import { sample } from "../../support/sites";
 
 const dir = mkdtempSync(join(tmpdir(), "okd-trust-"));
@@ -61,9 +62,10 @@ test.each([undefined, "other.pem"])(
   },
 );
 
-test("a caFile without a certificate is a finding", () => {
-  const { site } = resolveSite({ ...sample(), proxmox: { ...sample().proxmox, caFile: "empty.pem" } });
-  expect(checkNamedFiles(site, dir)).toMatchObject([
+test("a caFile is looked for beside the site file, and one without a certificate is a finding", () => {
+  const file = join(dir, "site.yaml");
+  writeFileSync(file, stringify({ ...sample(), proxmox: { ...sample().proxmox, caFile: "empty.pem" } }));
+  expect(checkNamedFiles(loadSiteFile(file).site, process.cwd())).toMatchObject([
     { severity: "error", path: "proxmox.caFile", fix: expect.stringContaining("pve-root-ca.pem") },
   ]);
 });
