@@ -35,6 +35,7 @@ export * from "./constructs/site/okd-site";
 export * from "./constructs/virtual-ip";
 export { SiteError } from "./model/errors";
 export { type Finding, InvalidSite } from "./model/findings";
+export type { Bond, FurtherAddress, NodeNetwork, VmPort } from "./model/node-network";
 export type { StaticNetwork } from "./model/topology";
 export type { BootNode } from "./systems/boot-host/boot-files";
 export { type Editable, readSiteFile } from "./model/site/file";

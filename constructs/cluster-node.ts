@@ -1,11 +1,14 @@
 import type { IResolvable, ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
+import { type NodeNetwork, listFurtherIps } from "../model/node-network";
 import { type Role, defaultInstallDisk } from "../model/topology";
 import type * as resources from "../systems/okd/attributes";
+import { renderNetwork } from "../systems/okd/network-changes";
 import { ClusterVm, type VmHardware, type VmPlacement } from "./cluster-vm";
 import { TfAdmission, type TfCluster, TfNode } from "./l1/okdsite";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
+import { checkNodeNetwork } from "./node-network";
 import { type Entries, checkProps } from "./props";
 
 /** @internal */
@@ -44,6 +47,8 @@ export interface ClusterNodeProps extends Ordered {
    * @default - /dev/sda, or the lasting name of scsi0 where there are data disks
    */
   readonly installDisk?: string;
+  /** The network that `IgnitionHost.addNode` gives the node. A plan refuses to change it under the installed node. */
+  readonly network?: NodeNetwork;
   /** Raise it to wipe and rebuild the node, data disks included. @default 1 */
   readonly generation?: number;
   /** The VM to create for the node. @default - a physical machine, which someone powers on */
@@ -67,6 +72,8 @@ export class ClusterNode extends Construct implements ITerraformDependable {
   readonly ip: string;
   /** The MAC address of its port on the machine network. */
   readonly mac: string;
+  /** The node's MTU, bond, VLAN and further addresses. It is absent for a node with one plain port. */
+  readonly network?: NodeNetwork;
   /** The disk that is wiped and installed to. */
   readonly installDisk: string;
   /** The node's VM. It is absent for a physical machine. */
@@ -96,6 +103,8 @@ export class ClusterNode extends Construct implements ITerraformDependable {
       installDisk: ["disk", installDisk],
       generation: ["count", props.generation],
     });
+    checkNodeNetwork(this, mac, props.network);
+    this.network = props.network;
     this.name = name;
     this.fqdn = `${name}.${installation.domain}`;
     this.role = role;
@@ -114,6 +123,7 @@ export class ClusterNode extends Construct implements ITerraformDependable {
       identity: installation.identity,
       ip,
       mac,
+      network: renderNetwork(props.network),
       vm: location,
     });
     const admission = addResource(this, TfAdmission, admitted, { ...meta, dependsOn: props.dependsOn });
@@ -154,6 +164,12 @@ export class ClusterNode extends Construct implements ITerraformDependable {
 
   /** @internal */
   expectation(): Config<typeof resources.cluster.attributes.nodes.type.of.attributes> {
-    return { ip: this.ip, started_at: this.resource.output("started_at"), bare_metal: this.vm ? undefined : true };
+    const furtherIps = listFurtherIps(this.network);
+    return {
+      ip: this.ip,
+      further_ips: furtherIps.length > 0 ? furtherIps : undefined,
+      started_at: this.resource.output("started_at"),
+      bare_metal: this.vm ? undefined : true,
+    };
   }
 }

@@ -2,6 +2,7 @@ import { Fn, type IResolvable, type ITerraformDependable, Lazy, Token } from "cd
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import type { Json } from "../model/json";
+import type { VmPort } from "../model/node-network";
 import type { vmAttributes, vmLocationAttributes } from "../systems/boot-host/attributes";
 import { constructError } from "./errors";
 import { literal } from "./l1/literal";
@@ -10,6 +11,7 @@ import { type TfProxmoxValues, TfProxmoxVm } from "./l1/proxmox";
 import { type ProxmoxAccess, ensureProxmoxProvider } from "./l1/proxmox-provider";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { SiteProvider } from "./l1/site-provider";
+import { checkFurtherPorts } from "./node-network";
 import { checkProps } from "./props";
 import { addHaEntry } from "./vm-ha";
 import { readHardware } from "./vm-hardware";
@@ -26,6 +28,8 @@ export interface VmPlacement {
   readonly bridge: string;
   /** The VLAN tag on that bridge. @default - untagged */
   readonly vlan?: number;
+  /** That port's MTU, which may not exceed the bridge's. @default - the bridge's own from Proxmox VE 9, else 1500 */
+  readonly mtu?: number;
   /** The VM's id on Proxmox. A change replaces the VM. @default - the next free id */
   readonly vmId?: number;
   /** An existing resource pool that the VM is put in. @default - none */
@@ -46,6 +50,8 @@ export interface VmHardware {
   readonly dataDisksGiB?: readonly number[];
   /** PCI devices to pass through, by the names of their resource mappings. @default - none */
   readonly pciDevices?: readonly string[];
+  /** Network ports after the first. Append only: a port is known by its position. @default - none */
+  readonly furtherPorts?: readonly VmPort[];
   /** The CPU type. Proxmox's own default is too old for OKD's node OS. @default "host" */
   readonly cpuType?: string;
   /** How the VM boots. UEFI comes without Secure Boot, and with the RNG that its network boot needs. @default "bios" */
@@ -122,10 +128,12 @@ export class ClusterVm extends Construct implements ITerraformDependable {
       dataDisksGiB: ["count", dataDisksGiB],
       vmId: ["vmId", vmId],
       vlan: ["vlan", vlan],
+      mtu: ["mtu", props.mtu],
       tags: ["tag", tags],
       pool: ["resourcePool", props.pool],
       pciDevices: ["name", props.pciDevices],
     });
+    checkFurtherPorts(this, props.furtherPorts);
     if (dataDisksGiB && Token.isUnresolved(dataDisksGiB))
       throw constructError(this, "dataDisksGiB is a token.", "Give a plain list, whose sizes may be tokens.");
     const room = SCSI_SLOTS - (props.cloudImage ? 2 : 1);
@@ -251,7 +259,13 @@ function renderVm(props: ClusterVmProps): TfProxmoxValues {
       discard: "on",
       import_from: index === 0 ? cloudImage?.image : undefined,
     })),
-    network_device: [{ bridge: props.bridge, mac_address: renderMac(props.mac), model: "virtio", vlan_id: props.vlan }],
+    network_device: [props, ...(props.furtherPorts ?? [])].map(({ bridge, mac, vlan, mtu }) => ({
+      bridge,
+      mac_address: renderMac(mac),
+      model: "virtio",
+      vlan_id: vlan,
+      mtu,
+    })),
     ...(props.pciDevices?.length && {
       // bpg/proxmox switches a device's ROM off unless told, where Proxmox leaves it on.
       hostpci: props.pciDevices.map((mapping, slot) => ({

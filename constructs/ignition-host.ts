@@ -18,6 +18,7 @@ import { TfBootFiles, TfBootHost, TfSshKey } from "./l1/okdsite";
 import { TfProxmoxDownloadFile } from "./l1/proxmox";
 import { ensureProxmoxProvider } from "./l1/proxmox-provider";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
+import { checkNodeNetwork } from "./node-network";
 import { Entries, checkProps } from "./props";
 
 /** A small Debian VM, set up with nginx. */
@@ -185,8 +186,16 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       ip: ["address", node.ip],
       installDisk: ["disk", node.installDisk],
     });
+    checkNodeNetwork(this, node.mac, node.network);
     const present = installation.presenceOf(node.role);
-    const wrapper = boot.renderWrapper(node, this.url, installation.ignitionSha512(node.role), installation.ntpServers);
+    const machine = { cidr: installation.identity.machine_cidr as string, fixed: staticNetwork };
+    const wrapper = boot.renderWrapper(
+      node,
+      this.url,
+      installation.ignitionSha512(node.role),
+      installation.ntpServers,
+      machine,
+    );
     this.addFile(boot.scriptPath(node.mac), { content: boot.renderNodeScript(node, this.url, staticNetwork), present });
     this.addFile(boot.wrapperPath(node.name), { content: wrapper, present });
     if (staticNetwork && stockIso) {
@@ -225,6 +234,8 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
     const keepers = [address, gateway, ...dnsServers, imageUrl, server.datastore];
     // An image is read only when its VM is made, so a new checksum must make a new VM.
     if (imageSha512) keepers.push(imageSha512);
+    // Proxmox would pull the port out of the running VM to give it another MTU.
+    if (server.mtu !== undefined) keepers.push(`MTU ${server.mtu}`);
     if ((server.generation ?? 1) !== 1) keepers.push(`generation ${server.generation}`);
     const key = addResource(this, TfSshKey, () => ({ keepers }), { dependsOn });
     const download = {

@@ -14,6 +14,17 @@ const URL_PATTERN = /^https?:\/\/[\w.-]+(:[1-9]\d{0,4})?(\/[\w.~+/-]*)?$/;
 export const FIRMWARES = ["bios", "uefi"] as const;
 export const VM_IDS = [100, 999_999_999] as const;
 export const VLANS = [1, 4094] as const;
+/** Proxmox starts no VM with an MTU outside this range. */
+export const MTUS = [576, 65_520] as const;
+export const BOND_MODES = [
+  "active-backup",
+  "802.3ad",
+  "balance-rr",
+  "balance-xor",
+  "balance-tlb",
+  "balance-alb",
+  "broadcast",
+] as const;
 
 const matches = (pattern: RegExp) => (value: string) => pattern.test(value);
 const oneOf = (...choices: string[]): { accepts: (value: string) => boolean; expected: string } => ({
@@ -48,6 +59,9 @@ export const FORMATS = {
   count: { accepts: matches(/^[1-9]\d*$/), expected: "a positive whole number" },
   vmId: between("a VM id", ...VM_IDS),
   vlan: between("a VLAN", ...VLANS),
+  mtu: between("an MTU", ...MTUS),
+  bondMode: oneOf(...BOND_MODES),
+  label: { accepts: matches(LABEL_PATTERN), expected: "a name of lower-case letters, digits and inner hyphens" },
   tag: { accepts: matches(/^\w[\w+.-]*$/), expected: "a tag of letters, digits and _ + . -" },
   resourcePool: {
     accepts: matches(/^[\w.-]+(\/[\w.-]+){0,2}$/),

@@ -1,8 +1,15 @@
+import { listFurtherIps, listFurtherMacs } from "./node-network";
 import { nodeCapacity } from "./rules/networks";
 import { MAX_NODES, type NodeSettings } from "./site/schema";
 import type { Node, Topology } from "./topology";
 
-const listClaims = ({ ip, mac, vm }: Node): (string | number)[] => [ip, mac, ...(vm ? [vm.id] : [])];
+const listClaims = ({ ip, mac, vm, network }: Node): (string | number)[] => [
+  ip,
+  mac,
+  ...(vm ? [vm.id] : []),
+  ...listFurtherIps(network),
+  ...listFurtherMacs({ mac, network }),
+];
 
 /**
  * A roster holds the workers of a site that grows one at a time. Checking the whole site for each would take quadratic

@@ -1,6 +1,7 @@
 /** Only this module derives a site's machines from its node list. services.ts derives the services from them. */
 import { type Backends, resolveBackends } from "./backends";
 import { sha256 } from "./hash";
+import { type NodeNetwork, type VmPort, deriveNodeNetwork } from "./node-network";
 import type { NodeSettings, PoolSettings, Site } from "./site/schema";
 import { type Taint, mergeTaints, parseTaints, roleLabel } from "./taints";
 
@@ -21,6 +22,8 @@ export interface Vm extends Size {
   readonly dataDisksGiB: readonly number[];
   /** These are names of Proxmox's resource mappings. */
   readonly pciDevices: readonly string[];
+  /** The ports are in the order of the node's further addresses. */
+  readonly furtherPorts: readonly VmPort[];
 }
 
 export interface Machine {
@@ -42,6 +45,8 @@ export interface Node extends Machine {
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly Taint[];
   readonly kernelArguments: readonly string[];
+  /** The network is absent for a node with one plain port. */
+  readonly network?: NodeNetwork;
   readonly firmware: Firmware;
   readonly installDisk: string;
   readonly generation: number;
@@ -141,6 +146,7 @@ export function deriveTopology(site: Site): Topology {
       datastore: settings.datastore ?? shared.datastore ?? site.proxmox?.datastore ?? "",
       dataDisksGiB: settings.dataDisksGiB ?? shared.dataDisksGiB ?? [],
       pciDevices: settings.pciDevices ?? shared.pciDevices ?? [],
+      furtherPorts: [],
       ...resolveSize(settings, resolveSize(shared, size)),
     };
     return { name, fqdn, path, ip: settings.ip, mac: settings.mac ?? derived.mac, vm };
@@ -154,10 +160,13 @@ export function deriveTopology(site: Site): Topology {
     pool?: string,
   ): Node => {
     const made = machine(name, path, settings, defaultSize(role, isSingleMaster), shared);
-    const vm = settings.bareMetal ? undefined : made.vm;
+    const deriveMac = (further: string): string => deriveIdentity(`${made.fqdn}/${further}`).mac;
+    const { network, furtherPorts } = deriveNodeNetwork(site, settings, deriveMac);
+    const vm = settings.bareMetal ? undefined : { ...made.vm, furtherPorts };
     return {
       ...made,
       vm,
+      network,
       role,
       pool,
       labels: { ...(pool && { [roleLabel(pool)]: "" }), ...shared.labels, ...settings.labels },

@@ -59,7 +59,7 @@ export function renderDiagram(picture: Picture, clean = (text: string): string =
     for (const group of alike.values()) {
       for (const machine of folded(group)) {
         const id = `n${count++}`;
-        lines.push(`  ${box(id, ["[", "]"], [machine.name, machine.ip], machine.mark)}`);
+        lines.push(`  ${box(id, ["[", "]"], [machine.name, machine.ip, ...(machine.network ?? [])], machine.mark)}`);
         for (const pool of listPoolIndexes(machine)) members[pool]?.push(id);
       }
     }
@@ -93,5 +93,5 @@ function byHost(machines: readonly MachineBox[]): [string, MachineBox[]][] {
 function folded(alike: readonly MachineBox[]): readonly MachineBox[] {
   const [first] = alike;
   if (!first || alike.length <= MAX_ALIKE) return alike;
-  return [{ ...first, name: `${alike.length} ${PLURALS.get(first.role) ?? "machines"}`, ip: "" }];
+  return [{ ...first, name: `${alike.length} ${PLURALS.get(first.role) ?? "machines"}`, ip: "", network: [] }];
 }

@@ -2,6 +2,7 @@
 import { groupBy, show } from "../model/review/values";
 import { listPools } from "../model/services";
 import type { Topology } from "../model/topology";
+import { describeNetwork, renderNetwork, summarizeNetwork } from "../systems/okd/network-changes";
 import type { Descriptions, Part } from "./describe";
 import type { Story } from "./explain";
 
@@ -17,6 +18,8 @@ export interface PoolBox {
 export interface MachineBox {
   readonly name: string;
   readonly ip: string;
+  /** These lines give its bond, VLAN, MTU and further addresses. */
+  readonly network?: readonly string[];
   readonly role: string;
   /** A physical machine has no host. */
   readonly host?: string;
@@ -41,9 +44,10 @@ export function pictureOfSite(topology: Topology, withBootstrap: boolean): Pictu
   }));
   const machines = nodes
     .filter(({ role }) => withBootstrap || role !== "bootstrap")
-    .map(({ name, ip, role, vm }) => ({
+    .map(({ name, ip, network, role, vm }) => ({
       name,
       ip,
+      network: summarizeNetwork(describeNetwork(renderNetwork(network))),
       role,
       host: vm?.proxmoxNode,
       pools: pools.filter(({ roles }) => roles.includes(role)).map(({ box }) => box),
@@ -95,6 +99,7 @@ export function pictureOfChange({ before, after }: Descriptions, stories: readon
     return {
       name: node.title,
       ip: show(node.facts.address),
+      network: summarizeNetwork(node.facts),
       role: show(node.facts.role),
       host: findHost(node),
       pools: listeners.filter(({ pool }) => pools.includes(pool)).map(({ box }) => box),

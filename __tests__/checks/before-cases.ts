@@ -112,6 +112,11 @@ export const SHARED: Record<string, { site: Draft; cases: Case[] }> = {
           assign(undo, firstHost(rig), { cpuFlags: firstHost(rig).cpuFlags.filter((flag) => flag !== "avx2") }),
       },
       {
+        rule: "bridge-mtu",
+        says: /MTU of 1500, so no VM starts there with 9000/,
+        edit: (site) => (site.network.mtu = 9000),
+      },
+      {
         rule: "vlan-not-on-bridge",
         says: /VLANs 10-20 30, and not 40/,
         spoil: (rig, undo) => assign(undo, firstHost(rig).bridges[0], { vlans: "10-20 30" }),

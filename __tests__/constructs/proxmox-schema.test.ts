@@ -122,6 +122,9 @@ function blockFaults(path: string, given: Draft, { block }: Draft): string[] {
 
 const withEveryOption = sample("compact-kea-uefi");
 withEveryOption.proxmox.insecure = true;
+withEveryOption.network.mtu = 1450;
+withEveryOption.networks = { storage: { cidr: "10.41.0.0/24", bridge: "vmbr1", vlan: 41, mtu: 9000 } };
+withEveryOption.controlPlane.nodes["cp-a"].addresses = { storage: "10.41.0.11" };
 withEveryOption.bootHost.imageSha512 = "5a".repeat(64);
 withEveryOption.controlPlane.nodes["cp-a"].dataDisksGiB = Array(29).fill(10);
 

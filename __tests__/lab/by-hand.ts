@@ -15,6 +15,7 @@ import { stockIso } from "../../lab/boot-host/iso";
 import { bootImage, buildOf } from "../../lab/installer/release";
 import { sha512 } from "../../model/hash";
 import { type Json, merge } from "../../model/json";
+import type { VmPort } from "../../model/node-network";
 import { DISPATCHER } from "../../model/services";
 import { resolveSite } from "../../model/site/check";
 import { BOOT_HOST_IMAGE_URL } from "../../model/sources";
@@ -106,6 +107,9 @@ export async function dig(server: string, name: string, type: "A" | "PTR" = "A")
   return reply.rcode === "NOERROR" ? reply.answers?.map((answer) => (answer as dns.StringAnswer).data) : reply.rcode;
 }
 
+const printPort = ({ mac, bridge, vlan, mtu }: VmPort) =>
+  `virtio=${mac},bridge=${bridge}${vlan ? `,tag=${vlan}` : ""}${mtu ? `,mtu=${mtu}` : ""}`;
+
 export class ByHand {
   readonly site: Topology;
   readonly dir: string;
@@ -169,7 +173,13 @@ export class ByHand {
     for (const node of nodes) {
       const config = this.read(boot.rolePath(node.role));
       this.put(boot.rolePath(node.role), config);
-      this.put(boot.wrapperPath(node.name), boot.renderWrapper(node, bootUrl, sha512(config), []));
+      this.put(
+        boot.wrapperPath(node.name),
+        boot.renderWrapper(node, bootUrl, sha512(config), [], {
+          cidr: this.site.site.network.cidr,
+          fixed: deriveStaticNetwork(this.site),
+        }),
+      );
       this.put(boot.scriptPath(node.mac), boot.renderNodeScript(node, bootUrl, deriveStaticNetwork(this.site)));
       if (site.dhcp === "none") this.put(boot.isoPath(node.name), this.isoOf(node));
     }
@@ -190,7 +200,7 @@ export class ByHand {
   async boot(name: string, changes: Record<string, string | undefined> = {}): Promise<void> {
     const node = this.node(name);
     const { datastore } = this.site.site.proxmox!;
-    const { id, proxmoxNode } = node.vm!;
+    const { id, proxmoxNode, furtherPorts } = node.vm!;
     const fromIso = this.site.site.dhcp === "none";
     if (fromIso) {
       const url = `https://isos.example.net/${name}.iso`;
@@ -201,6 +211,7 @@ export class ByHand {
     await this.createVm(name, id, proxmoxNode, node.mac, {
       ...(node.firmware === "uefi" && { bios: "ovmf", efidisk0: `${datastore}:1,efitype=4m`, rng0: "/dev/urandom" }),
       ...(fromIso && { ide2: `local:iso/${name}.iso,media=cdrom`, boot: "order=scsi0;ide2" }),
+      ...Object.fromEntries(furtherPorts.map((port, index) => [`net${index + 1}`, printPort(port)])),
       ...changes,
     });
   }
@@ -265,7 +276,7 @@ export class ByHand {
 
   private async createVm(name: string, vmid: number, host: string, mac: string, changes: object): Promise<void> {
     const { datastore, bridge, vlan } = this.site.site.proxmox!;
-    const net0 = `virtio=${mac},bridge=${bridge}${vlan ? `,tag=${vlan}` : ""}`;
+    const net0 = printPort({ mac, bridge, vlan, mtu: this.site.site.network.mtu });
     const config = { vmid, name, cpu: "host", memory: 8192, scsi0: `${datastore}:120`, net0, boot: "order=scsi0;net0" };
     await this.lab.proxmox.call("POST", `/nodes/${host}/qemu`, JSON.parse(JSON.stringify({ ...config, ...changes })));
     await this.lab.proxmox.call("POST", `/nodes/${host}/qemu/${vmid}/status/start`);

@@ -81,6 +81,8 @@ const CHRONY = machineConfig("master", "3.2.0", [{ path: "/etc/chrony.conf", mod
 test.each<[string, (object | string)[], Edits, ...RegExp[]]>([
   ["an MTU that fits", [ovn({ mtu: 1400, ipsecConfig: { mode: "Disabled" } })], {}],
   ["an MTU that does not", [ovn({ mtu: 1500 })], {}, /^warning manifest-site: .*MTU of 1600/],
+  ["an MTU that fits network.mtu", [ovn({ mtu: 8900 })], { "network.mtu": 9000 }],
+  ["an MTU above network.mtu", [ovn({ mtu: 1400 })], { "network.mtu": 1450 }, /^error .*is 1450.*at most 1350/],
   ["an MTU with IPsec", [ovn({ mtu: 1400, ipsecConfig: { mode: "Full" } })], {}, /MTU of 1546.*at most 1354/],
   ["another network type", [network({ defaultNetwork: { type: "OpenShiftSDN" } })], {}, /^error manifest-site/],
   ["the site's pod network", [network({ clusterNetwork: [{ cidr: "10.128.0.0/14", hostPrefix: 23 }] })], {}],

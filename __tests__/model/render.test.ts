@@ -91,7 +91,8 @@ boot
 
 describe("Ignition", () => {
   const [bootstrap, master] = resolveSite(siteWith()).nodes;
-  const wrapper = (node = master) => JSON.parse(renderWrapper(node!, "http://boot", "abc", ["ntp.example.com"]));
+  const wrapper = (node = master) =>
+    JSON.parse(renderWrapper(node!, "http://boot", "abc", ["ntp.example.com"], { cidr: "192.168.50.0/24" }));
   const file = (path: string, source: string) => ({ path, mode: 420, overwrite: true, contents: { source } });
   const chrony = file(
     "/etc/chrony.conf",

@@ -208,6 +208,11 @@ const overriding = (path: string, value: unknown, ...faulty: string[]): Case => 
   { [`installConfig.${path}`]: value },
   ...faulty.map((each) => `install-config installConfig.${each}`),
 ];
+/** The second entry of the list is an IPv6 network. */
+const withIpv6 = (path: string, list: unknown[], ...faults: string[]): Case => [
+  ...overriding(path, list, ...faults),
+  `ipv6? installConfig.${path}.1`,
+];
 const refused = (path: string, value: unknown): Case => overriding(path, value, path);
 const PODS = { cidr: "10.128.0.0/14", hostPrefix: 23 };
 const MIRRORS = [{ source: "quay.io/okd", mirrors: ["mirror.example.com/okd"] }];
@@ -236,18 +241,19 @@ rules("installConfig is judged as the installer would, after the merge", [
     },
   ],
   overriding("networking.machineNetwork", null, "networking.machineNetwork.0.cidr"),
-  overriding(
+  withIpv6(
     "networking.serviceNetwork",
     ["172.30.0.0/16", "fd02::/112"],
     "networking.machineNetwork",
     "networking.clusterNetwork",
   ),
-  ...["172.31.0.0/16", "fd69::/112", "fd02::1/112"].map((second) =>
-    overriding("networking.serviceNetwork", ["172.30.0.0/16", second], "networking.serviceNetwork.1"),
+  overriding("networking.serviceNetwork", ["172.30.0.0/16", "172.31.0.0/16"], "networking.serviceNetwork.1"),
+  ...["fd69::/112", "fd02::1/112"].map((second) =>
+    withIpv6("networking.serviceNetwork", ["172.30.0.0/16", second], "networking.serviceNetwork.1"),
   ),
-  overriding("networking.clusterNetwork", [PODS, { cidr: "fd01::/48", hostPrefix: 64 }]),
+  withIpv6("networking.clusterNetwork", [PODS, { cidr: "fd01::/48", hostPrefix: 64 }]),
+  withIpv6("networking.clusterNetwork", [PODS, { cidr: "fd01::/48", hostPrefix: 56 }], "networking.clusterNetwork.1"),
   ...[
-    { cidr: "fd01::/48", hostPrefix: 56 },
     { cidr: "10.0.0.0/14", hostPrefix: 24 },
     { cidr: "192.168.0.0/16", hostPrefix: 23 },
   ].map((second) => overriding("networking.clusterNetwork", [PODS, second], "networking.clusterNetwork.1")),

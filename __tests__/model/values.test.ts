@@ -117,7 +117,7 @@ test.each([
   ["workers.memory", "Did you mean memoryMiB?"],
   ["bootstrap.cpus", "Did you mean cores?"],
   ["masters", "Did you mean controlPlane?"],
-  ["vlan", "vlan belongs under proxmox: check its indentation."],
+  ["vlan", "vlan belongs under proxmox or under bootstrap: check its indentation."],
   ["network.dhcp", "dhcp belongs at the top level: check its indentation."],
   ["workers.worker-2", "Nodes go under nodes. The keys here are nodes, cores, memoryMiB, diskGiB."],
   ["proxmox.vlan:40", "Put a colon and a space between the key and its value."],

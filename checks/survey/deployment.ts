@@ -119,7 +119,10 @@ export function deploymentAtBoot(topology: Topology, install: Install): Deployme
     const hash = install.ignition_sha512?.[each.role] ?? "";
     files.set(boot.rolePath(each.role), undefined);
     files.set(boot.scriptPath(each.mac), boot.renderNodeScript(each, bootUrl, network));
-    files.set(boot.wrapperPath(each.name), boot.renderWrapper(each, bootUrl, hash, site.network.ntpServers));
+    files.set(
+      boot.wrapperPath(each.name),
+      boot.renderWrapper(each, bootUrl, hash, site.network.ntpServers, { cidr: site.network.cidr, fixed: network }),
+    );
     if (network && !each.vm) files.set(boot.isoPath(each.name), undefined);
   }
   return {

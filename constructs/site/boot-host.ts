@@ -15,6 +15,7 @@ export function derivePlacement({ site }: Topology, vm: Vm, provider?: IProvider
     datastore: vm.datastore,
     bridge,
     vlan,
+    mtu: site.network.mtu,
   };
 }
 

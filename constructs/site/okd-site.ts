@@ -322,6 +322,7 @@ export class OkdSite extends Construct implements ICluster {
       ip,
       mac,
       installDisk,
+      network: node.network,
       generation: node.generation,
       vm: vm && {
         ...vm,

@@ -199,11 +199,11 @@ export class Installation {
   /** Files the kubelet's request if it has none, and says what it waits for. Undefined once it has the certificate. */
   async certify(member: Member, kind: CsrRecord["kind"]): Promise<string | undefined> {
     const requests = this.members.get(member) ?? {};
-    const { hostname: node, ip } = member;
+    const { hostname: node, ip, furtherIps = [] } = member;
     const request = (requests[kind] ??= await this.csrs.submit({
       node,
       kind,
-      altNames: kind === "serving" ? [node, ip] : [],
+      altNames: kind === "serving" ? [node, ip, ...furtherIps] : [],
     }));
     if (request.issued) this.nodes.register(member, this.payload.mastersSchedulable);
     return request.issued

@@ -11,6 +11,8 @@ import type { Store } from "./store";
 export interface Member {
   readonly hostname: string;
   readonly ip: string;
+  /** Its serving request names these too, as that of a kubelet may. */
+  readonly furtherIps?: readonly string[];
   readonly role: Role;
   running: boolean;
   /** Another one after each restart. */

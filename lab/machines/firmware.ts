@@ -31,7 +31,14 @@ export type BootDevice =
   | { readonly kind: "network" };
 
 export interface Hardware {
+  /** Of the port that it boots from. */
   readonly mac: string;
+  /** All its ports. A VM's port starts with the MTU that Proxmox gives it, and takes no larger one. */
+  readonly ports: readonly { readonly mac: string; readonly mtu?: number }[];
+  /** The switch carries the machine network with this tag. The firmware's own network boot is set to it. */
+  readonly vlan?: number;
+  /** The switch has joined the machine's ports by LACP. It lets a single port through only until Linux starts. */
+  readonly hasLacp?: boolean;
   /** Undefined when the port leads to no machine network. */
   readonly segment: () => Segment | undefined;
   readonly firmware: Firmware;
@@ -73,7 +80,7 @@ function bootFrom(device: BootDevice, hardware: Hardware): Loaded | Installed | 
   const { mac, firmware, hasIpxeRom, hasEntropy } = hardware;
   const architecture = firmware === "uefi" ? 7 : 0;
   const segment = segmentOf(hardware);
-  const ipxe = new Ipxe(segment, mac, architecture);
+  const ipxe = new Ipxe(segment, mac, architecture, device.kind === "cdrom" ? hardware.vlan : undefined);
   if (device.kind === "cdrom") {
     const image = device.image();
     const script = image && embeddedScript(image, firmware);

@@ -8,6 +8,7 @@ import { type IgnitionConfig, filesIn, fromDataUrl } from "../ignition";
 import { buildOf, releaseImageOf } from "../installer/release";
 import { isSignedBy } from "../pki";
 import type { Link } from "./link";
+import { requirePrivateProfiles } from "./profiles";
 import { pullImages } from "./pull";
 import { Stall } from "./stall";
 
@@ -19,6 +20,7 @@ export function runIgnition(text: string, link: Link, inherited: string[] = [], 
   if (depth > MAX_DEPTH) throw new Stall("Ignition: the configs merge each other", true);
   const own = config.ignition?.security?.tls?.certificateAuthorities ?? [];
   const authorities = [...inherited, ...own.map(({ source }) => fromDataUrl(source))];
+  requirePrivateProfiles(config.storage?.files ?? []);
   const files = filesIn(config);
   for (const { source, verification } of config.ignition?.config?.merge ?? []) {
     const trusts = (certificate: string): boolean =>

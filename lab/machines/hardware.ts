@@ -1,8 +1,9 @@
 /** What a Proxmox VM and a site's physical machine are made of. */
 import { cpuLevelOfType } from "../../model/cpu";
+import { listFurtherMacs } from "../../model/node-network";
 import type { Node } from "../../model/topology";
 import type { Host, Nic, Vm } from "../proxmox";
-import { CPU_TYPE_FLAGS } from "../proxmox/host";
+import { CPU_TYPE_FLAGS, bridgeMtu } from "../proxmox/host";
 import type { BootDevice, Disk, Hardware } from "./firmware";
 import type { Segment } from "./link";
 
@@ -30,6 +31,7 @@ export function vmHardware(vm: Vm, host: Host, segmentAt: (nic: Nic) => Segment 
   };
   return {
     mac: nic?.mac ?? "",
+    ports: vm.nics.map(({ mac, mtu, bridge }) => ({ mac, mtu: mtu ?? bridgeMtu(host, bridge) })),
     segment: () => (nic?.connected ? segmentAt(nic) : undefined),
     firmware: vm.firmware,
     hasIpxeRom: vm.firmware === "bios",
@@ -48,6 +50,9 @@ export function metalHardware(node: Node, segment: Hardware["segment"], iso?: ()
   const disk = { device: node.installDisk, medium: {} };
   return {
     mac: node.mac,
+    ports: [node.mac, ...listFurtherMacs(node)].map((mac) => ({ mac })),
+    vlan: node.network?.vlan,
+    hasLacp: node.network?.bond?.mode === "802.3ad",
     segment,
     firmware: node.firmware,
     hasIpxeRom: false,

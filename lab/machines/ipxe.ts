@@ -19,6 +19,7 @@ export class Ipxe {
   private selected?: { kernel: Buffer; args: string[] };
   private booted?: Loaded;
   private lastFailure?: Stall;
+  private readonly devices = new Set(["net0"]);
   private open = false;
   private commands = 0;
 
@@ -26,6 +27,8 @@ export class Ipxe {
     private readonly segment: Segment,
     private readonly mac: string,
     private readonly architecture: number,
+    /** The machine network is only on this VLAN of the port. */
+    private readonly vlan?: number,
   ) {
     this.settings.set("net0/mac", mac);
   }
@@ -107,9 +110,12 @@ export class Ipxe {
       case "dhcp":
         return void this.dhcp();
       case "ifopen":
-        if (args.length > 0 && first !== "net0") throw new Stall(`iPXE: "${first}": no such network device`);
+        if (args.length > 0 && !this.devices.has(first)) throw new Stall(`iPXE: "${first}": no such network device`);
         this.open = true;
         return;
+      case "vcreate":
+        if (first !== "--tag" || rest[1] !== "net0") throw new Stall("iPXE: vcreate needs --tag and a device");
+        return void this.devices.add(`net0-${rest[0]}`);
       case "kernel":
         this.selected = { kernel: this.fetch(first, base), args: rest };
         return;
@@ -147,8 +153,11 @@ export class Ipxe {
   }
 
   private fetch(address: string, base?: string): Buffer {
-    const setting = (name: string): string => this.settings.get(scoped(name)) ?? "";
-    if (!this.open || !setting("ip") || !setting("netmask")) throw new Stall("iPXE: Network unreachable");
+    const device = this.vlan === undefined ? "net0" : `net0-${this.vlan}`;
+    const setting = (name: string): string =>
+      this.settings.get(name === "dns" ? scoped(name) : `${device}/${name}`) ?? "";
+    if (!this.open || !this.devices.has(device) || !setting("ip") || !setting("netmask"))
+      throw new Stall("iPXE: Network unreachable");
     const url = URL.canParse(address, base) ? new URL(address, base).href : address;
     if (!url.startsWith("http://")) throw new Stall(`iPXE: ${url}: Operation not supported`);
     const link = new Link(this.segment, {

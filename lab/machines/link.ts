@@ -12,6 +12,8 @@ export type DhcpClient = Omit<DhcpRequest, "network" | "device">;
 export interface Segment {
   readonly cidr: string;
   readonly gateway: string;
+  /** It drops larger frames. @default - it carries whatever its machines send */
+  readonly mtu?: number;
   readonly network: Network;
   offer(client: DhcpClient): DhcpOffer | undefined;
   tftp(server: string, file: string): Buffer | undefined;

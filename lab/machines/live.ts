@@ -1,37 +1,13 @@
 /** The live system: it finds its root file system, and writes the node's disk. */
 import { sha256 } from "../../model/hash";
-import { toNetmask } from "../../model/ipv4";
 import { cpuLevelOfBuild, headerOf } from "../installer/release";
-import { type Hardware, type Installed, segmentOf } from "./firmware";
+import type { Hardware, Installed } from "./firmware";
+import { connect } from "./interfaces";
 import type { Loaded } from "./ipxe";
-import { type Addressing, Link } from "./link";
+import { readArguments, valuesOf } from "./profiles";
 import { Stall } from "./stall";
 
 const LIVE_MEMORY_MIB = 2048;
-
-function valuesOf(args: readonly string[], name: string): string[] {
-  return args.filter((arg) => arg.startsWith(`${name}=`)).map((arg) => arg.slice(name.length + 1));
-}
-
-/** Brings the port up as Linux does: by `ip=`, else by DHCP. */
-export function configureNetwork(hardware: Hardware, args: readonly string[]): { link: Link; hostname?: string } {
-  const segment = segmentOf(hardware);
-  const linked = (addressing: Addressing, hostname?: string): ReturnType<typeof configureNetwork> => ({
-    link: new Link(segment, addressing),
-    hostname: hostname || undefined,
-  });
-  const [ip = "", , router, netmask, hostname, device, method] = valuesOf(args, "ip").at(-1)?.split(":") ?? [];
-  if (method !== "none") {
-    const offer = segment.offer({ mac: hardware.mac });
-    if (!offer) throw new Stall("Linux got no DHCP offer, and has no ip= argument");
-    return linked(offer, offer.hostname);
-  }
-  if (device && device !== hardware.mac.replaceAll(":", "-"))
-    throw new Stall(`ip= names ${device}, which it does not have`);
-  if (netmask !== toNetmask(segment.cidr))
-    throw new Stall(`ip= has the netmask ${netmask}, which is not the network's`);
-  return linked({ ip, router, dnsServers: valuesOf(args, "nameserver") }, hostname);
-}
 
 export function install(hardware: Hardware, { kernel, args, initrds }: Loaded): void {
   const halt = (reason: string): never => {
@@ -51,7 +27,7 @@ export function install(hardware: Hardware, { kernel, args, initrds }: Loaded): 
   if (initramfs?.build !== build) halt("the kernel and the initramfs are of different builds");
   if (hardware.memoryMiB < LIVE_MEMORY_MIB) halt("out of memory while unpacking the rootfs");
 
-  const { link } = configureNetwork(hardware, args);
+  const { link } = connect(hardware, readArguments(args));
   const rootfsUrl = required("coreos.live.rootfs_url");
   link.download(rootfsUrl, {}, "HEAD");
   if (sha256(link.download(rootfsUrl)) !== initramfs?.rootfsSha256)
@@ -62,6 +38,6 @@ export function install(hardware: Hardware, { kernel, args, initrds }: Loaded): 
     hardware.disks.find((each) => [each.device, each.link].includes(device)) ??
     halt(`there is no disk ${device} to install to`);
   const ignition = link.download(required("coreos.inst.ignition_url")).toString();
-  const networkArgs = args.filter((arg) => /^(ip|nameserver)=/.test(arg));
+  const networkArgs = args.filter((arg) => /^(ip|nameserver|ifname|bond|vlan)=/.test(arg));
   disk.medium.installed = { build, networkArgs, ignition } satisfies Installed;
 }

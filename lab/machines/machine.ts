@@ -7,9 +7,11 @@ import { ROLE_FILE, readPayload } from "../cluster/payload";
 import { type Host, SSH_BANNER } from "../network/listeners";
 import { type Hardware, type Installed, boot } from "./firmware";
 import { pullRelease, requireBootImage, runIgnition } from "./first-boot";
+import { type Interface, connect } from "./interfaces";
 import type { Loaded } from "./ipxe";
 import type { Link } from "./link";
-import { configureNetwork, install } from "./live";
+import { install } from "./live";
+import { readArguments, readInstalled } from "./profiles";
 import { Stall } from "./stall";
 
 /** What a machine is at. It stays at a stage for as long as that stage stalls. */
@@ -41,6 +43,8 @@ export class Machine {
   hostname?: string;
   /** What Ignition wrote, by path. */
   files: Record<string, string> = {};
+  /** The interfaces of its installed system that have an address, with the machine network first. */
+  interfaces: readonly Interface[] = [];
   /** How often an operating system was written to its disk. */
   installs = 0;
   private isDead = false;
@@ -155,9 +159,13 @@ export class Machine {
 
   private ignition(hardware: Hardware, system: Installed): Step {
     const run = (): Step => {
-      const { link, hostname } = configureNetwork(hardware, system.networkArgs);
-      this.link = link;
-      this.files = system.files ??= runIgnition(system.ignition, link);
+      if (!system.files) {
+        this.link = connect(hardware, readArguments(system.networkArgs)).link;
+        system.files = runIgnition(system.ignition, this.link);
+      }
+      this.files = system.files;
+      const { link, hostname, interfaces } = connect(hardware, readInstalled(system.files, system.networkArgs));
+      Object.assign(this, { link, interfaces });
       this.hostname = this.files["/etc/hostname"]?.trim() ?? hostname ?? link.reverseName() ?? "localhost";
       return this.pull(system, link, this.hostname);
     };
@@ -181,7 +189,8 @@ export class Machine {
       const fault = this.certificateFault(installation);
       if (fault) throw new Stall(fault);
       const reaches: Member["reaches"] = (host, port) => this.link?.reaches(host, port);
-      const member = { hostname, ip: link.addressing.ip, role, running: false, bootId: randomUUID(), reaches };
+      const [ip, furtherIps] = [link.addressing.ip, this.interfaces.slice(1).map((each) => each.ip)];
+      const member = { hostname, ip, furtherIps, role, running: false, bootId: randomUUID(), reaches };
       installation.members.set(member, {});
       return { installation, member, system };
     };

@@ -1,3 +1,4 @@
+import { ETHERNET_MTU } from "../../model/node-network";
 import { ApiError } from "./errors";
 import { GIB, TIB } from "./property-string";
 
@@ -48,7 +49,7 @@ export interface Host {
   /** From its resolv.conf. A VM that has none of its own gets this one. */
   searchDomain: string;
   /** `vlans` is as in /etc/network/interfaces, and by default 2-4094. */
-  bridges: { name: string; vlanAware: boolean; vlans?: string }[];
+  bridges: { name: string; vlanAware: boolean; vlans?: string; mtu?: number }[];
   physicalDisks: PhysicalDisk[];
   readonly storages: Map<string, Storage>;
 }
@@ -103,6 +104,9 @@ export function createHosts(
   };
   return new Map(names.map((name) => [name, createHost(name)]));
 }
+
+export const bridgeMtu = ({ bridges }: Host, bridge?: string): number =>
+  bridges.find(({ name }) => name === bridge)?.mtu ?? ETHERNET_MTU;
 
 export function storageOf(host: Host, id: string): Storage {
   const storage = host.storages.get(id);

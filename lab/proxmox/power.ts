@@ -1,6 +1,6 @@
 import { applyPending } from "./configure";
 import { ApiError } from "./errors";
-import { CPU_TYPE_FLAGS, findVolume, type Host } from "./host";
+import { bridgeMtu, CPU_TYPE_FLAGS, findVolume, type Host } from "./host";
 import { requireDevices } from "./mappings";
 import type { Call } from "./router";
 import type { Vm } from "./vm";
@@ -15,6 +15,15 @@ export function qemuComplaint(host: Host, vm: Vm): string | undefined {
   if (flag) return `kvm: warning: host doesn't support requested feature: ${flag}`;
   if (vm.memoryBytes > host.memoryBytes) return "kvm: cannot set up guest memory 'pc.ram': Cannot allocate memory";
   return undefined;
+}
+
+function checkMtus(host: Host, vm: Vm): void {
+  for (const { device, bridge, mtu } of vm.nics) {
+    if (mtu === undefined || !host.bridges.some(({ name }) => name === bridge)) continue;
+    if (mtu < 576) throw new ApiError(`netdev ${device}: MTU '${mtu}' is smaller than the IP minimum MTU '576'`);
+    if (mtu > bridgeMtu(host, bridge))
+      throw new ApiError(`netdev ${device}: MTU '${mtu}' is bigger than the bridge MTU '${bridgeMtu(host, bridge)}'`);
+  }
 }
 
 export function start({ host, world }: Place, vm: Vm, log: (line: string) => void): void {
@@ -35,6 +44,7 @@ export function start({ host, world }: Place, vm: Vm, log: (line: string) => voi
   }
   if (vm.firmware === "uefi" && !vm.config.efidisk0) log("WARN: no efidisk configured! Using temporary efivars disk.");
   requireDevices(world, vm);
+  checkMtus(host, vm);
   const complaint = qemuComplaint(host, vm);
   if (complaint) {
     log(complaint);

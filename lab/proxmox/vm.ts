@@ -10,6 +10,8 @@ export interface Nic {
   readonly mac: string;
   readonly bridge?: string;
   readonly vlan?: number;
+  /** Absent where the port takes its bridge's. */
+  readonly mtu?: number;
   readonly connected: boolean;
 }
 
@@ -86,12 +88,13 @@ export class Vm {
       .filter(isNic)
       .sort()
       .map((device) => {
-        const { macaddr = "", bridge, tag, link_down } = parseNic(this.config[device]);
+        const { macaddr = "", bridge, tag, mtu = "1", link_down } = parseNic(this.config[device]);
         return {
           device,
           mac: macaddr.toLowerCase(),
           bridge,
           vlan: tag ? Number(tag) : undefined,
+          mtu: mtu === "1" ? undefined : Number(mtu),
           connected: link_down !== "1",
         };
       });

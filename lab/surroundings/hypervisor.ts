@@ -1,8 +1,10 @@
 /** A Proxmox cluster that fits the sites. */
 import { groupBy } from "../../model/review/values";
+import { ETHERNET_MTU } from "../../model/node-network";
 import { type Topology, type Vm, listMachines } from "../../model/topology";
 import type { Host, Proxmox, Storage } from "../proxmox";
-import { createHosts, isShared } from "../proxmox/host";
+import { bridgeMtu, createHosts, isShared } from "../proxmox/host";
+import { listBridges } from "./bridges";
 
 export const FOREIGN_VM_ID = 9001;
 
@@ -24,11 +26,7 @@ export class Hypervisor {
       !vms.some(({ datastore }) => datastore === id) ||
       settings.some(({ datastore, imageDatastore }) => [datastore, imageDatastore, "local"].includes(id)) ||
       vms.some(({ datastore, proxmoxNode }) => datastore === id && proxmoxNode === host);
-    const fresh = createHosts(
-      names.length > 0 ? names : ["pve"],
-      datastores,
-      settings.map(({ bridge }) => bridge),
-    );
+    const fresh = createHosts(names.length > 0 ? names : ["pve"], datastores, []);
     for (const [name, wanted] of fresh) {
       for (const { imageDatastore } of settings) {
         const [files, known] = [wanted.storages.get("local"), wanted.storages.get(imageDatastore)];
@@ -37,7 +35,12 @@ export class Hypervisor {
       }
       const host: Host = this.proxmox.hosts.get(name) ?? { ...wanted, bridges: [], storages: new Map() };
       this.proxmox.hosts.set(name, host);
-      for (const bridge of wanted.bridges) if (this.isNew(`${name} bridge ${bridge.name}`)) host.bridges.push(bridge);
+      for (const bridge of listBridges(sites)) {
+        const known = host.bridges.find((each) => each.name === bridge.name);
+        const isNewMtu = this.isNew(`${name} bridge ${bridge.name} ${bridge.mtu}`);
+        if (this.isNew(`${name} bridge ${bridge.name}`)) host.bridges.push(bridge);
+        else if (known && isNewMtu) known.mtu = Math.max(bridgeMtu(host, bridge.name), bridge.mtu ?? ETHERNET_MTU);
+      }
       for (const [id, storage] of wanted.storages) {
         if (isShared(storage) && !this.shared.has(id)) this.shared.set(id, storage);
         if ((isShared(storage) || isOn(name, id)) && this.isNew(`${name} storage ${id}`))

@@ -58,9 +58,10 @@ export class World implements Cabling {
   }
 
   segmentOf(site: Topology): Segment {
-    const { cidr, gateway } = site.site.network;
+    const { cidr, gateway, mtu } = site.site.network;
     return {
       cidr,
+      mtu,
       gateway,
       network: this.network,
       offer: (client) => this.services.offer(site, client),

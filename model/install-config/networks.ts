@@ -82,7 +82,7 @@ export function* validateNetworking({ networking = {} }: InstallConfig, release:
     yield refused(
       "networking.clusterNetworkMTU",
       "is accepted on AWS only.",
-      "Set the MTU with a manifest in manifestsDir.",
+      "Set network.mtu, from which OKD derives the pod network's.",
     );
   for (const [old, current] of Object.entries(OLD_FIELDS)) {
     if (old in networking && networking[current]?.length)

@@ -2,6 +2,7 @@
 import { type Finding, error, warning } from "../findings";
 import { renderInstallConfig } from "../install-config/render";
 import { isJsonObject, valueAt } from "../json";
+import { ETHERNET_MTU } from "../node-network";
 import { repeats } from "../rules/repeats";
 import { quoted } from "../site/secrets";
 import type { Topology } from "../topology";
@@ -10,7 +11,6 @@ import { MANIFESTS_KEY, type Manifest, isKind } from "./read";
 const RULE = "manifest-site";
 const [CONFIG, OPERATOR] = ["config.openshift.io", "operator.openshift.io"];
 
-const ETHERNET_MTU = 1500;
 /** The cluster network operator reserves this many bytes in each packet. */
 const OVERHEAD = { geneve: 100, ipsec: 46 };
 
@@ -46,7 +46,7 @@ export function* validateAgainstSite(manifests: readonly Manifest[], topology: T
           `Make the two agree. The site's value follows from ${key}.`,
         );
     }
-    if (isKind(manifest, "Network", OPERATOR)) yield* validateOverlayMtu(manifest);
+    if (isKind(manifest, "Network", OPERATOR)) yield* validateOverlayMtu(manifest, topology.site.network.mtu);
     if (isKind(manifest, "Scheduler", CONFIG)) yield* validateScheduler(manifest, topology);
   }
   const named = manifests.filter(({ object }) => valueAt(object, "metadata.name"));
@@ -64,19 +64,24 @@ function identify({ apiVersion, kind, object }: Manifest): string {
   return JSON.stringify([group, kind, valueAt(object, "metadata.namespace"), valueAt(object, "metadata.name")]);
 }
 
-function* validateOverlayMtu({ file, object }: Manifest): Generator<Finding> {
+function* validateOverlayMtu({ file, object }: Manifest, machineMtu?: number): Generator<Finding> {
   const ovn = valueAt(object, "spec.defaultNetwork.ovnKubernetesConfig");
   const [mtu, ipsec] = [valueAt(ovn, "mtu"), valueAt(ovn, "ipsecConfig")];
   // An ipsecConfig without a mode is the older way to ask for Full.
   const isEncrypted = isJsonObject(ipsec) && (ipsec.mode ?? "Full") === "Full";
   const overhead = OVERHEAD.geneve + (isEncrypted ? OVERHEAD.ipsec : 0);
-  if (typeof mtu === "number" && mtu + overhead > ETHERNET_MTU)
-    yield warning(
-      RULE,
-      MANIFESTS_KEY,
-      `${file} sets an OVN MTU of ${mtu}, which needs interfaces with an MTU of ${mtu + overhead}. They usually have ${ETHERNET_MTU}.`,
-      `Leave mtu out, or use at most ${ETHERNET_MTU - overhead}, unless the nodes and the switches carry larger frames.`,
-    );
+  const available = machineMtu ?? ETHERNET_MTU;
+  if (typeof mtu !== "number" || mtu + overhead <= available) return;
+  const need = `${file} sets an OVN MTU of ${mtu}, which needs interfaces with an MTU of ${mtu + overhead}.`;
+  const fix = `Leave mtu out, or use at most ${available - overhead}`;
+  yield machineMtu === undefined
+    ? warning(
+        RULE,
+        MANIFESTS_KEY,
+        `${need} They usually have ${available}.`,
+        `${fix}. If the network carries larger frames, set network.mtu.`,
+      )
+    : error(RULE, MANIFESTS_KEY, `${need} network.mtu is ${available}.`, `${fix}.`);
 }
 
 function* validateScheduler({ file, object }: Manifest, topology: Topology): Generator<Finding> {

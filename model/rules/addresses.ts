@@ -5,6 +5,8 @@ import { type Topology, listMachines } from "../topology";
 import { repeats } from "./repeats";
 import { listServers } from "./servers";
 
+const ONE_SUBNET = "Routed node subnets are not supported. An address on a further network goes under addresses.";
+
 interface Use {
   readonly path: string;
   readonly ip: string;
@@ -27,7 +29,7 @@ export function* addressRules(topology: Topology): Generator<Finding> {
         "address-outside-network",
         path,
         `${ip} lies outside the machine network ${network.cidr}.`,
-        "Pick an address inside it, or correct network.cidr.",
+        `Pick an address inside it, or correct network.cidr.${path.endsWith(".ip") ? ` ${ONE_SUBNET}` : ""}`,
       );
     } else if ([first, last].includes(toNumber(ip))) {
       const kind = toNumber(ip) === first ? "network" : "broadcast";

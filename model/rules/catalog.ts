@@ -49,16 +49,25 @@ export const OFFLINE_RULES = {
   release: error("`release` is not an OKD release tag."),
 
   // Addresses and networks
-  "address-outside-network": error("The gateway, a machine or a VIP on OPNsense lies outside `network.cidr`."),
-  "address-reserved": error("An address is the machine network's own, or its broadcast address."),
+  "address-outside-network": error(
+    "The gateway, a machine or a VIP on OPNsense lies outside `network.cidr`, or a further address outside its network.",
+  ),
+  "address-reserved": error("An address is its network's own, or its broadcast address."),
   "address-on-gateway": error("A machine or a VIP on OPNsense has the gateway's address."),
   "address-duplicate": error("Two machines, VIPs or servers that the site names share an address."),
   "address-in-cluster-network": error("A host that pods must reach lies inside the pod or service network."),
-  "network-overlap": error("Two of the machine, pod and service networks overlap."),
+  "network-overlap": error(
+    "Two of the machine, pod and service networks overlap, or a further network overlaps one of them.",
+  ),
   "network-reserved": error("A network overlaps one of OVN's internal ranges, or loopback or multicast."),
   "network-docker": warning("A network overlaps Docker's default bridge, 172.17.0.0/16."),
   "service-network-size": error("The service network is larger than /12."),
   "host-prefix": either("The pod network has no room for every node. Few addresses for each node is a warning."),
+  "further-network": error("A node's further address names no network, or the node has no way to carry that network."),
+  ipv6: warning("`installConfig` lists an IPv6 network. The site builds IPv4 only."),
+  "routed-subnet": warning("`installConfig` lists a second machine network. Every node must be in `network.cidr`."),
+  "vlan-boot": error("A BIOS machine with a `vlan` would boot from an ISO whose iPXE cannot set a tag."),
+  bond: error("A bond has fewer than two ports, names one twice, or lacks the port that the machine boots from."),
 
   // Nodes
   "name-length": error("The cluster's name is over 54 characters, or a node's full name over 63."),
@@ -66,7 +75,7 @@ export const OFFLINE_RULES = {
   "name-duplicate": error("Two nodes share a name."),
   "name-under-apps": error("A server that the site depends on has a name that the `*.apps` wildcard answers."),
   "domain-local": warning("The base domain ends in `.local`, which some clients resolve by mDNS only."),
-  "mac-duplicate": error("Two machines share a MAC address."),
+  "mac-duplicate": error("Two machines or ports share a MAC address."),
   "vm-id-duplicate": error("Two VMs share an id."),
   "control-plane-count": either(
     "The control plane has no node. An even number is a warning, but from release 4.19 `okd-site validate` refuses two, as the installer does.",

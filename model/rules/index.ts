@@ -4,7 +4,9 @@ import type { Topology } from "../topology";
 import { accessRules } from "./access";
 import { addressRules } from "./addresses";
 import { OFFLINE_RULES, ruleNamed, withoutSkipped } from "./catalog";
+import { furtherNetworkRules } from "./further-networks";
 import { installRules } from "./install";
+import { limitRules } from "./limits";
 import { LIVE_RULES } from "./live-catalog";
 import { networkRules } from "./networks";
 import { nodeRules } from "./nodes";
@@ -32,12 +34,14 @@ export function applyRules(topology: Topology): Finding[] {
   const groups = [
     addressRules,
     networkRules,
+    furtherNetworkRules,
     nodeRules,
     serviceRules,
     proxmoxRules,
     releaseRules,
     installRules,
     overrideRules,
+    limitRules,
     accessRules,
     skipRules,
   ];

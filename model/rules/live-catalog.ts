@@ -20,8 +20,11 @@ export const PROXMOX_RULES = {
   "missing-privilege": either("The token lacks a privilege. One that only checks or a destroy need is a warning."),
   "missing-host": error("A Proxmox host that the site names does not exist."),
   "host-offline": error("A Proxmox host that the site names is offline."),
-  "missing-bridge": error("The bridge does not exist on a host, or is down."),
-  "vlan-not-on-bridge": error("A VLAN-aware bridge does not carry `proxmox.vlan`."),
+  "missing-bridge": error("A bridge does not exist on a host that runs a VM with a port there, or is down."),
+  "vlan-not-on-bridge": error("A VLAN-aware bridge does not carry `proxmox.vlan`, or a further network's `vlan`."),
+  "bridge-mtu": either(
+    "A network's MTU is above its bridge's. Where the site sets none, bridges that differ or have less than 1500 are a warning.",
+  ),
   "missing-datastore": error("A datastore does not exist on a host, or is not active there."),
   "no-images-content": error("`proxmox.datastore` does not take VM disks."),
   "no-import-content": error("`proxmox.imageDatastore` does not take the boot host's image."),

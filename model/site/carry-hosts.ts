@@ -93,7 +93,9 @@ function readStaticNetwork(
   if (addresses.length > 0 && !own)
     from.toDo.push(`${path} has no single address in the machine network. Give the node's ip.`);
   if (hasMore || !ports.every(isPlain))
-    from.toDo.push(`Of ${path}, bonds, VLANs, MTUs, routes and further addresses were left out.`);
+    from.toDo.push(
+      `Of ${path}, bonds, VLANs, MTUs, routes and further addresses were left out. The keys bond, vlan, network.mtu and addresses give all but the routes.`,
+    );
 
   const servers = from.items(`${path}.dns-resolver.config.server`).map((each) => String(from.at(each)));
   const dnsServers = servers.filter(isIpv4);

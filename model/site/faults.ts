@@ -27,6 +27,7 @@ const STAND_INS = new Map<string, unknown>([
 ]);
 const NEEDED_MAP = /^(network|bootHost|bootstrap|controlPlane(\.nodes)?|(\w+|pools\.[^.]+)\.nodes\.[^.]+)$/;
 const NEEDED_ADDRESS = /^(network\.(gateway|apiVip)|(bootstrap|(\w+|pools\.[^.]+)\.nodes\.[^.]+)\.ip)$/;
+const NODE_PORTS = /^(bootstrap|.+\.nodes\.[^.]+)\.(vlan|macs(\..+)?)$/;
 
 /** When one of these keys is faulty, its listed rules stay silent, since they would blame another key for it. */
 const SILENCED: Readonly<Record<string, readonly RuleName[]>> = {
@@ -42,6 +43,7 @@ const SILENCED: Readonly<Record<string, readonly RuleName[]>> = {
   controlPlane: ["one-router-node"],
   workers: ["no-router-node", "one-router-node"],
   pools: ["no-router-node", "one-router-node"],
+  networks: ["further-network"],
   proxy: ["proxy"],
 };
 
@@ -67,6 +69,8 @@ export class Faults {
     const standIn = this.standInFor(path);
     if (standIn === undefined) delete parent[key];
     else parent[key] = standIn;
+    // How a physical machine reaches its further networks depends on these keys.
+    if (NODE_PORTS.test(path)) this.note(path.replace(NODE_PORTS, "$1.addresses"));
     // The rules for a node's other keys depend on whether it is a VM, so a faulty bareMetal marks the whole node.
     this.note(key === "bareMetal" ? keys.slice(0, -1).join(".") : path);
   }

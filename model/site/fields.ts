@@ -140,19 +140,26 @@ export const host = text(
 /** Editors know only the JSON Schema, so this pattern lets them check an address. */
 const DOTTED = "[0-9]{1,3}(\\.[0-9]{1,3}){3}";
 
+/** Starts the fix for a value that asks for IPv6. */
+const noteIpv6 = (value: string): string => (toIpv6Range(value) ? "IPv6 is not supported. " : "");
+
 export const address = text(
   (value) =>
     !FORMATS.address.accepts(value) && [
       "address",
       "is not an IPv4 address",
-      "Write four numbers without leading zeros or a prefix, such as 192.168.50.11.",
+      `${noteIpv6(value)}Write four numbers without leading zeros or a prefix, such as 192.168.50.11.`,
     ],
 ).meta({ pattern: `^ *${DOTTED} *$` });
 
 export const cidr = text((value) => {
   if (FORMATS.cidr.accepts(value)) return undefined;
   if (!isCidr(value))
-    return ["cidr", "is not an IPv4 network", "Write an address and a prefix length, such as 192.168.50.0/24."];
+    return [
+      "cidr",
+      "is not an IPv4 network",
+      `${noteIpv6(value)}Write an address and a prefix length, such as 192.168.50.0/24.`,
+    ];
   return ["cidr", "has host bits set", `Write ${toNetwork(value)}.`];
 }).meta({ pattern: `^ *${DOTTED}/[0-9]{1,2} *$` });
 

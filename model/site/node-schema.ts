@@ -1,6 +1,7 @@
 /** The keys of a node, and of the pools that hold nodes. */
 import * as z from "zod";
 import * as field from "./fields";
+import { nodeNetworkKeys } from "./network-schema";
 import { kernelArgumentList, labelValue, taint } from "./node-fields";
 
 type OptionalNumber = z.ZodOptional<z.ZodType<number, number>>;
@@ -38,6 +39,7 @@ const nodeDetails = z.strictObject({
   labels: labels.describe("Labels of the Node, in addition to its pool's."),
   taints: taints.describe("Taints of the Node as KEY[=VALUE]:EFFECT, in addition to its pool's."),
   kernelArguments: kernelArguments.describe("Kernel arguments of the installed system, after its pool's."),
+  ...nodeNetworkKeys,
   bareMetal: field.flag.optional().describe("A physical machine: no VM is made. Needs mac and installDisk."),
   installDisk: field.absolutePath
     .optional()

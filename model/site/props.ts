@@ -34,6 +34,11 @@ export interface SiteProps {
   /** The machine network and the cluster's own. */
   readonly network: SiteNetworkProps;
   /**
+   * Further networks by name, such as one for storage.
+   * @default - none
+   */
+  readonly networks?: Readonly<Record<string, SiteNetworksProps>>;
+  /**
    * Where the VMs run. Needed when there is one.
    * @default - none
    */
@@ -174,6 +179,11 @@ export interface SiteNetworkProps {
    */
   readonly ingressVip?: string;
   /**
+   * The machine network's MTU, which is fixed at install.
+   * @default - the bridge's own
+   */
+  readonly mtu?: number;
+  /**
    * The nodes' resolvers.
    * @default - the gateway
    */
@@ -198,6 +208,27 @@ export interface SiteNetworkProps {
    * @default "172.30.0.0/16"
    */
   readonly serviceCidr?: string;
+}
+
+/** The keys under a site's `networks`. */
+export interface SiteNetworksProps {
+  /** The network, such as 10.41.0.0/24. */
+  readonly cidr: string;
+  /**
+   * The bridge that carries it. Needed when a VM has an address there.
+   * @default - none
+   */
+  readonly bridge?: string;
+  /**
+   * VLAN tag on that bridge, and on a physical machine's own port or bond.
+   * @default - none
+   */
+  readonly vlan?: number;
+  /**
+   * Its MTU.
+   * @default - the bridge's own for a VM, 1500 for a physical machine
+   */
+  readonly mtu?: number;
 }
 
 /** The keys under a site's `proxmox`. */
@@ -444,6 +475,26 @@ export interface NodeOptions {
    */
   readonly kernelArguments?: readonly string[] | string;
   /**
+   * The node's static address on each further network, by the network's name.
+   * @default - none
+   */
+  readonly addresses?: Readonly<Record<string, string>>;
+  /**
+   * The MAC of the node's own port on each further network.
+   * @default - derived for a VM; a physical machine uses the network's VLAN
+   */
+  readonly macs?: Readonly<Record<string, string>>;
+  /**
+   * Joins a physical machine's ports on the machine network.
+   * @default - none
+   */
+  readonly bond?: SiteNodeBondProps;
+  /**
+   * The machine network's VLAN tag on a physical machine's port or bond.
+   * @default - none
+   */
+  readonly vlan?: number;
+  /**
    * A physical machine: no VM is made. Needs mac and installDisk.
    * @default - none
    */
@@ -463,6 +514,17 @@ export interface NodeOptions {
    * @default - 1
    */
   readonly generation?: number;
+}
+
+/** The keys under a site's `NODE.bond`. */
+export interface SiteNodeBondProps {
+  /** The MACs of the bond's ports. The node's mac is among them. */
+  readonly macs: readonly string[] | string;
+  /**
+   * The bonding mode. 802.3ad is LACP.
+   * @default "active-backup"
+   */
+  readonly mode?: "active-backup" | "802.3ad" | "balance-rr" | "balance-xor" | "balance-tlb" | "balance-alb" | "broadcast";
 }
 
 /** The keys under a site's `controlPlane`. */

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { accessKeys } from "./access-schema";
 import * as field from "./fields";
+import { machineMtu, networks } from "./network-schema";
 import { controlPlane, node, placement, pools, workers } from "./node-schema";
 
 export const MAX_NODES = 2000;
@@ -10,6 +11,9 @@ const network = z.strictObject({
   gateway: field.address.describe("The machine network's router."),
   apiVip: field.address.describe("The address of api and api-int."),
   ingressVip: field.address.optional().describe("The address of *.apps. Default: apiVip."),
+  mtu: machineMtu
+    .optional()
+    .describe("The machine network's MTU, which is fixed at install. Default: the bridge's own."),
   dnsServers: field.listOf(field.address).optional().describe("The nodes' resolvers. Default: the gateway."),
   ntpServers: field.listOf(field.host).default([]).describe("Time servers for every role. Default: the OS's own."),
   clusterCidr: field.cidr.default("10.128.0.0/14").describe("The pod network."),
@@ -151,6 +155,7 @@ export const siteSchema = z.strictObject({
     .optional()
     .describe("The pull secret, read when applying. Default: OKD's placeholder secret."),
   network: network.describe("The machine network and the cluster's own."),
+  networks: networks.optional().describe("Further networks by name, such as one for storage."),
   proxmox: proxmox.optional().describe("Where the VMs run. Needed when there is one."),
   opnsense: opnsense.optional().describe("The firewall. Needed when dns, dhcp or loadBalancer uses it."),
   dns: field

@@ -26,6 +26,7 @@ const PLACEMENT: readonly LiveRule[] = [
   "host-offline",
   "missing-bridge",
   "vlan-not-on-bridge",
+  "bridge-mtu",
   "missing-datastore",
   "no-images-content",
   "no-import-content",

@@ -35,7 +35,14 @@ type Returning = ReturningNode & { readonly isMaster: boolean };
 export function joinFacts(machines: readonly Machine[], found: readonly KubeNode[]): Returning[] {
   const objects = new Map(found.map((node) => [node.metadata.name, node]));
   return machines.map(({ node, power }) => {
-    return { name: node.name, ip: node.ip, isMaster: isMaster(node), power, node: objects.get(node.name) };
+    return {
+      name: node.name,
+      ip: node.ip,
+      furtherIps: node.furtherIps,
+      isMaster: isMaster(node),
+      power,
+      node: objects.get(node.name),
+    };
   });
 }
 

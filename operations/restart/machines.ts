@@ -4,6 +4,7 @@ import { SiteError } from "../../model/errors";
 import { type Stored, listStates } from "../../project/stacks";
 import type { vmAttributes } from "../../systems/boot-host/attributes";
 import { admission, node } from "../../systems/okd/attributes";
+import type { NodeAddresses } from "../../systems/okd/csr";
 import type { NamedNode } from "../../systems/okd/restart";
 import type { ProxmoxClient, VmSummary } from "../../systems/proxmox/live/client";
 import { type PendingOption, mergePending } from "../../systems/proxmox/pending";
@@ -12,8 +13,7 @@ import { isAnotherGuest } from "../../systems/proxmox/vm-changes";
 export type NodeVm = State<typeof vmAttributes>;
 
 /** A node as it is deployed. */
-export interface RestartNode extends NamedNode {
-  readonly ip: string;
+export interface RestartNode extends NamedNode, NodeAddresses {
   /** Null for a physical machine. */
   readonly vm: NodeVm | null;
 }
@@ -50,8 +50,13 @@ export async function readMachines(
 
 /** From the state, since the site file may hold edits that are not deployed. */
 export function listDeployedNodes(resources: readonly Stored[], installation: string): RestartNode[] {
-  const addresses = new Map(listStates(resources, admission).map(({ name, ip }) => [name, ip]));
+  const addresses = new Map(
+    listStates(resources, admission).map(({ name, ip, network }): [string, NodeAddresses] => {
+      const furtherIps = network ? Object.values(network.addresses).map((each) => each.ip) : undefined;
+      return [name, { ip, furtherIps }];
+    }),
+  );
   return listStates(resources, node)
     .filter((each) => each.installation === installation && each.role !== "bootstrap")
-    .map(({ name, role, vm }) => ({ name, role, vm, ip: addresses.get(name) ?? "" }));
+    .map(({ name, role, vm }) => ({ name, role, vm, ...(addresses.get(name) ?? { ip: "" }) }));
 }

@@ -1,6 +1,9 @@
 /** This module renders the files that take a machine from its first packet to its role's Ignition config. */
 import { toNetmask } from "../../model/ipv4";
+import type { NodeNetwork } from "../../model/node-network";
 import type { Role, StaticNetwork } from "../../model/topology";
+import { hyphenated, renderNetworkArguments } from "./network/arguments";
+import { type MachineNetwork, renderNetworkFiles } from "./network/files";
 
 export const IMAGE_KINDS = ["kernel", "initramfs", "rootfs"] as const;
 export type ImageKind = (typeof IMAGE_KINDS)[number];
@@ -19,9 +22,9 @@ export interface BootNode {
   readonly mac: string;
   /** The disk that is wiped and installed to. */
   readonly installDisk: string;
+  /** The node's MTU, bond, VLAN and further addresses. @default - one plain port */
+  readonly network?: NodeNetwork;
 }
-
-const hyphenated = (mac: string): string => mac.toLowerCase().replaceAll(":", "-");
 
 export const imagePath = (kind: string): string => `images/${kind}`;
 export const rolePath = (role: Role): string => `${role}.ign`;
@@ -43,7 +46,7 @@ export function renderNodeScript(node: BootNode, bootUrl: string, network?: Stat
     `coreos.live.rootfs_url=${bootUrl}/${imagePath("rootfs")}`,
     `coreos.inst.install_dev=${node.installDisk}`,
     `coreos.inst.ignition_url=${bootUrl}/${wrapperPath(node.name)}`,
-    ...(network ? staticArguments(node, network) : []),
+    ...renderNetworkArguments(node, network),
   ];
   return lines(
     "#!ipxe",
@@ -53,24 +56,18 @@ export function renderNodeScript(node: BootNode, bootUrl: string, network?: Stat
   );
 }
 
-// NetworkManager takes a MAC in place of the device's name, which differs from machine to machine.
-function staticArguments(node: BootNode, { cidr, gateway, dnsServers }: StaticNetwork): string[] {
-  return [
-    `ip=${node.ip}::${gateway}:${toNetmask(cidr)}:${node.fqdn}:${hyphenated(node.mac)}:none`,
-    ...dnsServers.map((server) => `nameserver=${server}`),
-  ];
-}
-
 /**
  * Renders the script inside a boot ISO. It finds the port with the node's MAC among the first eight, and keeps trying:
  * iPXE gives up sooner than a switch port may start to forward, and UEFI does not come back to a CD that has failed.
  */
 export function renderIsoScript(node: BootNode, bootUrl: string, network: StaticNetwork): string {
   const ports = [0, 1, 2, 3, 4, 5, 6, 7].map((index) => `net${index}`);
+  const vlan = node.network?.vlan;
   return lines(
     "#!ipxe",
     ...ports.map((port) => `iseq \${${port}/mac} ${node.mac} && set port ${port} ||`),
     "isset ${port} || goto stranger",
+    ...(vlan === undefined ? [] : [`vcreate --tag ${vlan} \${port}`, `set port \${port}-${vlan}`]),
     `set \${port}/ip ${node.ip}`,
     `set \${port}/netmask ${toNetmask(network.cidr)}`,
     `set \${port}/gateway ${network.gateway}`,
@@ -87,8 +84,8 @@ export function renderIsoScript(node: BootNode, bootUrl: string, network: Static
   );
 }
 
-export function ignitionFile(path: string, content: string): object {
-  return { path, mode: 0o644, overwrite: true, contents: { source: `data:,${encodeURIComponent(content)}` } };
+export function ignitionFile(path: string, content: string, mode = 0o644): object {
+  return { path, mode, overwrite: true, contents: { source: `data:,${encodeURIComponent(content)}` } };
 }
 
 export function chronyFile(ntpServers: readonly string[]): object {
@@ -107,10 +104,12 @@ export function renderWrapper(
   bootUrl: string,
   roleSha512: string,
   ntpServers: readonly string[],
+  machine: MachineNetwork,
 ): string {
   const merge = [{ source: `${bootUrl}/${rolePath(node.role)}`, verification: { hash: `sha512-${roleSha512}` } }];
   // The other roles get their time servers from a MachineConfig, which bootstrap never applies to itself.
   const chrony = node.role === "bootstrap" && ntpServers.length > 0 ? [chronyFile(ntpServers)] : [];
-  const files = [ignitionFile("/etc/hostname", `${node.fqdn}\n`), ...chrony];
+  const network = renderNetworkFiles(node, machine).map(({ path, content, mode }) => ignitionFile(path, content, mode));
+  const files = [ignitionFile("/etc/hostname", `${node.fqdn}\n`), ...chrony, ...network];
   return lines(JSON.stringify({ ignition: { version: "3.2.0", config: { merge } }, storage: { files } }));
 }

@@ -3,6 +3,7 @@ import { toNetmask, toRange, reverseName, toAddress } from "../../model/ipv4";
 import { DISPATCHER, type DnsEntry, HEALTH_CHECK, type Pool, listDnsEntries, listPools } from "../../model/services";
 import type { Topology } from "../../model/topology";
 import { TFTP_FILES } from "../boot-host/layout";
+import { listPortRows } from "./network-table";
 
 const file = (lines: readonly (string | false | undefined)[]): string =>
   `${lines.filter((line) => typeof line === "string").join("\n")}\n`;
@@ -128,6 +129,7 @@ export function renderRouterTable(topology: Topology): string {
     `Boot file, ${firmware.toUpperCase()} without iPXE`,
     `${loader} from ${tftpServer}`,
   ]);
+  const ports = listPortRows(topology);
   const dhcp = [
     ...table("DHCP reservations", [["Name", "MAC", "Address"], ...nodes.map((node) => [node.name, node.mac, node.ip])]),
     ...table("DHCP options for those machines", [
@@ -143,6 +145,7 @@ export function renderRouterTable(topology: Topology): string {
       ...listDnsEntries(topology).map((entry) => [fullName(entry, topology), entry.ip, entry.ptr ? "yes" : "no"]),
     ]),
     ...(topology.backends.dhcp ? dhcp : []),
+    ...(ports.length > 0 ? table("Node ports", [["Name", "Network", "Address", "Port", "VLAN", "MTU"], ...ports]) : []),
     ...table("Load balancer (TCP passthrough)", [
       ["Listen on", "Allow", "Health check", "Members"],
       ...listPools(topology).map(({ vip, port, onlyFrom, check, members }) => [

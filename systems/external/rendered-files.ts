@@ -3,6 +3,7 @@ import { DISPATCHER } from "../../model/services";
 import { type Topology, deriveStaticNetwork } from "../../model/topology";
 import { toYaml } from "../../model/yaml";
 import { renderDispatcher, renderNodeScript, scriptPath } from "../boot-host/boot-files";
+import { renderNetworkFiles } from "../boot-host/network/files";
 import * as external from "./instructions";
 
 /** Renders every file that can be written offline, by file name. */
@@ -15,6 +16,13 @@ export function renderFiles(
     `boot/${scriptPath(node.mac)}`,
     renderNodeScript(node, topology.bootUrl, deriveStaticNetwork(topology)),
   ]);
+  const machine = { cidr: topology.site.network.cidr, fixed: deriveStaticNetwork(topology) };
+  const networkFiles = topology.nodes.flatMap((node) =>
+    renderNetworkFiles(node, machine).map(({ path, content }): [string, string] => [
+      `nodes/${node.name}${path}`,
+      content,
+    ]),
+  );
   return {
     "install-config.yaml": toYaml(
       withFiles(renderInstallConfig(topology), PLACEHOLDER_PULL_SECRET, options.trustBundle),
@@ -27,6 +35,6 @@ export function renderFiles(
     ...(topology.backends.dhcp && { "dhcp/dnsmasq.conf": external.renderDnsmasqDhcp(topology) }),
     "router.txt": external.renderRouterTable(topology),
     [`boot/${DISPATCHER}`]: renderDispatcher(topology.bootUrl),
-    ...Object.fromEntries(scripts),
+    ...Object.fromEntries([...scripts, ...networkFiles]),
   };
 }

@@ -114,6 +114,25 @@ export const nodeAttributes = {
   boot_deadline: required(string),
 };
 
+/** A node is installed with this network, and cannot follow a change of it. */
+export const networkAttributes = {
+  mtu: optional(number),
+  vlan: optional(number),
+  bond: optional(object({ macs: required(list(string)), mode: required(string) })),
+  /** The further addresses are keyed by their network's name. */
+  addresses: required(
+    map(
+      object({
+        ip: required(string),
+        cidr: required(string),
+        mac: optional(string),
+        vlan: optional(number),
+        mtu: optional(number),
+      }),
+    ),
+  ),
+};
+
 /** An admission is created before a node's machine, to let it boot. It removes the Node once the machine is gone. */
 export const admission = {
   type: "okdsite_admission",
@@ -123,6 +142,8 @@ export const admission = {
     identity: required(object(identityAttributes), replaces),
     ip: required(string, replaces),
     mac: required(string, replaces),
+    /** It is null for a node with one plain port. */
+    network: optional(object(networkAttributes)),
     vm: optional(object(vmLocationAttributes)),
     id: computed(string),
   },
@@ -164,7 +185,16 @@ export const cluster = {
     boot_deadline: required(string),
     kubeadmin_password: required(string, secret),
     /** The nodes are keyed by name. A physical machine has no start that Terraform knows of. */
-    nodes: required(map(object({ ip: required(string), started_at: required(string), bare_metal: optional(bool) }))),
+    nodes: required(
+      map(
+        object({
+          ip: required(string),
+          started_at: required(string),
+          bare_metal: optional(bool),
+          further_ips: optional(list(string)),
+        }),
+      ),
+    ),
     /** This is the installer's kubeconfig with the routers' authority added, which `oc login` needs. */
     admin_kubeconfig: computed(string, secret),
     /** The last refresh found these nodes off or not yet back in service, each for this reason. A deploy awaits them. */

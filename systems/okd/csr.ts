@@ -7,8 +7,13 @@ import { CLIENT_SIGNER, type Csr, NODE_PREFIX } from "./kubernetes";
 const OPERATOR = "openshift-machine-config-operator";
 const OUTSIDE_WINDOW = "it was made outside the window";
 
-export interface ExpectedNode {
+export interface NodeAddresses {
   readonly ip: string;
+  /** A kubelet may also name its addresses on further networks in a serving request. */
+  readonly furtherIps?: readonly string[];
+}
+
+export interface ExpectedNode extends NodeAddresses {
   /** The node's first request must be made within this window, in milliseconds since the epoch. */
   readonly window: readonly [from: number, until: number];
 }
@@ -47,14 +52,18 @@ export function parseRequest({ spec }: Csr): Request | undefined {
 const sameSet = (given: readonly string[], wanted: readonly string[]): boolean =>
   given.length === wanted.length && wanted.every((each) => given.includes(each));
 
-/** Says how a request differs from what a kubelet sends. `ip` is that of the declared node which it names. */
-export function objectionToForm(csr: Csr, request: Request | undefined, ip: string | undefined): string | undefined {
+/** Says how a request differs from what a kubelet sends. `declared` is the node which it names. */
+export function objectionToForm(
+  csr: Csr,
+  request: Request | undefined,
+  declared: NodeAddresses | undefined,
+): string | undefined {
   if (!request) return "its request cannot be parsed";
   const { node, commonNames, organizations, names } = request;
   if (node === "" || commonNames.length !== 1) return "its subject is not one system:node:NAME";
   if (/^localhost(\.|$)/.test(node))
     return "the node calls itself localhost, so it got no host name from its Ignition config or from DNS";
-  if (ip === undefined) return `${JSON.stringify(node)} is not a declared node`;
+  if (!declared) return `${JSON.stringify(node)} is not a declared node`;
   if (!sameSet(organizations, ["system:nodes"])) return "its organization is not exactly system:nodes";
 
   const { signerName, username, groups = [], usages = [] } = csr.spec;
@@ -73,7 +82,8 @@ export function objectionToForm(csr: Csr, request: Request | undefined, ip: stri
     return `it asks for the usages ${usages.join(", ")}`;
   }
   const isOwn = ({ type, value }: Request["names"][number]): boolean =>
-    (type === "dns" && value === node) || (type === "ip" && value === ip);
+    (type === "dns" && value === node) ||
+    (type === "ip" && [declared.ip, ...(declared.furtherIps ?? [])].includes(value));
   const extraName = names.find((name) => isClient || !isOwn(name));
   return extraName && `it asks for the extra name ${JSON.stringify(extraName.value)}`;
 }
@@ -85,7 +95,7 @@ export function objectionTo(
   expected: ExpectedNode | undefined,
   nodeExists: boolean,
 ): string | undefined {
-  const objection = objectionToForm(csr, request, expected?.ip);
+  const objection = objectionToForm(csr, request, expected);
   if (objection || !request || !expected) return objection;
   const { node } = request;
   if (csr.spec.signerName !== CLIENT_SIGNER) return nodeExists ? undefined : `the Node ${node} does not exist`;

@@ -2,7 +2,7 @@
  * Decides whether a node is back after it was off, and which of its certificate requests may be approved.
  * A client request for an existing Node hands out that node's identity, and anyone who reaches port 22623 can send one.
  */
-import { objectionToForm, parseRequest } from "./csr";
+import { type NodeAddresses, objectionToForm, parseRequest } from "./csr";
 import {
   CLIENT_SIGNER,
   type Csr,
@@ -20,9 +20,8 @@ export type Power =
   | { readonly state: "on"; readonly since: number };
 
 /** A declared node, with what Proxmox and the cluster say of it. */
-export interface ReturningNode {
+export interface ReturningNode extends NodeAddresses {
   readonly name: string;
-  readonly ip: string;
   readonly power: Power;
   readonly node?: KubeNode;
 }
@@ -64,15 +63,14 @@ export class Requests {
       .map(({ csr, request }) => {
         const declared = nodes.find(({ name }) => name === request?.node);
         const objection =
-          objectionToForm(csr, request, declared?.ip) ??
-          (declared && this.objectToReturn(csr, declared, windowMinutes));
+          objectionToForm(csr, request, declared) ?? (declared && this.objectToReturn(csr, declared, windowMinutes));
         return { csr, node: request?.node ?? "", objection };
       });
   }
 
   /** Without a serving certificate a node is Ready, but `oc logs`, `oc exec` and a backup fail on it. */
-  awaitsServingCertificate({ name, ip }: ReturningNode, now: number): boolean {
-    const approved = this.listOwn(name, ip).filter((csr) => holds(csr, "Approved"));
+  awaitsServingCertificate(node: ReturningNode, now: number): boolean {
+    const approved = this.listOwn(node).filter((csr) => holds(csr, "Approved"));
     const renewal = approved
       .filter(isClient)
       .toSorted((a, b) => createdAt(a) - createdAt(b))
@@ -85,13 +83,14 @@ export class Requests {
     return !hasServing && now - approvedAt < SERVING_WAIT_MS;
   }
 
-  private listOwn(name: string, ip: string): Csr[] {
+  private listOwn(node: ReturningNode): Csr[] {
     return this.entries
-      .filter(({ csr, request }) => request?.node === name && !objectionToForm(csr, request, ip))
+      .filter(({ csr, request }) => request?.node === node.name && !objectionToForm(csr, request, node))
       .map(({ csr }) => csr);
   }
 
-  private objectToReturn(csr: Csr, { name, ip, power, node }: ReturningNode, minutes: number): string | undefined {
+  private objectToReturn(csr: Csr, returning: ReturningNode, minutes: number): string | undefined {
+    const { name, power, node } = returning;
     // Only the holder of the node's client certificate can ask for a serving one.
     if (!isClient(csr)) return node ? undefined : `the Node ${name} does not exist`;
     const byHand = `if it is that machine's, run \`oc adm certificate approve ${csr.metadata.name}\``;
@@ -106,7 +105,7 @@ export class Requests {
     if (createdAt(csr) > power.since + minutes * 60_000)
       return `it was made more than ${minutes} minutes after the VM of ${name} started; ${again}`;
 
-    const others = this.listOwn(name, ip).filter(
+    const others = this.listOwn(returning).filter(
       (other) => other !== csr && isClient(other) && createdAt(other) >= power.since && !holds(other, "Denied"),
     );
     const taken = others.find((other) => holds(other, "Approved"));

@@ -12,6 +12,7 @@ import {
 } from "../../model/review/part";
 import * as install from "./attributes";
 import { type Inputs, inputsByKey } from "./late-changes";
+import { describeNetwork } from "./network-changes";
 
 export const IDENTITY: Labels = {
   domain: "identity.domain",
@@ -57,7 +58,8 @@ function checks(values: Json): Draft[] {
 
 function node(values: Json): Draft[] {
   const labels = { address: "ip", MAC: "mac", role: "role", domain: "identity.domain", generation: "generation" };
-  return [withDefaults(labelledPart("node", values.name, values, labels), { generation: 1 })];
+  const draft = withDefaults(labelledPart("node", values.name, values, labels), { generation: 1 });
+  return [{ ...draft, facts: { ...draft.facts, ...describeNetwork(values.network) } }];
 }
 
 export const okdReaders: Readers = {

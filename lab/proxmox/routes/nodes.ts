@@ -41,11 +41,13 @@ function network({ host, caller, parameters }: Call): object[] {
   const up = { active: 1, autostart: 1, method: "manual", families: ["inet"] };
   const bridges = host.bridges
     .filter(({ name }) => caller.may(`/sdn/zones/localnetwork/${name}`, "SDN.Audit", "SDN.Use"))
-    .map(({ name, vlanAware, vlans = "2-4094" }, index) => ({
+    .map(({ name, vlanAware, vlans = "2-4094", mtu }, index) => ({
       ...up,
       iface: name,
       type: "bridge",
       bridge_ports: `eno${index + 1}`,
+      // Proxmox passes on the text in /etc/network/interfaces, and nothing where that sets no MTU.
+      ...(mtu && { mtu: String(mtu) }),
       ...(vlanAware && { bridge_vlan_aware: 1, bridge_vids: vlans }),
     }));
   const ports = host.bridges.map((_, index) => ({ ...up, iface: `eno${index + 1}`, type: "eth" }));

@@ -8,6 +8,7 @@ import { isVmGone } from "../../../../operations/guards/existing-vm";
 import { passBootGate } from "../../../../operations/guards/gates";
 import { compareGeneration, loweredGeneration } from "../../../../operations/guards/generation";
 import { requireVmIsNotLeft } from "../../../../operations/guards/lost-vm";
+import { requireNetworkStays } from "../../../../operations/guards/node-network";
 import { requireAddressIsFree } from "../../../../operations/guards/replacement";
 import { chooseDeparture } from "../../../../operations/members/apply";
 import {
@@ -69,6 +70,7 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
     const generation = compareGeneration(prior, planned.generation);
     if (generation === "lowered" && !replace.has("installation")) throw loweredGeneration(prior);
     if (generation === "raised") replace.add("generation");
+    requireNetworkStays(prior, change);
     if (replace.size === 0) return;
     noteReplacement(change, context);
     // A node with a new address, MAC or name must be replaced alone, even where this library does not keep its records.

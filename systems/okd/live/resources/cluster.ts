@@ -28,11 +28,16 @@ function expectedNodes(
   awaited: readonly string[],
   minutes: { csr_window: number },
 ): Map<string, ExpectedNode> {
-  const entries = Object.entries(nodes).map(([name, { ip, started_at, bare_metal }]): [string, ExpectedNode] => {
-    // Nobody knows when a physical machine is powered on, so it may ask while this deploy waits for it.
-    const isOpen = bare_metal && awaited.includes(name);
-    return [name, { ip, window: joinWindow(started_at, isOpen ? Infinity : minutes.csr_window) }];
-  });
+  const entries = Object.entries(nodes).map(
+    ([name, { ip, further_ips, started_at, bare_metal }]): [string, ExpectedNode] => {
+      // Nobody knows when a physical machine is powered on, so it may ask while this deploy waits for it.
+      const isOpen = bare_metal && awaited.includes(name);
+      return [
+        name,
+        { ip, furtherIps: further_ips ?? [], window: joinWindow(started_at, isOpen ? Infinity : minutes.csr_window) },
+      ];
+    },
+  );
   return new Map(entries);
 }
 

@@ -1,26 +1,16 @@
-/** These checks look at the Proxmox hosts: their presence, network, CPU, memory and clock. */
+/** These checks look at the Proxmox hosts: their presence, CPU, memory and clock. */
 import { BOTH_GATES, CannotTell, type Check, fault, faultIf } from "../../../../checks/check";
 import { duration, gibibytes, listed, moment } from "../../../../checks/words";
 import { requiredCpuLevel } from "../../../../model/release";
 import { guests, ownGuests } from "./guests";
-import { bridgePath } from "./privileges";
-import { hostClocks, hostStates, onHosts, permissions, placements, proxmoxSettings } from "./questions";
+import { hostClocks, hostStates, onHosts, placements } from "./questions";
 
 interface Status {
   readonly cpuinfo: { readonly model: string; readonly cpus: number; readonly flags?: string };
   readonly memory: { readonly total: number; readonly free: number; readonly available?: number };
 }
 
-interface Bridge {
-  readonly iface: string;
-  readonly active?: number | string;
-  readonly type?: string;
-  readonly bridge_vlan_aware?: number;
-  readonly bridge_vids?: string;
-}
-
 const statuses = onHosts<Status>("status");
-const bridges = onHosts<Bridge[]>("network?type=any_bridge");
 
 /** The flags are spelt as in /proc/cpuinfo. */
 const V2_FLAGS = ["cx16", "lahf_lm", "popcnt", "pni", "sse4_1", "sse4_2", "ssse3"];
@@ -55,57 +45,6 @@ export const hostOffline: Check = {
         path,
         `The Proxmox host ${host} is ${states.get(host) === "offline" ? "offline" : "not online"}, and is to run ${listed(machines.map(({ name }) => name))}.`,
         "Start it and see that `pvecm status` counts it, or place those VMs on another host.",
-      );
-    }
-  },
-};
-
-export const missingBridge: Check = {
-  gates: ["surroundings"],
-  async *findProblems(survey) {
-    const { bridge } = proxmoxSettings(survey);
-    for (const { host, answer } of await survey.ask(bridges)) {
-      const found = answer.find(({ iface }) => iface === bridge);
-      if (found && (found.type === "vnet" || Number(found.active) === 1)) continue;
-      if (found) {
-        yield fault(
-          "proxmox.bridge",
-          `The bridge ${bridge} is down on ${host}.`,
-          "Apply the host's network configuration.",
-        );
-        continue;
-      }
-      // Proxmox hides the bridges that a token may not use.
-      const may = await survey.ask(permissions);
-      if (!may(bridgePath(survey), "SDN.Use")) throw new CannotTell("The Proxmox token lacks SDN.Use.");
-      const others = listed(
-        answer.map(({ iface }) => iface),
-        12,
-      );
-      yield fault(
-        "proxmox.bridge",
-        `${host} has no bridge ${bridge}.`,
-        `Create it under the host's System: Network${others ? `, or use one that it has: ${others}` : ""}.`,
-      );
-    }
-  },
-};
-
-export const vlanNotOnBridge: Check = {
-  gates: ["surroundings"],
-  applies: ({ site }) => site.proxmox?.vlan !== undefined,
-  async *findProblems(survey) {
-    const { bridge, vlan = 0 } = proxmoxSettings(survey);
-    for (const { host, answer } of await survey.ask(bridges)) {
-      // On a bridge that is not VLAN-aware, Proxmox makes a bridge for the tag.
-      const carried = answer.find((each) => each.iface === bridge && each.bridge_vlan_aware)?.bridge_vids;
-      const ranges = carried?.split(/[\s,;]+/).map((range) => range.split("-").map(Number));
-      // VLAN 1 is the bridge's untagged network, which the list leaves out.
-      if (vlan === 1 || !ranges || ranges.some(([from = 0, to = from]) => vlan >= from && vlan <= to)) continue;
-      yield fault(
-        "proxmox.vlan",
-        `${bridge} on ${host} carries the VLANs ${carried}, and not ${vlan}.`,
-        "Add it to the bridge's VLAN IDs.",
       );
     }
   },

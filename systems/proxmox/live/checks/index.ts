@@ -3,8 +3,9 @@ import { CannotTell, type Check, type Checks, fault, faultIf } from "../../../..
 import { needed } from "../../../../checks/survey";
 import { isAtLeast } from "../../../../model/release";
 import type { PROXMOX_RULES } from "../../../../model/rules/live-catalog";
-import { listMachines } from "../../../../model/topology";
+import { type Machine, type Node, listMachines } from "../../../../model/topology";
 import { AccessError } from "../../../../net/credentials";
+import { bridgeMtu, missingBridge, vlanNotOnBridge } from "./bridges";
 import { type Guest, otherGuests } from "./guests";
 import { haCannotMove, haWithoutQuorum } from "./ha";
 import * as hosts from "./hosts";
@@ -61,11 +62,25 @@ const vmIdTaken: Check = {
   },
 };
 
+function listPorts({
+  name,
+  path,
+  mac,
+  network,
+}: Machine & Pick<Node, "network">): Record<"name" | "path" | "mac", string>[] {
+  const further = (network?.addresses ?? []).flatMap((address) =>
+    address.mac ? [{ name: `${name} on ${address.name}`, path: `${path}.macs.${address.name}`, mac: address.mac }] : [],
+  );
+  return [{ name, path: `${path}.mac`, mac }, ...further];
+}
+
 const macTaken: Check = {
   gates: ["surroundings"],
   async *findProblems(survey) {
     const [{ strangers }, states] = await Promise.all([survey.ask(otherGuests), survey.ask(hostStates)]);
-    const machines = new Map((await needed(survey, listMachines(survey.topology))).map((each) => [each.mac, each]));
+    // A physical machine is skipped, since a VM with its MAC is that machine itself.
+    const virtual = (await needed(survey, listMachines(survey.topology))).filter(isVirtual);
+    const ports = new Map(virtual.flatMap(listPorts).map((port) => [port.mac, port]));
     // Proxmox has no list of MACs, so each of the others' configurations is read.
     const others = strangers.filter(({ template, node }) => !template && states.get(node) === "online");
     const configs = await Promise.all(
@@ -79,12 +94,11 @@ const macTaken: Check = {
     for (const [index, other] of others.entries()) {
       for (const [key, value] of Object.entries(configs[index] ?? {})) {
         const mac = /^net\d+$/.test(key) ? /(\w\w:){5}\w\w/.exec(String(value))?.[0] : undefined;
-        const machine = machines.get(mac?.toLowerCase() ?? "");
-        // A physical machine is skipped, since a VM with its MAC is that machine itself.
-        if (!machine?.vm) continue;
+        const port = ports.get(mac?.toLowerCase() ?? "");
+        if (!port) continue;
         yield fault(
-          `${machine.path}.mac`,
-          `The MAC of ${machine.name}, ${machine.mac}, is taken by ${describe(other)}.`,
+          port.path,
+          `The MAC of ${port.name}, ${port.mac}, is taken by ${describe(other)}.`,
           "Remove that guest if it is left from an earlier attempt, or set another mac: it would get the node's address and installer.",
         );
       }
@@ -100,8 +114,9 @@ export const proxmoxChecks: Checks<typeof PROXMOX_RULES> = {
   "missing-privilege": missingPrivilege,
   "missing-host": hosts.missingHost,
   "host-offline": hosts.hostOffline,
-  "missing-bridge": hosts.missingBridge,
-  "vlan-not-on-bridge": hosts.vlanNotOnBridge,
+  "missing-bridge": missingBridge,
+  "vlan-not-on-bridge": vlanNotOnBridge,
+  "bridge-mtu": bridgeMtu,
   "missing-datastore": missingDatastore,
   "no-images-content": contentCheck("images", "Disk image"),
   "no-import-content": contentCheck("import", "Import", ({ bootVm }) => bootVm !== undefined),

@@ -1,6 +1,7 @@
 import { type Check, faultIf } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
+import { bridgePath, listAttachments } from "./attachments";
 import { ANY_PATH, type May, permissions, placements, proxmoxSettings } from "./questions";
 
 interface Need {
@@ -13,11 +14,6 @@ interface Need {
 const VM_PRIVILEGES = ["Allocate", "Audit", "PowerMgmt"]
   .concat(["CPU", "Disk", "HWType", "Memory", "Network", "Options"].map((area) => `Config.${area}`))
   .map((name) => `VM.${name}`);
-
-export function bridgePath(survey: Survey): string {
-  const { bridge, vlan } = proxmoxSettings(survey);
-  return `/sdn/zones/localnetwork/${bridge}${vlan ? `/${vlan}` : ""}`;
-}
 
 async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
   const { bootVm, backends } = survey.topology;
@@ -40,7 +36,10 @@ async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
           { path: images, privilege: "Datastore.Allocate", otherwise: "The site's images cannot be deleted again." },
         ]
       : []),
-    ...on(bridgePath(survey), "SDN.Use"),
+    ...listAttachments(
+      survey,
+      placed.flatMap(({ machines }) => machines),
+    ).flatMap((each) => on(bridgePath(each), "SDN.Use")),
     ...placed.flatMap(({ machines }) =>
       machines.flatMap(({ vm }) => vm.pciDevices.flatMap((name) => on(`/mapping/pci/${name}`, "Mapping.Use"))),
     ),
@@ -55,15 +54,15 @@ async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
 }
 
 /** An SDN vnet is granted under its own zone, whose name only a token with more privileges can learn. */
-const isOnVnet = (need: Need, survey: Survey, may: May): boolean =>
-  need.privilege === "SDN.Use" && !/^vmbr\d/.test(proxmoxSettings(survey).bridge) && may(ANY_PATH, "SDN.Use");
+const isOnVnet = (need: Need, may: May): boolean =>
+  need.privilege === "SDN.Use" && !/\/localnetwork\/vmbr\d/.test(need.path) && may(ANY_PATH, "SDN.Use");
 
 export const missingPrivilege: Check = {
   gates: ["surroundings"],
   async *findProblems(survey) {
     const may = await survey.ask(permissions);
     const lacking = (await listNeeds(survey, may)).filter(
-      (need) => !may(need.path, need.privilege) && !isOnVnet(need, survey, may),
+      (need) => !may(need.path, need.privilege) && !isOnVnet(need, may),
     );
     const grantPath = ({ path }: Need): string => (path.startsWith("/vms/") ? "/vms" : path);
     const groupKey = (need: Need): string => `${grantPath(need)} ${need.otherwise}`;
