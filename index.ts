@@ -30,7 +30,7 @@ export {
 } from "./constructs/l1/resource";
 export { keepSealed } from "./constructs/l1/sealed";
 export * from "./constructs/l1/terraform-data";
-export { Opnsense, type OpnsenseOptions, type OpnsenseProps } from "./constructs/opnsense";
+export { Opnsense, type OpnsenseOptions, type OpnsensePeerProps, type OpnsenseProps } from "./constructs/opnsense";
 export * from "./constructs/site/okd-site";
 export * from "./constructs/virtual-ip";
 export { SiteError } from "./model/errors";

@@ -40,6 +40,9 @@ const LASTING: readonly LiveRule[] = [
   "dhcp-without-api",
 ];
 
+/** These rules tell whether a pair would carry the cluster through a failover, which matters for its whole life. */
+const FAILOVER: readonly LiveRule[] = ["peer-unreachable", "not-master", "peer-differs"];
+
 async function diagnose(survey: Survey, around: Selection): Promise<Examination> {
   const examination = await examine(survey, [...around, ...CLUSTER_CHECKS]);
   return { ...examination, findings: [...(await stalled(survey, examination)), ...examination.findings] };
@@ -50,13 +53,15 @@ export function doctor(survey: Survey): Promise<Examination> {
 }
 
 /**
- * Selects the checks of the surroundings that still matter: all before a node has started, and none once the site is
- * complete.
+ * Selects the checks of the surroundings that still matter: all before a node has started, and only those of a
+ * firewall pair once the site is complete.
  */
 async function selectSuspects(survey: Survey): Promise<Selection> {
   if ((await survey.ask(startedNodes)).length === 0) return SURROUNDING_CHECKS;
-  if (await survey.ask(isComplete)) return [];
-  return SURROUNDING_CHECKS.filter(([rule, { gates }]) => gates.includes("boot") || LASTING.includes(rule));
+  const isDone = await survey.ask(isComplete);
+  return SURROUNDING_CHECKS.filter(
+    ([rule, { gates }]) => FAILOVER.includes(rule) || (!isDone && (gates.includes("boot") || LASTING.includes(rule))),
+  );
 }
 
 export function findDrift(survey: Survey): Promise<Examination> {

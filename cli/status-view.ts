@@ -22,7 +22,7 @@ function tint(cell: string): (text: string) => string {
   return cell === UNKNOWN ? colors.dim : String;
 }
 
-export function formatSiteStatus(domain: string, { phase, nodes, operators, progress }: SiteStatus): string {
+export function formatSiteStatus(domain: string, { phase, nodes, operators, progress, firewalls }: SiteStatus): string {
   const rows = [
     Object.keys(COLUMNS),
     ...nodes.map((node) => Object.values(COLUMNS).map((cell) => printable(cell(node)))),
@@ -47,5 +47,6 @@ export function formatSiteStatus(domain: string, { phase, nodes, operators, prog
     ...table,
     "",
     ...(cluster.length > 0 ? [cluster.join(". "), ""] : []),
+    ...(firewalls ? [`Firewalls: the primary is ${firewalls.primary}, and the peer is ${firewalls.peer}.`, ""] : []),
   ].join("\n");
 }

@@ -53,12 +53,13 @@ function show({ findings, ...rest }: Status, domain: string, options: LiveOption
 }
 
 /** Messages hold durations, which change at every look. */
-const summarize = ({ phase, nodes, operators, progress, findings, drift }: Status): string =>
+const summarize = ({ phase, nodes, operators, progress, firewalls, findings, drift }: Status): string =>
   JSON.stringify([
     phase,
     nodes,
     operators,
     progress,
+    firewalls,
     [...findings, ...drift].map(({ severity, rule, path }) => [severity, rule, path]),
   ]);
 

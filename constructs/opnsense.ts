@@ -2,11 +2,24 @@ import { type ITerraformDependable, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { sha256 } from "../model/hash";
+import type { firewallAccess } from "../model/provider";
 import type { ownedAttributes } from "../systems/opnsense/attributes";
 import type { IService } from "./interfaces";
 import { type Ordered, terraformName } from "./l1/resource";
 import { SiteProvider } from "./l1/site-provider";
 import { checkProps } from "./props";
+
+/** The other firewall of a CARP pair. OPNSENSE_PEER_API_KEY and OPNSENSE_PEER_API_SECRET default to the first one's. */
+export interface OpnsensePeerProps {
+  /** The address of its web GUI, which must not be a CARP address. @default - $OPNSENSE_PEER_URI */
+  readonly endpoint?: string;
+  /** PEM file of the authority that signed its certificate. @default - the system's authorities */
+  readonly caFile?: string;
+  /** SHA-256 fingerprint of its certificate. */
+  readonly fingerprint?: string;
+  /** Skips verification of its certificate. @default false */
+  readonly insecure?: boolean;
+}
 
 /** The address of an OPNsense, and how its certificate is trusted. */
 export interface OpnsenseProps {
@@ -18,6 +31,14 @@ export interface OpnsenseProps {
   readonly fingerprint?: string;
   /** Skips verification of the certificate. @default false */
   readonly insecure?: boolean;
+  /** The CARP group that carries each `VirtualIp` that names no other. @default - none */
+  readonly vhid?: number;
+  /** The firewall to which this one synchronizes. Every change is brought there, and read back. @default - none */
+  readonly peer?: OpnsensePeerProps;
+}
+
+function toAccess({ endpoint, caFile, fingerprint, insecure }: OpnsensePeerProps): Config<typeof firewallAccess> {
+  return { endpoint, ca_file: caFile, fingerprint, insecure };
 }
 
 /** How to reach one OPNsense. The credentials come from OPNSENSE_API_KEY and OPNSENSE_API_SECRET. */
@@ -32,18 +53,31 @@ export class Opnsense extends Construct {
     private readonly props: OpnsenseProps = {},
   ) {
     super(scope, id);
-    checkProps(this, { endpoint: ["url", props.endpoint] });
+    checkProps(this, {
+      endpoint: ["url", props.endpoint],
+      vhid: ["vhid", props.vhid],
+      "peer.endpoint": ["url", props.peer?.endpoint],
+    });
+  }
+
+  /** The CARP group that carries its virtual IPs, if it has one. */
+  get vhid(): number | undefined {
+    return this.props.vhid;
+  }
+
+  /** @internal Says where the peer is, if there is one. */
+  get peerEndpoint(): string | undefined {
+    return this.props.peer && (this.props.peer.endpoint ?? "$OPNSENSE_PEER_URI");
   }
 
   /** @internal Makes this firewall known to the stack of `user`, and returns its key there. */
   connect(user: Construct, need: () => string | undefined): string {
-    const { endpoint, caFile, fingerprint, insecure } = this.props;
+    const { vhid, peer } = this.props;
     this.needs.push(need);
     return SiteProvider.of(user).configure("opnsense", terraformName(this), () => ({
-      endpoint,
-      ca_file: caFile,
-      fingerprint,
-      insecure,
+      ...toAccess(this.props),
+      vhid,
+      peer: peer && toAccess(peer),
       services: [...new Set(this.needs.flatMap((each) => each() ?? []))].sort(),
     }));
   }
@@ -85,7 +119,7 @@ export abstract class OpnsenseObjects extends Construct implements IService, ITe
     const opnsense = firewall.connect(this, () => (this.needsAccess ? service : undefined));
     const owner = options.owner ?? `${name.slice(0, 60)}-${digest}`;
     const construct = SiteProvider.of(this).configure("owners", name, () => ({ opnsense, service, owner }));
-    this.owned = { opnsense, owner, construct, adopt: options.adopt || undefined };
+    this.owned = { opnsense, owner, construct, adopt: options.adopt || undefined, peer: firewall.peerEndpoint };
   }
 
   /** Whether the provider checks at its start that the API user may use the service. */

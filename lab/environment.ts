@@ -10,7 +10,7 @@ export interface Credentials {
 export interface EnvironmentProps {
   readonly dir: string;
   readonly credentials: Credentials;
-  readonly ports: Readonly<Record<"seam" | "proxmox" | "opnsense", number>>;
+  readonly ports: Readonly<Record<"seam" | "proxmox" | "opnsense", number> & { peer?: number }>;
   readonly caFile: string;
   /** The fingerprints of existing boot hosts, by HOST:PORT. */
   readonly hostKeys: readonly (readonly [address: string, fingerprint: string])[];
@@ -40,6 +40,7 @@ export function labEnvironment(props: EnvironmentProps): NodeJS.ProcessEnv {
     ...credentials,
     PROXMOX_VE_ENDPOINT: `https://127.0.0.1:${ports.proxmox}`,
     OPNSENSE_URI: `https://127.0.0.1:${ports.opnsense}`,
+    ...(ports.peer && { OPNSENSE_PEER_URI: `https://127.0.0.1:${ports.peer}` }),
     OKD_SITE_CONNECT_TO: entries.join(),
     PATH: [installerFolder, process.env.PATH].filter(Boolean).join(delimiter),
     XDG_CACHE_HOME: folder("cache"),

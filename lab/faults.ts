@@ -9,6 +9,7 @@ import type { Machines } from "./machines";
 import { registry } from "./network/internet";
 import { PLAIN_HTTP, SSH_BANNER, portOf, webListener } from "./network/listeners";
 import type { Opnsense, OpnsenseOptions } from "./opnsense";
+import { PAIR_FAULTS } from "./pair-faults";
 import { HOUR_MS, createAuthority, issueServer } from "./pki";
 import { type Host, type Proxmox, SITE_PRIVILEGES, type Storage } from "./proxmox";
 import type { World } from "./surroundings";
@@ -237,7 +238,7 @@ export const FAULTS: Readonly<Record<string, Fault>> = {
   ),
 };
 
-export const ALL_FAULTS: Readonly<Record<string, Fault>> = { ...FAULTS, ...CLUSTER_FAULTS };
+export const ALL_FAULTS: Readonly<Record<string, Fault>> = { ...FAULTS, ...CLUSTER_FAULTS, ...PAIR_FAULTS };
 
 export function faultNamed(name: string): Fault {
   const found = Object.hasOwn(ALL_FAULTS, name) ? ALL_FAULTS[name] : undefined;

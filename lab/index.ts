@@ -30,6 +30,7 @@ import { World } from "./surroundings";
 import type { Apis } from "./surroundings/endpoints";
 import { buildFirewall } from "./surroundings/firewall";
 import { FOREIGN_VM_ID } from "./surroundings/hypervisor";
+import { addPeer, isPaired } from "./surroundings/pair";
 import { type LocalProvider, type Workspace, createWorkspace, findEngine } from "./workspace";
 
 export { FAULTS } from "./faults";
@@ -62,6 +63,7 @@ interface Parts {
   readonly authority: Identity;
   readonly agent: Agent;
   readonly opnsense: Opnsense;
+  readonly firewallOptions: Omit<OpnsenseOptions, "interfaces">;
 }
 
 const TICK_MS = 25;
@@ -101,7 +103,7 @@ export class Lab {
       OPNSENSE_API_KEY: randomBytes(60).toString("base64"),
       OPNSENSE_API_SECRET: randomBytes(60).toString("base64"),
     };
-    const opnsense = await buildFirewall(props.sites, {
+    const firewallOptions = {
       key: credentials.OPNSENSE_API_KEY,
       secret: credentials.OPNSENSE_API_SECRET,
       release: props.opnsenseRelease,
@@ -109,11 +111,12 @@ export class Lab {
       daemons: props.daemons,
       clock,
       ...faults.reduce((options, fault) => ({ ...options, ...fault.opnsense }), {}),
-    });
+    };
+    const opnsense = await buildFirewall(props.sites, firewallOptions);
     if (props.dir) mkdirSync(props.dir, { recursive: true });
     const dir = realpathSync(props.dir ?? mkdtempSync(join(tmpdir(), "okd-lab-")));
     const [authority, agent] = await Promise.all([createAuthority("okd-site lab"), startAgent(dir)]);
-    const lab = new Lab(props, { dir, clock, credentials, authority, agent, opnsense });
+    const lab = new Lab(props, { dir, clock, credentials, authority, agent, opnsense, firewallOptions });
     try {
       await lab.open();
       for (const fault of faults) await fault.apply(lab);
@@ -139,7 +142,7 @@ export class Lab {
     const internet = new Internet(this.installer, authority);
     const download = (url: string): Promise<Buffer> => {
       // Proxmox resolves through the firewall, as the rest of the LAN does.
-      if (!opnsense.unbound.running && this.sites.some(({ site }) => site.dns === "opnsense"))
+      if (!opnsense.master?.unbound.running && this.sites.some(({ site }) => site.dns === "opnsense"))
         return Promise.reject(new Error("Temporary failure in name resolution"));
       const file = internet.download(url);
       return file ? Promise.resolve(file) : Promise.reject(new Error("404 Not Found"));
@@ -166,7 +169,12 @@ export class Lab {
       response.once("close", () => this.noteRestarts());
       opnsense.handle(request, response);
     };
-    this.apis = { proxmox: intercept("proxmox", proxmox.handle), opnsense: intercept("opnsense", firewall) };
+    const peer: RequestListener = (request, response) => opnsense.peer?.handle(request, response);
+    this.apis = {
+      peer: intercept("opnsense", peer),
+      proxmox: intercept("proxmox", proxmox.handle),
+      opnsense: intercept("opnsense", firewall),
+    };
     this.world = new World({ opnsense, proxmox, internet, authority, apis: this.apis, agentKey: agent.publicKey });
     this.machines = new Machines(proxmox, this.world, this.around);
     this.world.network.attach((ip) => this.machines.hostAt(ip));
@@ -180,8 +188,9 @@ export class Lab {
     return this.world.endpoints.proxyLog;
   }
 
-  /** Follows an edit of the site files. OPNsense keeps the interfaces that it started with. */
+  /** Follows an edit of the site files. OPNsense keeps the interfaces that it started with, and any peer that it has got. */
   async setSites(sites: readonly Topology[]): Promise<void> {
+    if (!this.opnsense.peer && sites.some(isPaired)) await addPeer(this.opnsense, sites, this.parts.firewallOptions);
     this.machines.setSites(sites);
     await this.world.setSites(sites);
   }
@@ -233,6 +242,7 @@ export class Lab {
     const ports = {
       proxmox: await listen("proxmox"),
       opnsense: await listen("opnsense"),
+      peer: this.opnsense.peer && (await listen("peer")),
       seam: await loopback.listen(seam),
     };
     this.control = await startControl(dir, (order) => this.obey(order));

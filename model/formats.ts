@@ -25,6 +25,7 @@ export const BOND_MODES = [
   "balance-alb",
   "broadcast",
 ] as const;
+export const VHIDS = [1, 255] as const;
 
 const matches = (pattern: RegExp) => (value: string) => pattern.test(value);
 const oneOf = (...choices: string[]): { accepts: (value: string) => boolean; expected: string } => ({
@@ -62,6 +63,7 @@ export const FORMATS = {
   mtu: between("an MTU", ...MTUS),
   bondMode: oneOf(...BOND_MODES),
   label: { accepts: matches(LABEL_PATTERN), expected: "a name of lower-case letters, digits and inner hyphens" },
+  vhid: between("a VHID", ...VHIDS),
   tag: { accepts: matches(/^\w[\w+.-]*$/), expected: "a tag of letters, digits and _ + . -" },
   resourcePool: {
     accepts: matches(/^[\w.-]+(\/[\w.-]+){0,2}$/),

@@ -9,6 +9,13 @@ export const PROVIDER_VERSION = "1.0.0";
 export const PROXMOX_SOURCE = "bpg/proxmox";
 export const PROXMOX_VERSION = "0.111.1";
 
+export const firewallAccess = {
+  endpoint: optional(string),
+  ca_file: optional(string),
+  fingerprint: optional(string),
+  insecure: optional(bool),
+};
+
 /**
  * These settings must follow the current configuration even while a resource is refreshed or destroyed. Terraform then
  * gives the resource only its old state, so they belong to the provider.
@@ -19,10 +26,9 @@ export const providerAttributes = {
   opnsense: optional(
     map(
       object({
-        endpoint: optional(string),
-        ca_file: optional(string),
-        fingerprint: optional(string),
-        insecure: optional(bool),
+        ...firewallAccess,
+        vhid: optional(number),
+        peer: optional(object(firewallAccess)),
         /** The provider checks these services once, up front, so that a missing plugin or privilege is one error. */
         services: required(list(string)),
       }),

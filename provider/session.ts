@@ -9,6 +9,7 @@ import type { egressAttributes } from "../systems/boot-host/attributes";
 import { KubernetesClient } from "../systems/okd/live/client/client";
 import { requireAccess } from "../systems/opnsense/live/client/access";
 import { OpnsenseClient } from "../systems/opnsense/live/client/client";
+import type { Pair } from "../systems/opnsense/live/client/pair";
 import { ProxmoxClient, type VmSummary } from "../systems/proxmox/live/client";
 import { requireBpgTrust } from "../systems/proxmox/live/client/bpg-trust";
 import { type Context, type Planned, UNKNOWN, isKnown } from "./protocol/types";
@@ -48,12 +49,19 @@ export class Session {
   /** Returns undefined while the settings depend on something that is not applied yet. */
   opnsense(key: string): OpnsenseClient | undefined {
     const settings = this.entry("opnsense", key);
-    if (!settings) return undefined;
-    const { endpoint, ca_file: caFile, fingerprint, insecure } = settings;
-    return this.once(
-      ["opnsense", endpoint, caFile, fingerprint, insecure],
-      () => new OpnsenseClient({ endpoint, caFile, fingerprint, insecure }, this.projectDir),
-    );
+    return settings && this.firewall(settings, false);
+  }
+
+  /** Returns undefined for a single firewall. `service` is added to those that the configuration uses. */
+  pair(key: string, service: string): Pair | undefined {
+    const settings = this.entry("opnsense", key);
+    if (!settings?.peer) return undefined;
+    return {
+      primary: this.firewall(settings, false),
+      peer: this.firewall(settings.peer, true),
+      vhid: settings.vhid ?? undefined,
+      services: [...new Set([...settings.services, service])].sort(),
+    };
   }
 
   /** Lists the declared owners by construct. An owner that is still unknown is left out. */
@@ -128,6 +136,12 @@ export class Session {
     const name = JSON.stringify(key);
     if (!this.made.has(name)) this.made.set(name, make());
     return this.made.get(name) as T;
+  }
+
+  private firewall(settings: NonNullable<Entry<"opnsense">["peer"]>, isPeer: boolean): OpnsenseClient {
+    const { endpoint, ca_file: caFile, fingerprint, insecure } = settings;
+    const access = { endpoint, caFile, fingerprint, insecure, isPeer };
+    return this.once(["opnsense", access], () => new OpnsenseClient(access, this.projectDir));
   }
 
   private section<K extends "opnsense" | "owners" | "proxmox" | "clusters">(

@@ -2,6 +2,7 @@
 import { isJsonObject } from "../model/json";
 import { changedKeys } from "../model/review/values";
 import { dhcpSubnet, dnsZone, firewallRules, haproxy, virtualIp } from "../systems/opnsense/attributes";
+import { isPeerEntry } from "../systems/opnsense/sync";
 import { isWrongPrefix } from "../systems/opnsense/vip-prefix";
 import type { ResourceChange } from "./plan";
 
@@ -39,6 +40,13 @@ function hasRules(values: ResourceChange["after"]): boolean {
   return [values?.rules, values?.kept].some((rules) => Object.keys(rules ?? {}).length > 0);
 }
 
+/** A new peer, or drift there, restarts nothing on the primary. */
+function concernsPeerAlone({ action, before, after }: ResourceChange): boolean {
+  const isPeers = (key: string): boolean =>
+    key === "peer" || (key === "drift" && Object.keys(before?.drift ?? {}).every(isPeerEntry));
+  return action === "change" && changedKeys(before, after).every((key) => INERT.includes(key) || isPeers(key));
+}
+
 function listServices({ type, action, before, after }: ResourceChange): (Service | undefined)[] {
   if (action === "keep" || action === "forget") return [];
   if (action === "change" && changedKeys(before, after).every((key) => INERT.includes(key))) return [];
@@ -49,8 +57,13 @@ function listServices({ type, action, before, after }: ResourceChange): (Service
 }
 
 export function listRestarts(resources: readonly ResourceChange[]): Restart[] {
-  const restarted = new Set(resources.flatMap(listServices));
+  const onPrimary = new Set(resources.filter((each) => !concernsPeerAlone(each)).flatMap(listServices));
+  const onPeer = new Set(resources.filter(({ before, after }) => (after ?? before)?.peer).flatMap(listServices));
+  const describe = (service: Service): string => {
+    if (!onPrimary.has(service)) return "Only on the peer, which carries no traffic as the backup.";
+    return onPeer.has(service) ? `${INTERRUPTS[service]} The peer follows.` : INTERRUPTS[service];
+  };
   return (Object.keys(INTERRUPTS) as Service[])
-    .filter((service) => restarted.has(service))
-    .map((service) => ({ service, interrupts: INTERRUPTS[service] }));
+    .filter((service) => onPrimary.has(service) || onPeer.has(service))
+    .map((service) => ({ service, interrupts: describe(service) }));
 }

@@ -46,6 +46,14 @@ const LOOSENINGS: Readonly<Record<string, Loosening>> = {
     "OPNsense's certificate is no longer held against your own authority.",
     "another authority decides who gets OPNsense's credentials.",
   ),
+  "peer firewall": whenRemovedOrChanged(
+    "changes no longer reach the other firewall, so a failover may cut the cluster off.",
+    "whoever answers there gets OPNsense's credentials.",
+  ),
+  "CARP group": whenRemovedOrChanged(
+    "the address no longer moves to the other firewall at a failover.",
+    "the address gets the new group's MAC, so its traffic may stall for a moment.",
+  ),
   "bootHost.hostKey": whenRemovedOrChanged(
     "the first server that answers gets the Ignition files.",
     "a server with another key gets the Ignition files.",

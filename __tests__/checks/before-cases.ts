@@ -7,9 +7,10 @@ import { timeListener } from "../../lab/network/time";
 import { createAuthority, issueServer } from "../../lab/pki";
 import { save } from "../../lab/surroundings/firewall";
 import type { Rig } from "../support/rig";
-import { type Draft, sample } from "../support/sites";
+import { type Draft, asPair, sample } from "../support/sites";
 import { type Case, type Undo, assign, firstHost, override } from "./cases";
 import { SPREAD_CASES, spreadSite } from "./proxmox-cases";
+import { PAIR_CASES } from "./pair-cases";
 
 const GIB = 2 ** 30;
 const storage = (rig: Rig, id: string) => firstHost(rig).storages.get(id)!;
@@ -65,6 +66,7 @@ const withMirrors = (site: Draft, ...hosts: string[]): Draft => ({
 
 export const SHARED: Record<string, { site: Draft; cases: Case[] }> = {
   "on several Proxmox hosts": { site: spreadSite(), cases: SPREAD_CASES },
+  "on a CARP pair": { site: asPair(sample()), cases: PAIR_CASES },
   "with Kea on a VLAN": {
     site: sample("compact-kea-uefi"),
     cases: [

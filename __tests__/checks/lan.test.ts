@@ -14,6 +14,7 @@ describe("a CARP pair", () => {
     await start({ ...sample(), dhcp: "external", loadBalancer: "external" });
     await FAULTS["carp-pair"].apply(rig.lab);
     expect(lines(await doctor(rig))).toEqual([expect.stringMatching(/^error carp-pair/)]);
+    expect((await doctor(rig)).findings[0].fix).toMatch(/opnsense\.peer\.endpoint .* opnsense\.vhid to 1\./);
 
     rig.site.skipChecks = ["carp-pair"];
     expect(lines(await doctor(rig))).toEqual([]);

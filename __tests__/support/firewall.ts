@@ -10,6 +10,7 @@ import { MODULES } from "../../lab/opnsense/modules";
 import { createAuthority, issueServer } from "../../lab/pki";
 import { type RequestHook, interceptWith } from "../../lab/request-hook";
 import { buildFirewall, save } from "../../lab/surroundings/firewall";
+import { addPeer } from "../../lab/surroundings/pair";
 import { packageRoot } from "../../model/package";
 import { resolveSite } from "../../model/site/check";
 import { Session } from "../../provider/session";
@@ -18,7 +19,7 @@ import { dnsZoneResource } from "../../systems/opnsense/live/resources/dns-zone"
 import { firewallRulesResource } from "../../systems/opnsense/live/resources/firewall-rules";
 import { haproxyResource } from "../../systems/opnsense/live/resources/haproxy";
 import { virtualIpResource } from "../../systems/opnsense/live/resources/virtual-ip";
-import { type Draft, sample } from "./sites";
+import { type Draft, asPair, sample } from "./sites";
 
 export const DOMAIN = "okd.example.com";
 export const VIP = "192.168.50.10";
@@ -27,9 +28,10 @@ export const BOOT_URL = "http://192.168.50.5/boot.ipxe";
 export const RELEASES = ["25.7", "26.7.2"];
 
 const manual = readFileSync(join(packageRoot, "docs", "opnsense.md"), "utf8");
-/** The id and the name of each privilege that the manual does not call optional. */
-export const PRIVILEGES = [...manual.matchAll(/^\| (\S.*?) +\| `(page-\S+)` +\| (?!optional)/gm)].map(
-  ([, name, id]) => [id, name],
+const required = [...manual.matchAll(/^\| (\S.*?) +\| `(page-\S+)` +\| (?!optional)(`opnsense\.peer`)?/gm)];
+/** The id and the name of each privilege that the manual does not call optional, and of those that a pair adds. */
+export const [PRIVILEGES, PAIR_PRIVILEGES] = [false, true].map((forPairs) =>
+  required.filter(([, , , peer]) => Boolean(peer) === forPairs).map(([, name, id]) => [id, name]),
 );
 
 export const ip = (host: number) => `192.168.50.${host}`;
@@ -149,9 +151,7 @@ export class Firewall {
     const login = { key: "lab-key", secret: "lab-secret" };
     const firewall = new Firewall(await buildFirewall([resolveSite(sample())], { ...login, ...options }));
     started.push(firewall);
-    const handle = interceptWith((request) => firewall.requestHook?.(request))("opnsense", firewall.opnsense.handle);
-    const port = await firewall.loopback.listen(serverFor(handle, await identity));
-    firewall.settings = { endpoint: `https://127.0.0.1:${port}`, insecure: true, services: [] };
+    firewall.settings = { ...(await firewall.serve(firewall.opnsense)), services: [] };
     Object.assign(process.env, {
       OPNSENSE_API_KEY: login.key,
       OPNSENSE_API_SECRET: login.secret,
@@ -170,6 +170,22 @@ export class Firewall {
   }
 
   private constructor(readonly opnsense: Opnsense) {}
+
+  /** Makes this firewall the primary of a pair, whose CARP group on lan is 50. */
+  async addPeer(login = { key: "lab-key", secret: "lab-secret" }): Promise<Opnsense> {
+    const peer = await addPeer(this.opnsense, [resolveSite(asPair(sample()))], {
+      ...login,
+      release: this.opnsense.release,
+    });
+    Object.assign(this.settings, { vhid: 50, peer: await this.serve(peer) });
+    return peer;
+  }
+
+  private async serve(opnsense: Opnsense) {
+    const handle = interceptWith((request) => this.requestHook?.(request))("opnsense", opnsense.handle);
+    const port = await this.loopback.listen(serverFor(handle, await identity));
+    return { endpoint: `https://127.0.0.1:${port}`, insecure: true };
+  }
 
   manage(kind: Kind, changes: object = {}): Managed {
     const [resource, config] = KINDS[kind];

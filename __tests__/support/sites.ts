@@ -24,6 +24,12 @@ export function withWorkers(count: number): Draft {
   return site;
 }
 
+/** A site on a CARP pair. Its gateway becomes the address that the two firewalls share. */
+export function asPair(site: Draft): Draft {
+  const endpoint = (host: number) => `https://${site.network.gateway.replace(/\d+$/, host)}:8443`;
+  return { ...site, opnsense: { ...site.opnsense, endpoint: endpoint(2), vhid: 50, peer: { endpoint: endpoint(3) } } };
+}
+
 /** A second site on the network, the firewall and the hypervisor of the single-node sample. */
 export const neighbourOf = (first: Draft): Draft => ({
   ...first,

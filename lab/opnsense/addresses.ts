@@ -44,12 +44,30 @@ export class LiveAddresses {
     this.state.vipMarkers.clear();
     for (const { subnet = "", subnet_bits: bits, interface: key = "", mode, vhid } of this.state.rows("vip")) {
       const live = before.get(subnet);
-      if (mode !== "proxyarp" && (live?.bits !== Number(bits) || live.interfaceKey !== key)) {
+      const isSet = live?.bits === Number(bits) && live.interfaceKey === key && live.vhid === (vhid || undefined);
+      if (mode !== "proxyarp" && !isSet) {
         this.add(key, `${subnet}/${bits}`, vhid || undefined);
       }
     }
     const same = before.size === this.byIp.size && this.list().every((address) => before.get(address.ip) === address);
-    if (!same) for (const listener of this.listeners) await listener(this.list());
+    if (!same) await this.announce();
+  }
+
+  async remove(ips: readonly string[]): Promise<void> {
+    if (ips.filter((ip) => this.byIp.delete(ip)).length > 0) await this.announce();
+  }
+
+  /** Gives an interface another address of its own, which stays the first that the kernel lists. */
+  async readdress(interfaceKey: string, former: string, cidr: string): Promise<void> {
+    const others = this.list().filter(({ ip }) => ip !== addressOf(former));
+    this.byIp.clear();
+    this.add(interfaceKey, cidr);
+    for (const address of others) this.byIp.set(address.ip, address);
+    await this.announce();
+  }
+
+  private async announce(): Promise<void> {
+    for (const listener of this.listeners) await listener(this.list());
   }
 
   private add(interfaceKey: string, cidr: string, vhid?: string): void {

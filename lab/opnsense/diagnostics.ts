@@ -17,6 +17,7 @@ export interface Observed {
   readonly dnsmasq: Dnsmasq;
   readonly haproxy: Haproxy;
   readonly liveAddresses: LiveAddresses;
+  readonly ha: { readonly isMaster: boolean };
   readonly guiPorts: number[];
   readonly otherListeners: readonly { command: string; port: number }[];
   readonly arp: ArpEntry[];
@@ -24,7 +25,7 @@ export interface Observed {
 
 export function diagnosticRoutes(firewall: Observed, state: State, now: () => Date): Route[] {
   const booted = now();
-  const interfaces = Object.entries(state.interfaces);
+  const interfaces = (): [string, NetworkInterface][] => Object.entries(state.interfaces);
   const views: Record<string, Route["run"]> = {
     "diagnostics/system/system_information": () => ({
       name: `${HOSTNAME}.${SYSTEM_DOMAIN}`,
@@ -40,10 +41,10 @@ export function diagnosticRoutes(firewall: Observed, state: State, now: () => Da
     }),
     "diagnostics/interface/get_socket_statistics": () => sockets(firewall),
     "diagnostics/interface/get_interface_config": () =>
-      Object.fromEntries(interfaces.map(([key, { device }]) => [device, ifconfig(key, firewall, state)])),
+      Object.fromEntries(interfaces().map(([key, { device }]) => [device, ifconfig(key, firewall, state)])),
     "diagnostics/interface/get_arp": () => arpTable(firewall, state),
     "interfaces/overview/interfaces_info": ({ body }) => {
-      const rows = interfaces.map(([key, details]) => overview(key, details, firewall, state));
+      const rows = interfaces().map(([key, details]) => overview(key, details, firewall, state));
       return page(rows, body);
     },
     "dnsmasq/leases/search": ({ body }) =>
@@ -98,7 +99,11 @@ function overview(key: string, { label, device, address }: NetworkInterface, fir
     link_type: "static",
     addr4: address,
     addr6: "",
-    ipv4: details.ipv4.map((entry) => ({ ipaddr: `${entry.ipaddr}/${entry.subnetbits}`, vhid: entry.vhid })),
+    ipv4: details.ipv4.map((entry) => ({
+      ipaddr: `${entry.ipaddr}/${entry.subnetbits}`,
+      vhid: entry.vhid,
+      status: entry.vhid && (firewall.ha.isMaster ? "MASTER" : "BACKUP"),
+    })),
     ipv6: undefined,
     vlan_tag: null,
     gateways: [],

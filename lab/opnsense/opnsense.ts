@@ -20,6 +20,7 @@ import { haproxySocketRoutes } from "./haproxy-socket";
 import { MODULES } from "./modules";
 import { listDhcpInterfaces } from "./modules/dnsmasq";
 import { type Packet, inOrder, passes } from "./modules/filter";
+import { HighAvailability } from "./pair";
 import { type ApiRequest, basicAuthorization, dispatch, type User } from "./router";
 import { HaproxyService, Service } from "./services";
 import { type NetworkInterface, type Row, type SettingsName, State, type StoredRow, type TableName } from "./state";
@@ -52,6 +53,9 @@ export class Opnsense {
   readonly kea = new Kea();
   readonly haproxy = new Haproxy((ip, port) => this.canBind(ip, port));
   readonly liveAddresses: LiveAddresses;
+  readonly ha: HighAvailability;
+  /** The backup, on the primary of a CARP pair. */
+  peer?: Opnsense;
   /** Every request that came over HTTP. */
   readonly requests: { method: string; path: string }[] = [];
   /** Settles when the real programs in `daemons` have had their first start. */
@@ -100,7 +104,10 @@ export class Opnsense {
       kea: service("kea"),
       haproxy: service("haproxy", HaproxyService),
     };
+    const { liveAddresses, services } = this;
+    this.ha = new HighAvailability({ state, liveAddresses, services, reloadFilter: () => this.reloadFilter() });
     this.routes = [
+      ...this.ha.routes(),
       ...MODULES.flatMap((module) => moduleRoutes(module, state)),
       ...diagnosticRoutes(this, state, () => clock.now()),
       ...haproxySocketRoutes(this.haproxy, (check) => this.memberHealth(check), daemons.haproxy),
@@ -116,6 +123,15 @@ export class Opnsense {
 
   set release(release: string) {
     this.state.release = release;
+  }
+
+  get interfaces(): Readonly<Record<string, NetworkInterface>> {
+    return this.state.interfaces;
+  }
+
+  /** The firewall that carries the traffic: this one, or its peer after a failover. */
+  get master(): Opnsense | undefined {
+    return [this, this.peer].find((each) => each?.ha.isMaster);
   }
 
   /** Starts and reloads since the firewall booted. Reconfiguring Dnsmasq also reloads the filter. */
@@ -138,6 +154,7 @@ export class Opnsense {
   /** A request listener for node:http or node:https. */
   readonly handle = (request: IncomingMessage, response: ServerResponse): void => {
     const { method = "GET", url = "/", headers } = request;
+    if (this.ha.isDown) return void request.socket.destroy();
     this.requests.push({ method, path: url });
     void readText(request)
       .then((text) =>
@@ -161,6 +178,27 @@ export class Opnsense {
     });
     if (reply.status !== 200) throw new Error(`${method} ${path} gave ${reply.status}: ${JSON.stringify(reply.body)}`);
     return JSON.parse(JSON.stringify(reply.body ?? null)) as Body;
+  }
+
+  pairWith(peer: Opnsense): void {
+    this.peer = peer;
+    peer.memberHealth = (check) => this.memberHealth(check);
+    [this.ha.partner, peer.ha.partner] = [peer.ha, this.ha];
+  }
+
+  /** Which of this firewall and its peer answers at an address. A backup has CARP addresses, but is silent on them. */
+  holderOf(ip: string): Opnsense | undefined {
+    return [this, this.peer].find((each) => {
+      const address = each?.liveAddresses.list().find((live) => live.ip === ip);
+      return each && address && (address.vhid ? each.ha.isMaster : !each.ha.isDown);
+    });
+  }
+
+  async readdress(key: string, address: string): Promise<void> {
+    const former = this.state.interfaces[key];
+    if (!former) throw new Error(`The lab's OPNsense has no interface ${key}.`);
+    this.state.interfaces = { ...this.state.interfaces, [key]: { ...former, address } };
+    await this.liveAddresses.readdress(key, former.address, address);
   }
 
   rows(table: TableName): StoredRow[] {
@@ -223,14 +261,16 @@ export class Opnsense {
     return !this.guiPorts.includes(port) && (ip === "0.0.0.0" || ip === "127.0.0.1" || this.liveAddresses.has(ip));
   }
 
+  private reloadFilter(): void {
+    this.reloads.filter += 1;
+    this.appliedRules = this.rows("filter.rule");
+    this.dhcpInterfaces = listDhcpInterfaces(this.state);
+  }
+
   private applyRoutes(clock: Clock): Route[] {
     const { unbound, dnsmasq, kea, haproxy } = this.services;
     const logs = new Map(Object.entries({ resolver: unbound, dnsmasq, kea, haproxy }));
-    const reloadFilter = (): void => {
-      this.reloads.filter += 1;
-      this.appliedRules = this.rows("filter.rule");
-      this.dhcpInterfaces = listDhcpInterfaces(this.state);
-    };
+    const reloadFilter = (): void => this.reloadFilter();
     return [
       ...[unbound, kea, haproxy].flatMap((service) => service.routes()),
       ...dnsmasq.routes(reloadFilter),

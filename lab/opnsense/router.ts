@@ -36,6 +36,8 @@ const PRIVILEGES: Record<string, string[]> = {
   "page-firewall-virtualipaddress-edit": ["interfaces/vip_settings/*"],
   "page-filter-api": ["firewall/filter/*"],
   "page-firewall-nat-portforward-edit": ["firewall/d_nat/*"],
+  "page-system-hasync": ["core/hasync/*"],
+  "page-status-habackup": ["core/hasync_status/*"],
   "page-status-interfaces": ["interfaces/overview/*"],
   "page-diagnostics-netstat": ["diagnostics/interface/get_socket_statistics*"],
   "page-diagnostics-arptable": ["diagnostics/interface/get_arp*"],

@@ -50,6 +50,9 @@ export class Service {
     if (this.enabled) await this.start(this.render());
   }
 
+  /** Only HAProxy shows a rendered file before it runs on it. */
+  async reloadTemplates(): Promise<void> {}
+
   routes(afterReconfigure?: () => void): Route[] {
     const status = (): string => (this.daemon.running ? "running" : this.enabled ? "stopped" : "disabled");
     return [
@@ -91,6 +94,10 @@ export class HaproxyService extends Service {
     if (!this.enabled) return this.stop();
     if (fault === undefined) this.live = this.staging;
     await this.start(this.live);
+  }
+
+  override async reloadTemplates(): Promise<void> {
+    await this.stage();
   }
 
   override routes(): Route[] {

@@ -36,7 +36,7 @@ export class State {
 
   constructor(
     public release: string,
-    readonly interfaces: Readonly<Record<string, NetworkInterface>>,
+    public interfaces: Readonly<Record<string, NetworkInterface>>,
   ) {}
 
   since(release: string): boolean {

@@ -9,12 +9,17 @@ export interface Spare {
 
 const RANGE_SIZE = 12;
 
-/** Addresses at the top of a machine network that no site uses. */
-export function spareAddresses(cidr: string, sites: readonly Topology[]): Spare {
-  const used = new Set(
+export function listUsedAddresses(sites: readonly Topology[]): Set<string> {
+  return new Set(
     sites.flatMap((topology) => {
       const { site, apiVip, ingressVip, dnsServers, bootUrl } = topology;
-      const urls = [bootUrl, site.proxmox?.endpoint, site.opnsense?.endpoint, site.proxy?.httpProxy];
+      const urls = [
+        bootUrl,
+        site.proxmox?.endpoint,
+        site.opnsense?.endpoint,
+        site.opnsense?.peer?.endpoint,
+        site.proxy?.httpProxy,
+      ];
       const hosts = urls.flatMap((url) => (url ? new URL(url).hostname : []));
       return [
         site.network.gateway,
@@ -26,6 +31,11 @@ export function spareAddresses(cidr: string, sites: readonly Topology[]): Spare 
       ];
     }),
   );
+}
+
+/** Addresses at the top of a machine network that no site uses. */
+export function spareAddresses(cidr: string, sites: readonly Topology[]): Spare {
+  const used = listUsedAddresses(sites);
   const { first, last } = toRange(cidr);
   const isFree = (value: number): boolean => value > first && !used.has(toAddress(value));
   const freeBelow = (value: number): number =>

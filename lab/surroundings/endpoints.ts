@@ -9,7 +9,7 @@ import { type Listener, handOver, portOf, serverFor, webListener } from "../netw
 import type { Opnsense } from "../opnsense";
 import { type Identity, issueServer } from "../pki";
 
-export type Apis = Readonly<Record<"proxmox" | "opnsense", RequestListener>>;
+export type Apis = Readonly<Record<"proxmox" | "opnsense" | "peer", RequestListener>>;
 
 export function proxiesOf({ site }: Topology): URL[] {
   return [site.proxy?.httpProxy, site.proxy?.httpsProxy].flatMap((url) => (url ? new URL(url) : []));
@@ -24,7 +24,7 @@ export class Endpoints {
   /** Gives the proxies an allow list. */
   allowedHosts?: readonly string[];
   private readonly hosts = new Map<string, Map<number, Listener>>();
-  private webPage?: Listener;
+  private webPages?: Readonly<Record<"opnsense" | "peer", Listener>>;
 
   constructor(
     private readonly network: Network,
@@ -35,17 +35,18 @@ export class Endpoints {
   ) {
     network.attach((ip) => (this.hosts.has(ip) ? (port) => this.hosts.get(ip)?.get(port) : undefined));
     // The web page listens on every address of the firewall, VIPs too.
-    network.attach((ip) =>
-      opnsense.liveAddresses.has(ip)
-        ? (port) => (opnsense.guiPorts.includes(port) ? this.webPage : undefined)
-        : undefined,
-    );
+    network.attach((ip) => {
+      const holder = opnsense.holderOf(ip);
+      const page = this.webPages?.[holder === opnsense ? "opnsense" : "peer"];
+      return holder && ((port) => (holder.guiPorts.includes(port) ? page : undefined));
+    });
   }
 
   async setSites(sites: readonly Topology[]): Promise<void> {
     for (const topology of sites) {
-      for (const api of ["proxmox", "opnsense"] as const) {
-        const endpoint = topology.site[api]?.endpoint;
+      const { proxmox, opnsense } = topology.site;
+      for (const api of ["proxmox", "opnsense", "peer"] as const) {
+        const endpoint = { proxmox, opnsense, peer: opnsense?.peer }[api]?.endpoint;
         if (endpoint) await this.place(new URL(endpoint), (identity) => this.apiListener(api, identity));
       }
       for (const url of proxiesOf(topology)) {
@@ -53,7 +54,9 @@ export class Endpoints {
       }
       for (const url of mirrorsOf(topology)) await this.place(url, (identity) => webListener(registry, identity));
     }
-    this.webPage ??= this.apiListener("opnsense", await issueServer(["OPNsense.internal"], this.authority));
+    if (this.webPages) return;
+    const identity = await issueServer(["OPNsense.internal"], this.authority);
+    this.webPages = { opnsense: this.apiListener("opnsense", identity), peer: this.apiListener("peer", identity) };
   }
 
   private apiListener(api: keyof Apis, identity?: Identity): Listener {

@@ -29,7 +29,10 @@ export class Services {
   ) {
     opnsense.memberHealth = (check) => network.passes("127.0.0.1", check);
     network.attach((ip) => this.resolverAt(ip));
-    network.attach((ip) => (opnsense.liveAddresses.has(ip) ? this.balancer(opnsense.haproxy, ip) : undefined));
+    network.attach((ip) => {
+      const holder = opnsense.holderOf(ip);
+      return holder && this.balancer(holder.haproxy, ip);
+    });
     network.attach((ip) => {
       const held = this.using("loadBalancer").some(({ apiVip, ingressVip }) => ip === apiVip || ip === ingressVip);
       return held ? this.balancer(this.external.loadBalancer, ip) : undefined;
@@ -50,17 +53,17 @@ export class Services {
 
   offer({ site, backends }: Topology, client: DhcpClient): DhcpOffer | undefined {
     if (!backends.dhcp) return undefined;
-    if (isBuiltIn(backends.dhcp)) return this.opnsense.offer(site.opnsense?.interface ?? "", client);
+    if (isBuiltIn(backends.dhcp)) return this.opnsense.master?.offer(site.opnsense?.interface ?? "", client);
     const network = `${site.network.gateway}/${toRange(site.network.cidr).prefix}`;
     return this.external.dhcp.offer({ ...client, network, device: "eth0" });
   }
 
   /** The firewall judges what a machine network sends to the firewall itself. Its web page is always let in. */
   permits(from: string, ip: string, port: number): boolean {
-    const { opnsense } = this;
+    const opnsense = this.opnsense.holderOf(ip);
     const key = this.sites.find(({ site }) => site.opnsense && contains(site.network.cidr, from))?.site.opnsense
       ?.interface;
-    if (!key || !opnsense.liveAddresses.has(ip) || opnsense.guiPorts.includes(port)) return true;
+    if (!key || !opnsense || opnsense.guiPorts.includes(port)) return true;
     if (port === NTP_PORT) return opnsense.permits(key, from, ip, port, "udp");
     // With external DNS, the resolver and the way to it are the operator's.
     if (port === 53 && this.using("dns").some(({ dnsServers }) => dnsServers.includes(ip))) return true;
@@ -87,8 +90,11 @@ export class Services {
   private resolverAt(ip: string): Host | undefined {
     const clients = this.sites.filter(({ dnsServers }) => dnsServers.includes(ip));
     if (clients.length === 0) return undefined;
+    const firewall = this.opnsense.holderOf(ip) ?? this.opnsense.master;
     const daemons = [
-      ...new Set(clients.map(({ backends }) => (isBuiltIn(backends.dns) ? this.opnsense.unbound : this.external.dns))),
+      ...new Set(
+        clients.flatMap(({ backends }) => (isBuiltIn(backends.dns) ? (firewall?.unbound ?? []) : this.external.dns)),
+      ),
     ];
     const isStripped = (name: string): boolean => this.rebindProtection && this.external.dns.resolve(name).length > 0;
     const resolver: Resolver = {

@@ -96,6 +96,9 @@ export const OFFLINE_RULES = {
   "trust-conflict": error("`insecure` is set beside a `caFile` or a `fingerprint`."),
   "one-host-majority": warning("The site has several Proxmox hosts, and one of them runs most of the control plane."),
   "one-host-routers": warning("The site has several Proxmox hosts, and one of them runs every node with a router."),
+  "pair-keys": either(
+    "`opnsense.peer` lacks a `vhid` for the VIPs, or names the first firewall. A `vhid` without a peer is a warning.",
+  ),
   "boot-host": error("`bootHost` describes neither a host to create nor an existing server, or both."),
   "tftp-needed": either("A UEFI VM has no TFTP server to load iPXE from. For a physical machine it is a warning."),
 

@@ -12,6 +12,7 @@ import { networkRules } from "./networks";
 import { nodeRules } from "./nodes";
 import { overrideRules } from "./overrides";
 import { proxmoxRules } from "./proxmox";
+import { pairRules } from "./pair";
 import { releaseRules } from "./release";
 import { serviceRules } from "./services";
 
@@ -38,6 +39,7 @@ export function applyRules(topology: Topology): Finding[] {
     nodeRules,
     serviceRules,
     proxmoxRules,
+    pairRules,
     releaseRules,
     installRules,
     overrideRules,

@@ -55,7 +55,20 @@ export const OPNSENSE_RULES = {
   "opnsense-login": error("The endpoint, the API key or its secret is not set, or the key is refused."),
   "old-opnsense": error("OPNsense is older than 25.7, or its Kea is too old to chain-load iPXE."),
   "opnsense-privilege": error("The API user lacks a privilege that a deploy needs."),
-  "carp-pair": error("OPNsense is one of a CARP pair, which a deploy would leave unequal."),
+  "carp-pair": error("OPNsense is one of a CARP pair, and the site names no `opnsense.peer`."),
+  "peer-unreachable": error("The peer is down or not trusted, refuses the API key, or lacks a privilege or a plugin."),
+  "carp-group": error(
+    "`opnsense.vhid` is no CARP group on the interface, an endpoint is not one firewall's own, or their interfaces differ.",
+  ),
+  "sync-settings": error("The configuration sync does not reach the peer, or leaves out a service that the site uses."),
+  "not-master": error("The primary is not the CARP master, or both firewalls are."),
+  "peer-cannot-bind": error("Someone else's HAProxy public service listens on an address that the peer lacks."),
+  "sync-deletes": error("The configuration sync would delete objects that only the peer has."),
+  "sync-carries": warning("The configuration sync would carry other people's settings to the peer."),
+  "peer-differs": warning("The peer lacks some of the site's objects or a running service, so a failover would hurt."),
+  "gateway-not-shared": warning(
+    "The nodes' gateway or resolver is one firewall's own address, and does not fail over.",
+  ),
   "no-haproxy-plugin": error("The os-haproxy plugin is not installed."),
   "missing-interface": error("An interface that the site names does not exist."),
   "interface-network": either(

@@ -18,6 +18,7 @@ export function listServers({ proxmox, opnsense, bootHost, network, proxy, image
     ...listed(false, {
       "proxmox.endpoint": parseHost(proxmox?.endpoint),
       "opnsense.endpoint": parseHost(opnsense?.endpoint),
+      "opnsense.peer.endpoint": parseHost(opnsense?.peer?.endpoint),
       "bootHost.url": parseHost(bootHost.url),
       "bootHost.ssh": bootHost.ssh && parseSshTarget(bootHost.ssh).host,
       "bootHost.tftpServer": bootHost.tftpServer,

@@ -1,6 +1,7 @@
 import { findOpnsenseServices } from "../backends";
 import { type Finding, error, warning } from "../findings";
 import { listPools } from "../services";
+import type { Site } from "../site/schema";
 import { type Topology, listMachines, needsChainloading } from "../topology";
 import { repeats } from "./repeats";
 
@@ -30,26 +31,8 @@ export function* serviceRules(topology: Topology): Generator<Finding> {
     );
   }
   if (site.opnsense) {
-    const { endpoint, insecure, caFile, fingerprint } = site.opnsense;
-    const port = endpoint && (new URL(endpoint).port || "443");
-    const pool =
-      onOpnsense.loadBalancer && listPools({ ...topology, nodes: [] }).find((each) => String(each.port) === port);
-    if (pool) {
-      yield error(
-        "gui-on-443",
-        "opnsense.endpoint",
-        `${endpoint} puts the web GUI on port ${port}, which the load balancer needs on ${pool.name.startsWith("http") ? "the ingress" : "the API"} VIP.`,
-        GUI_PORT_FIX,
-      );
-    }
-    if (insecure && (caFile ?? fingerprint)) {
-      yield error(
-        "trust-conflict",
-        "opnsense.insecure",
-        "is true, though a caFile or fingerprint is given.",
-        "Remove insecure.",
-      );
-    }
+    yield* accessRules(topology, "opnsense", site.opnsense);
+    if (site.opnsense.peer) yield* accessRules(topology, "opnsense.peer", site.opnsense.peer);
     const clients = site.opnsense.clients.map((client, index) => ({
       index,
       name: `${client.cidr} on ${client.interface}`,
@@ -59,6 +42,35 @@ export function* serviceRules(topology: Topology): Generator<Finding> {
   }
   yield* bootHostRules(topology);
   yield* ignoredKeys(topology);
+}
+
+type Access = NonNullable<NonNullable<Site["opnsense"]>["peer"]>;
+
+function* accessRules(
+  topology: Topology,
+  path: string,
+  { endpoint, insecure, caFile, fingerprint }: Access,
+): Generator<Finding> {
+  const port = endpoint && (new URL(endpoint).port || "443");
+  const pool =
+    findOpnsenseServices(topology.site).loadBalancer &&
+    listPools({ ...topology, nodes: [] }).find((each) => String(each.port) === port);
+  if (pool) {
+    yield error(
+      "gui-on-443",
+      `${path}.endpoint`,
+      `${endpoint} puts the web GUI on port ${port}, which the load balancer needs on ${pool.name.startsWith("http") ? "the ingress" : "the API"} VIP.`,
+      GUI_PORT_FIX,
+    );
+  }
+  if (insecure && (caFile ?? fingerprint)) {
+    yield error(
+      "trust-conflict",
+      `${path}.insecure`,
+      "is true, though a caFile or fingerprint is given.",
+      "Remove insecure.",
+    );
+  }
 }
 
 function* ignoredKeys(topology: Topology): Generator<Finding> {

@@ -320,6 +320,16 @@ export interface SiteOpnsenseProps {
    * @default - none
    */
   readonly clients?: readonly SiteOpnsenseClientsProps[];
+  /**
+   * The CARP group on that interface that carries the VIPs.
+   * @default - none
+   */
+  readonly vhid?: number;
+  /**
+   * The other firewall of a CARP pair, to which this one synchronizes its settings.
+   * @default - none
+   */
+  readonly peer?: SiteOpnsensePeerProps;
 }
 
 /** The keys under a site's `opnsense.clients`. */
@@ -328,6 +338,30 @@ export interface SiteOpnsenseClientsProps {
   readonly interface: string;
   /** The network. */
   readonly cidr: string;
+}
+
+/** The keys under a site's `opnsense.peer`. */
+export interface SiteOpnsensePeerProps {
+  /**
+   * The peer's web GUI, at an address of its own.
+   * @default - $OPNSENSE_PEER_URI
+   */
+  readonly endpoint?: string;
+  /**
+   * PEM file of the authority that signed the peer's certificate.
+   * @default - none
+   */
+  readonly caFile?: string;
+  /**
+   * SHA-256 fingerprint of the peer's certificate.
+   * @default - none
+   */
+  readonly fingerprint?: string;
+  /**
+   * Skips verification of the peer's certificate.
+   * @default false
+   */
+  readonly insecure?: boolean;
 }
 
 /** The keys under a site's `bootHost`. */

@@ -3,6 +3,7 @@ import { accessKeys } from "./access-schema";
 import * as field from "./fields";
 import { machineMtu, networks } from "./network-schema";
 import { controlPlane, node, placement, pools, workers } from "./node-schema";
+import { pairKeys } from "./pair-schema";
 
 export const MAX_NODES = 2000;
 
@@ -66,6 +67,7 @@ const opnsense = z.strictObject({
     )
     .default([])
     .describe("Other networks that get pass rules to the API and to ingress."),
+  ...pairKeys,
 });
 
 const bootHost = z.strictObject({

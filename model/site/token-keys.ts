@@ -35,7 +35,8 @@ const KEYS: readonly (readonly [pattern: string, key: TokenKey])[] = [
   [String.raw`(${NODE}|${POOL})\.dataDisksGiB\.\d+`, { standIn: 1, misleads: "proxmox" }],
   [String.raw`(${NODE}|bootHost)\.(vmId|proxmoxNode)`, { misleads: "proxmox" }],
   [String.raw`networks\.[^.]+\.bridge`, { standIn: "token", misleads: "proxmox" }],
-  [String.raw`opnsense\.(endpoint|fingerprint|caFile)`, { misleads: "opnsense" }],
+  [String.raw`opnsense\.(peer\.)?(endpoint|fingerprint|caFile)`, { misleads: "opnsense" }],
+  [String.raw`opnsense\.vhid`, { standIn: 1, misleads: "opnsense" }],
   [String.raw`opnsense\.interface`, { standIn: "token", misleads: "opnsense" }],
 ];
 

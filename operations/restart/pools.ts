@@ -6,10 +6,14 @@ import type { Topology } from "../../model/topology";
 import { pollOften } from "../../net/retry";
 import { OpnsenseClient } from "../../systems/opnsense/live/client/client";
 import { type PoolMember, readMembers, setMemberState } from "../../systems/opnsense/live/client/members";
+import { isDown, readRole } from "../../systems/opnsense/live/client/pair";
 import { haproxyPrefix } from "../../systems/opnsense/site";
 
 /** HAProxy has made up its mind about any member within this time. */
 const VERDICT_MS = (HEALTH_CHECK.fall + HEALTH_CHECK.rise) * HEALTH_CHECK.intervalSeconds * 1000;
+
+/** A firewall of a pair that takes longer than this to tell its role counts as down. */
+const PROBE_MS = 5000;
 
 const formatId = ({ backend, server }: PoolMember): string => `${backend}/${server}`;
 const isUp = ({ status }: PoolMember): boolean => status.startsWith("UP") || status === "no check";
@@ -20,20 +24,77 @@ export class Pools {
   static connect(topology: Topology | undefined, projectDir: string): Pools | undefined {
     const settings = topology?.site.opnsense;
     if (!settings || !findOpnsenseServices(topology.site).loadBalancer) return undefined;
-    return new Pools(new OpnsenseClient(settings, projectDir), haproxyPrefix(topology.domain));
+    const firewalls = [settings, ...(settings.peer ? [{ ...settings.peer, isPeer: true }] : [])].map((access) => ({
+      pools: new FirewallPools(new OpnsenseClient(access, projectDir), haproxyPrefix(topology.domain)),
+      probe: new OpnsenseClient({ ...access, impatientMs: PROBE_MS }, projectDir),
+    }));
+    return new Pools(firewalls, settings.vhid);
   }
 
+  private constructor(
+    private readonly firewalls: readonly { pools: FirewallPools; probe: OpnsenseClient }[],
+    private readonly vhid?: number,
+  ) {}
+
+  /** The members at an address, as BACKEND/SERVER. One that someone else has taken out stays theirs. */
+  listMembers(ip: string): Promise<string[]> {
+    return this.onEach((pools) => pools.listMembers(ip));
+  }
+
+  /** Returns the pools that the node stays in, because no other member of them is up. */
+  leave(ids: readonly string[], signal: AbortSignal): Promise<string[]> {
+    return this.onEach((pools) => pools.leave(ids, signal));
+  }
+
+  rejoin(ids: readonly string[]): Promise<void> {
+    return this.onEach((pools) => pools.rejoin(ids));
+  }
+
+  /**
+   * Works on the master, and returns its answer. A backup that answers gets the same, so that a failover in the middle
+   * of a restart changes nothing. The sync does not carry a member's state.
+   */
+  private async onEach<T>(work: (pools: FirewallPools) => Promise<T>): Promise<T> {
+    const { master, backups } = await this.findMaster();
+    const onBackups = backups.map((pools) =>
+      work(pools).catch((error: unknown) => {
+        if (!isDown(error)) throw error;
+      }),
+    );
+    const [answer] = await Promise.all([work(master), ...onBackups]);
+    return answer;
+  }
+
+  private async findMaster(): Promise<{ master: FirewallPools; backups: FirewallPools[] }> {
+    const [first, second] = this.firewalls;
+    if (first && !second) return { master: first.pools, backups: [] };
+    let roles: string[] = [];
+    // Neither is master for a few seconds of a failover.
+    const master = await pollOften(async () => {
+      roles = await Promise.all(this.firewalls.map(({ probe }) => readRole(probe, this.vhid)));
+      return this.firewalls[roles.indexOf("master")]?.pools;
+    }, 2 * PROBE_MS);
+    if (!master)
+      throw new SiteError(
+        `Neither firewall answers as the CARP master: the primary is ${roles[0]}, and the peer is ${roles[1]}.`,
+        "Look at Interfaces: Virtual IPs: Status on both, and try again.",
+      );
+    const answering = this.firewalls.filter((_, index) => roles[index] !== "down").map(({ pools }) => pools);
+    return { master, backups: answering.filter((pools) => pools !== master) };
+  }
+}
+
+/** The pools of the HAProxy on one firewall. */
+class FirewallPools {
   constructor(
     private readonly client: OpnsenseClient,
     private readonly prefix: string,
   ) {}
 
-  /** The members at an address, as BACKEND/SERVER. One that someone else has taken out stays theirs. */
   async listMembers(ip: string): Promise<string[]> {
     return (await this.read()).filter((each) => each.address.startsWith(`${ip}:`) && !isTakenOut(each)).map(formatId);
   }
 
-  /** Returns the pools that the node stays in, because no other member of them is up. */
   async leave(ids: readonly string[], signal: AbortSignal): Promise<string[]> {
     const isOurs = (member: PoolMember): boolean => ids.includes(formatId(member));
     let all: PoolMember[] = [];

@@ -13,6 +13,8 @@ export const ownedAttributes = {
    * 0.1.0 wrote.
    */
   state_id: computed(string),
+  /** This is the endpoint of the pair's other firewall. A new one makes each resource bring its objects there. */
+  peer: optional(string),
   /** The map says what differs on the firewall, by entry. It is always planned empty, so that drift shows as a diff. */
   drift: computed(map(string)),
 };
@@ -89,7 +91,7 @@ export const haproxy = {
 export const virtualIp = {
   type: "okdsite_virtual_ip",
   version: 1,
-  attributes: { ...ownedAttributes, interface: required(string), ip: required(string) },
+  attributes: { ...ownedAttributes, interface: required(string), ip: required(string), vhid: optional(number) },
 };
 
 const passRules = map(

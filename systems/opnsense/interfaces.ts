@@ -6,7 +6,13 @@ import type { Design, View, Wanted } from "./design";
 import { type Row, TABLES } from "./tables";
 import { describeWrongPrefix, findPrefix } from "./vip-prefix";
 
-export function designVip({ interface: onInterface, ip }: { interface: string; ip: string }, view: View): Design {
+export interface Alias {
+  readonly interface: string;
+  readonly ip: string;
+  readonly vhid?: number | null;
+}
+
+export function designVip({ interface: onInterface, ip, vhid }: Alias, view: View, former?: Alias): Design {
   const table = TABLES.vip;
   const possibleConflicts = view
     .others(table)
@@ -32,13 +38,18 @@ export function designVip({ interface: onInterface, ip }: { interface: string; i
     subnet,
     network: `${subnet}/${prefix}`,
     nobind: "1",
+    // A group that someone has set by hand on an alias without one stays.
+    ...(vhid ? { vhid: checked("vhid", vhid, "The VHID"), nosync: "0" } : former?.vhid ? { vhid: "" } : {}),
   };
   const explain = (row: Row, field: string): string | undefined =>
     field === "network" && isInPlace(row) ? describeWrongPrefix(row.subnet_bits ?? "", prefix, onInterface) : undefined;
   return { wanted: [{ table, key: "address", entry: ip, fields: () => fields, possibleConflicts, explain }] };
 }
 
-export function designRules({ rules }: Pick<State<typeof firewallRules.attributes>, "rules">, view: View): Design {
+export function designRules(
+  { rules, peer }: Pick<State<typeof firewallRules.attributes>, "rules" | "peer">,
+  view: View,
+): Design {
   const table = TABLES.rule;
   const wanted = Object.entries(rules).map(([key, rule]): Wanted => {
     const fields = {
@@ -63,7 +74,7 @@ export function designRules({ rules }: Pick<State<typeof firewallRules.attribute
     return {
       table,
       key: checked("owner", key, "A rule's name"),
-      fields: () => fields,
+      fields: () => (peer ? { ...fields, nosync: "0" } : fields),
       possibleConflicts: twins.map((row) => ({ table, row, matches: true })),
     };
   });

@@ -35,8 +35,15 @@ export function markFor(owner: string, key: string, uuid: string, writer?: Write
 
 const MARK = /^okd-site ([^\s+]+)(?:\+([0-9a-f]+)\.([0-9a-f]+))? (\S+) ([0-9a-f]{8})$/;
 
+/** This owner marks an object that several resources may want. */
+export const SHARED = "shared";
+
 export function markOn(table: Table, row: Row): Mark | undefined {
-  const [, owner, stateId, constructId, key, start] = MARK.exec(row[table.note ?? ""] ?? "") ?? [];
-  if (!owner || !key || !start || !row.uuid.startsWith(start)) return undefined;
+  return parseMark(row[table.note ?? ""] ?? "", row.uuid);
+}
+
+export function parseMark(description: string, uuid: string): Mark | undefined {
+  const [, owner, stateId, constructId, key, start] = MARK.exec(description) ?? [];
+  if (!owner || !key || !start || !uuid.startsWith(start)) return undefined;
   return { owner, key, writer: stateId && constructId ? { stateId, constructId } : undefined };
 }

@@ -1,7 +1,7 @@
 /** Compares a design with the firewall: what differs, what is in the way, and which writes would close the gap. */
 import { SiteError } from "../../model/errors";
 import type { Design, Conflict, UuidOf, View, Wanted } from "./design";
-import { type Writer, markFor, markOn, uuidFor } from "./ownership";
+import { SHARED, type Writer, markFor, markOn, uuidFor } from "./ownership";
 import type { Fields, Row, Table } from "./tables";
 
 export interface Intent {
@@ -32,8 +32,6 @@ export interface Reconciled {
   /** This error is set when someone else's object is in the way. */
   readonly clash?: SiteError;
 }
-
-const SHARED = "shared";
 
 /** `tables` must be in the order of creation. `former` is what was last applied, and `next` is absent for a destroy. */
 export function reconcile(

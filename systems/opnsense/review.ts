@@ -8,7 +8,10 @@ const OWNED = ["drift", "opnsense", "switched_on", "construct", "state_id"];
 
 /** Drafts a resource on OPNsense, with the attributes that they all share. */
 function owned(kind: Kind, name: unknown, values: Json, labels: Labels, entries: readonly string[] = []): Draft {
-  const draft = part(kind, name, values, { ...labels, "opnsense.adopt": "adopt" }, [...OWNED, ...entries]);
+  const draft = part(kind, name, values, { ...labels, "opnsense.adopt": "adopt", "peer firewall": "peer" }, [
+    ...OWNED,
+    ...entries,
+  ]);
   return withDefaults(draft, { "opnsense.adopt": false });
 }
 
@@ -56,7 +59,9 @@ export const opnsenseReaders: Readers = {
     ),
   ],
   [opnsense.haproxy.type]: haproxy,
-  [opnsense.virtualIp.type]: (v) => [owned("vip", v.ip, v, { address: "ip", interface: "interface" })],
+  [opnsense.virtualIp.type]: (v) => [
+    owned("vip", v.ip, v, { address: "ip", interface: "interface", "CARP group": "vhid" }),
+  ],
   [opnsense.firewallRules.type]: (v) => [
     owned("rules", v.owner, v, {}, ["rules", "lasting", "kept"]),
     ...[...entries(v.kept), ...entries(v.rules)].map(([name, rule]) =>

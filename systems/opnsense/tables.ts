@@ -1,3 +1,5 @@
+import { isJsonObject, valueAt } from "../../model/json";
+
 export type Fields = Readonly<Record<string, string>>;
 export type Row = Fields & { readonly uuid: string };
 
@@ -65,4 +67,11 @@ export const TABLES = {
 
 export function splitList(field: string | undefined): string[] {
   return (field ?? "").split(",").filter(Boolean);
+}
+
+/** Lists the chosen keys of an option field, in the form in which `get` returns it. */
+export function selected(field: unknown): string[] {
+  return Object.entries(isJsonObject(field) ? field : {}).flatMap(([key, option]) =>
+    key !== "" && valueAt(option, "selected") ? [key] : [],
+  );
 }

@@ -47,7 +47,7 @@ const rule: f.Table = {
     },
     ...f.each("source_net destination_net", f.required(f.text("any"))),
     ...f.each("source_port destination_port", ports),
-    ...f.each("interfacenot source_not destination_not log", f.required(f.flag("0"))),
+    ...f.each("interfacenot source_not destination_not log nosync", f.required(f.flag("0"))),
     description: f.description,
   },
   rules: (row, _, state) => ({

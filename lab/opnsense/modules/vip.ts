@@ -17,6 +17,12 @@ function networkFault(row: Row, others: Row[]): string | false {
   return reserved && "You cannot use the network or broadcast address.";
 }
 
+function groupFault({ mode, vhid, interface: key }: Row, others: Row[]): string | false {
+  const hasGroup = others.some((other) => other.mode === "carp" && other.interface === key && other.vhid === vhid);
+  if (mode === "carp") return hasGroup && `VHID ${vhid} is already in use on interface ${key}.`;
+  return Boolean(vhid) && !hasGroup && `VHID ${vhid} must be defined on interface ${key} as a CARP VIP first.`;
+}
+
 const item: f.Table = {
   name: "vip",
   noun: "item",
@@ -39,7 +45,7 @@ const item: f.Table = {
     const spelledOut = posted.subnet !== undefined && posted.subnet_bits !== undefined;
     if (posted.network || (state.since("26.7") && !spelledOut)) Object.assign(row, { subnet, subnet_bits: bits });
   },
-  rules: (row, others) => ({ network: networkFault(row, others) }),
+  rules: (row, others) => ({ network: networkFault(row, others), vhid: groupFault(row, others) }),
   presentFaults: (faults) => (typeof faults.network === "string" ? { ...faults, network: [faults.network] } : faults),
   presentItem: (fields) => ({ ...fields, subnet: undefined, subnet_bits: undefined }),
   presentRow: () => ({ network: undefined }),

@@ -3,6 +3,7 @@ import { type Survey, needed } from "../../../../checks/survey";
 import { excerpt } from "../../../../checks/words";
 import { listPools } from "../../../../model/services";
 import type { Node, Role } from "../../../../model/topology";
+import { type PairStatus, readPairStatus } from "../../../opnsense/live/checks/pair";
 import { memberHealth } from "../../../opnsense/live/checks/questions";
 import { ownGuests } from "../../../proxmox/live/checks/guests";
 import { findCondition, holds } from "../../kubernetes";
@@ -33,6 +34,8 @@ export interface SiteStatus {
   readonly operators?: { readonly available: number; readonly total: number };
   /** This is the cluster version's own progress message. */
   readonly progress?: string;
+  /** A site on a CARP pair has each firewall's role here. */
+  readonly firewalls?: PairStatus;
 }
 
 function derivePhase(cluster: Progress | undefined, isStarted: boolean): SiteStatus["phase"] {
@@ -46,7 +49,7 @@ export async function readSiteStatus(survey: Survey): Promise<SiteStatus> {
   const maybe = <T>(question: (survey: Survey) => Promise<T>): Promise<T | undefined> =>
     survey.ask(question).catch(() => undefined);
   const { balanced } = await survey.deployment();
-  const [nodes, started, cluster, own, logged, health, requests] = await Promise.all([
+  const [nodes, started, cluster, own, logged, health, requests, firewalls] = await Promise.all([
     needed(survey, survey.topology.nodes),
     survey.ask(startedNodes),
     maybe(progress),
@@ -54,6 +57,7 @@ export async function readSiteStatus(survey: Survey): Promise<SiteStatus> {
     maybe(bootingNodes),
     balanced.size > 0 ? maybe(memberHealth) : undefined,
     maybe(latestRequests),
+    readPairStatus(survey),
   ]);
   const answers = cluster !== undefined && cluster.phase !== "waiting for the API";
   const isBootstrapAlone = started.length > 0 && started.every(({ role, vm }) => role === "bootstrap" || !vm);
@@ -93,5 +97,6 @@ export async function readSiteStatus(survey: Survey): Promise<SiteStatus> {
       ? { available: operators.filter((each) => holds(each, "Available")).length, total: operators.length }
       : undefined,
     progress: excerpt(findCondition(cluster?.version, "Progressing")?.message, 120) || undefined,
+    firewalls,
   };
 }

@@ -3,8 +3,8 @@ import { CannotTell, type Check, fault } from "../../../../checks/check";
 import { contains } from "../../../../model/ipv4";
 import { valueAt } from "../../../../model/json";
 import { findMissingRules, passesDhcp } from "../../dhcp-rules";
-import { TABLES } from "../../tables";
-import { readRelease, selected } from "../client/system";
+import { TABLES, selected } from "../../tables";
+import { readRelease } from "../client/system";
 import { readRows } from "../client/tables";
 import { firewall, rowsIfPermitted, opnsenseSettings } from "./questions";
 

@@ -5,25 +5,20 @@ import { SiteError } from "../../../../model/errors";
 import { contains, toRange } from "../../../../model/ipv4";
 import type { OPNSENSE_RULES } from "../../../../model/rules/live-catalog";
 import { AccessError } from "../../../../net/credentials";
-import { listPassRules } from "../../site";
+import type { Interface } from "../../pair";
 import { TABLES } from "../../tables";
 import { listNetworks } from "../../vip-prefix";
 import { requireAccess } from "../client/access";
-import {
-  DAEMON_NAMES,
-  type Daemon,
-  type Interface,
-  requireSupportedRelease,
-  readServiceStatus,
-} from "../client/system";
+import { DAEMON_NAMES, type Daemon, requireSupportedRelease, readServiceStatus } from "../client/system";
 import * as clashes from "./clashes";
 import { subnet } from "./designs";
 import { dhcpRangeOverlap, dhcpWithoutApi, shortLease } from "./dhcp";
 import { dhcpBlocked } from "./dhcp-blocked";
-import { carpPair } from "./pair";
+import { pairChecks } from "./pair";
 import {
   balances,
   listDaemons,
+  listServices,
   firewall,
   interfaces,
   isDenied,
@@ -54,14 +49,7 @@ const opnsensePrivilege: Check = {
     const { topology } = survey;
     const client = await survey.ask(firewall);
     // OPNsense tells no user its privileges, so each part of the API that a deploy uses is read once.
-    const services = [
-      ...listDaemons(topology),
-      balances(topology) && "vip",
-      listPassRules(topology).length > 0 && "filter",
-    ];
-    const reads = await Promise.allSettled(
-      services.flatMap((service) => (service ? requireAccess(client, [service]) : [])),
-    );
+    const reads = await Promise.allSettled(listServices(topology).map((service) => requireAccess(client, [service])));
     const denials = reads.flatMap((read) => (read.status === "rejected" && isDenied(read.reason) ? read.reason : []));
     for (const denial of new Map(denials.map((each) => [each.remedy, each])).values())
       yield refusal("opnsense", denial);
@@ -156,7 +144,7 @@ export const opnsenseChecks: Checks<typeof OPNSENSE_RULES> = {
   "opnsense-login": accessCheck("opnsense", "login", firewall),
   "old-opnsense": oldOpnsense,
   "opnsense-privilege": opnsensePrivilege,
-  "carp-pair": carpPair,
+  ...pairChecks,
   "no-haproxy-plugin": noHaproxyPlugin,
   "missing-interface": missingInterface,
   "interface-network": interfaceNetwork,

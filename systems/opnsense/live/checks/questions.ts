@@ -5,11 +5,13 @@ import { findOpnsenseServices } from "../../../../model/backends";
 import type { Site } from "../../../../model/site/schema";
 import type { Topology } from "../../../../model/topology";
 import { AccessError } from "../../../../net/credentials";
-import { haproxyPrefix } from "../../site";
+import type { Interface } from "../../pair";
+import { haproxyPrefix, listPassRules } from "../../site";
 import type { Row, Table } from "../../tables";
 import { OpnsenseClient } from "../client/client";
 import { readMembers } from "../client/members";
-import { type Daemon, type Interface, readInterfaces, readRelease } from "../client/system";
+import { readRole } from "../client/pair";
+import { type Daemon, readInterfaces, readRelease } from "../client/system";
 import { readRows } from "../client/tables";
 
 export const isDenied = (error: unknown): error is AccessError =>
@@ -29,6 +31,15 @@ export function listDaemons(topology: Topology): Daemon[] {
   ];
 }
 
+/** Lists every part of OPNsense that the site writes to. */
+export function listServices(topology: Topology): string[] {
+  return [
+    ...listDaemons(topology),
+    ...(balances(topology) ? ["vip"] : []),
+    ...(listPassRules(topology).length > 0 ? ["filter"] : []),
+  ];
+}
+
 export function opnsenseSettings({ topology: { site } }: Survey): NonNullable<Site["opnsense"]> {
   if (!site.opnsense || !findOpnsenseServices(site).any) throw new NotYet();
   return site.opnsense;
@@ -44,6 +55,19 @@ export async function firewall(survey: Survey): Promise<OpnsenseClient> {
     if (!isDenied(error)) throw error;
   });
   return client;
+}
+
+export function peerFirewall(survey: Survey): OpnsenseClient {
+  const { peer } = opnsenseSettings(survey);
+  if (!peer) throw new NotYet();
+  return new OpnsenseClient({ ...peer, isPeer: true, impatientMs: survey.callMs }, survey.props.projectDir);
+}
+
+/** Returns the firewall that carries the traffic, which after a failover is the peer. */
+async function servingFirewall(survey: Survey): Promise<OpnsenseClient> {
+  const { peer, vhid } = opnsenseSettings(survey);
+  const role = peer && (await readRole(survey.ask(peerFirewall), vhid).catch(() => undefined));
+  return survey.ask<OpnsenseClient | Promise<OpnsenseClient>>(role === "master" ? peerFirewall : firewall);
 }
 
 export async function interfaces(survey: Survey): Promise<Interface[]> {
@@ -69,6 +93,6 @@ export async function neighbours(survey: Survey): Promise<Map<string, string>> {
 /** Maps each member's IP:PORT to whether HAProxy reports it as up. */
 export async function memberHealth(survey: Survey): Promise<Map<string, boolean>> {
   if (!balances(survey.topology)) throw new NotYet();
-  const members = await readMembers(await survey.ask(firewall), haproxyPrefix(survey.topology.domain));
+  const members = await readMembers(await survey.ask(servingFirewall), haproxyPrefix(survey.topology.domain));
   return new Map(members.map(({ address, status }) => [address, status.startsWith("UP")]));
 }

@@ -12,6 +12,8 @@ export interface OpnsenseSettings {
   readonly insecure?: boolean | null;
   /** With this time limit, every call is one short try. The checks use it. */
   readonly impatientMs?: number;
+  /** If this is true, the settings are those of `opnsense.peer`. */
+  readonly isPeer?: boolean;
 }
 
 /** Each part of the API needs this privilege, named as the GUI names it. */
@@ -23,16 +25,24 @@ const PRIVILEGES: Readonly<Record<string, string>> = {
   "interfaces/vip_settings/": "Interfaces: Virtual IPs: Settings",
   "interfaces/overview/": "Status: Interfaces",
   "firewall/filter/": "Firewall: Rules [new] (before 26.1, Firewall: Automation: Filter)",
+  "core/hasync/": "System: High Availability",
+  "core/hasync_status/": "Status: HA backup",
   "diagnostics/system/": "Lobby: Dashboard",
   "diagnostics/interface/get_arp": "Diagnostics: ARP Table",
   "diagnostics/interface/": "Diagnostics: Netstat",
 };
 
-const KEY_REMEDY = "Export OPNSENSE_API_KEY and OPNSENSE_API_SECRET, from System: Access: Users: API keys.";
+/** Messages name a firewall, its key in the site and its variables like this. */
+const NAMES = {
+  primary: { title: "OPNsense", key: "opnsense", variables: "OPNSENSE" },
+  peer: { title: "OPNsense's peer", key: "opnsense.peer", variables: "OPNSENSE_PEER" },
+} as const;
 
 /** This client calls OPNsense's API. Every call that this project makes is safe to repeat. */
 export class OpnsenseClient {
   readonly endpoint: URL;
+  readonly isPeer: boolean;
+  private readonly names: (typeof NAMES)[keyof typeof NAMES];
   private readonly http: HttpClient;
   private readonly answers = new Map<string, Promise<unknown>>();
 
@@ -41,8 +51,10 @@ export class OpnsenseClient {
     projectDir: string,
   ) {
     const { endpoint, caFile, fingerprint, insecure } = settings;
-    this.endpoint = resolveEndpoint(endpoint, "OPNSENSE_URI", "opnsense.endpoint");
-    const ca = caFile ? readNamedFile("opnsense.caFile", caFile, projectDir) : undefined;
+    this.isPeer = settings.isPeer === true;
+    const { key, variables } = (this.names = this.isPeer ? NAMES.peer : NAMES.primary);
+    this.endpoint = resolveEndpoint(endpoint, `${variables}_URI`, `${key}.endpoint`);
+    const ca = caFile ? readNamedFile(`${key}.caFile`, caFile, projectDir) : undefined;
     this.http = new HttpClient(this.endpoint, {
       trust: { ca, fingerprint: fingerprint ?? undefined, insecure: insecure ?? false },
     });
@@ -70,7 +82,8 @@ export class OpnsenseClient {
 
   /** Sends a POST if there is a body, and a GET otherwise. */
   async call<T>(path: string, body?: object): Promise<T> {
-    const login = `${fromEnvironment("OPNSENSE_API_KEY", KEY_REMEDY)}:${fromEnvironment("OPNSENSE_API_SECRET", KEY_REMEDY)}`;
+    const { title, key } = this.names;
+    const login = `${this.readCredential("KEY")}:${this.readCredential("SECRET")}`;
     const send = (): Promise<Reply> =>
       this.http.send(`/api/${path}`, {
         method: body ? "POST" : "GET",
@@ -86,23 +99,35 @@ export class OpnsenseClient {
     const isTemporary = (reply: Reply): boolean => reply.status >= 500 && !valueAt(parseJsonBody(reply), "errorTitle");
     const reply = await (this.settings.impatientMs ? send() : retrying(send, isTemporary)).catch((error: unknown) => {
       const remedy = (seen: string): string =>
-        `Set opnsense.caFile, or compare this with System: Trust: Certificates and set opnsense.fingerprint to it: ${seen}`;
-      throw explainFailure(error, "OPNsense", this.endpoint, remedy);
+        `Set ${key}.caFile, or compare this with System: Trust: Certificates and set ${key}.fingerprint to it: ${seen}`;
+      throw explainFailure(error, title, this.endpoint, remedy);
     });
     const answer = parseJsonBody(reply);
     if (reply.status === 200 && (answer !== undefined || reply.body.length === 0)) return answer as T;
     throw this.refusal(path, reply, answer);
   }
 
+  private get keyRemedy(): string {
+    const { variables } = this.names;
+    return `Export ${variables}_API_KEY and ${variables}_API_SECRET, from System: Access: Users: API keys.`;
+  }
+
+  /** The peer's key defaults to the primary's, since the sync can copy users along with their keys. */
+  private readCredential(part: "KEY" | "SECRET"): string {
+    const own = `${this.names.variables}_API_${part}`;
+    return fromEnvironment(process.env[own]?.trim() ? own : `${NAMES.primary.variables}_API_${part}`, this.keyRemedy);
+  }
+
   private refusal(path: string, { status, reason }: Reply, answer: unknown): SiteError {
-    const where = `OPNsense at ${this.endpoint.origin}`;
-    if (status === 401) return new AccessError("credentials", `${where} refused the API key and secret.`, KEY_REMEDY);
+    const where = `${this.names.title} at ${this.endpoint.origin}`;
+    if (status === 401)
+      return new AccessError("credentials", `${where} refused the API key and secret.`, this.keyRemedy);
     if (status === 403) {
       const privilege =
         Object.entries(PRIVILEGES).find(([prefix]) => path.startsWith(prefix))?.[1] ?? "the one for that page";
       return new AccessError(
         "privilege",
-        `The OPNsense API user may not call ${path}.`,
+        `The OPNsense API user may not call ${path}${this.isPeer ? " on the peer" : ""}.`,
         `Under System: Access: Users, give it the privilege "${privilege}".`,
       );
     }
@@ -117,7 +142,7 @@ export class OpnsenseClient {
       return new AccessError(
         "failed",
         `${where} answered ${status} ${reason}, and not as OPNsense's API does.`,
-        "Check opnsense.endpoint: it is the address and port of the web GUI.",
+        `Check ${this.names.key}.endpoint: it is the address and port of the web GUI.`,
       );
     const said = [valueAt(answer, "errorTitle"), valueAt(answer, "errorMessage")]
       .filter((part) => typeof part === "string")

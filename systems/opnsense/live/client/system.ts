@@ -1,9 +1,11 @@
 /** This module reads the firewall's release, its interfaces and the state of its daemons. */
 import { SiteError } from "../../../../model/errors";
-import { isJsonObject, valueAt } from "../../../../model/json";
+import { valueAt } from "../../../../model/json";
 import { isAtLeast } from "../../../../model/release";
 import { AccessError } from "../../../../net/credentials";
 import { WITHOUT_API } from "../../dhcp";
+import type { Interface } from "../../pair";
+import { selected } from "../../tables";
 import type { OpnsenseClient } from "./client";
 
 export type Daemon = "unbound" | "dnsmasq" | "kea" | "haproxy";
@@ -14,17 +16,6 @@ export const DAEMON_NAMES: Readonly<Record<Daemon, string>> = {
   kea: "Kea",
   haproxy: "HAProxy",
 };
-
-export interface Interface {
-  readonly identifier: string;
-  readonly description: string;
-  /** This is the first address, with its prefix length. It is an alias when the interface has no address of its own. */
-  readonly primary?: string;
-  /** The addresses have their prefix lengths, and include the applied VIPs. */
-  readonly addresses: string[];
-  /** The interface shares these addresses with another firewall through CARP. IPv6 ones are included. */
-  readonly carpAddresses: string[];
-}
 
 interface Information {
   readonly name?: string;
@@ -52,7 +43,7 @@ export async function requireSupportedRelease(client: OpnsenseClient): Promise<v
   const release = await readRelease(client);
   if (isAtLeast(release, 25, 7)) return;
   throw new SiteError(
-    `OPNsense ${release} is too old: 25.7 or later is needed.`,
+    `${client.isPeer ? "The peer's " : ""}OPNsense ${release} is too old: 25.7 or later is needed.`,
     "Upgrade it under System: Firmware, or set dns, dhcp and loadBalancer to external.",
   );
 }
@@ -69,22 +60,17 @@ export async function isSwitchedOn(client: OpnsenseClient, daemon: Exclude<Daemo
 }
 
 export async function readInterfaces(client: OpnsenseClient): Promise<Interface[]> {
-  type Address = { ipaddr: string; vhid?: string };
+  type Address = { ipaddr: string; vhid?: string; status?: string };
   type Found = { identifier?: string; description?: string; addr4?: string; ipv4?: Address[]; ipv6?: Address[] };
   const { rows } = await client.read<{ rows: Found[] }>("interfaces/overview/interfaces_info");
   return rows.flatMap(({ identifier, description = "", addr4, ipv4 = [], ipv6 = [] }) => {
     if (!identifier) return [];
     const addresses = ipv4.map(({ ipaddr }) => ipaddr);
-    const carpAddresses = [...ipv4, ...ipv6].filter(({ vhid }) => vhid).map(({ ipaddr }) => ipaddr);
-    return [{ identifier, description, primary: addr4 || undefined, addresses, carpAddresses }];
+    const carp = [...ipv4, ...ipv6].flatMap(({ ipaddr, vhid, status = "" }) =>
+      vhid ? [{ address: ipaddr, vhid, status }] : [],
+    );
+    return [{ identifier, description, primary: addr4 || undefined, addresses, carp }];
   });
-}
-
-/** Lists the chosen keys of an option field, in the form in which `get` returns it. */
-export function selected(field: unknown): string[] {
-  return Object.entries(isJsonObject(field) ? field : {}).flatMap(([key, option]) =>
-    key !== "" && valueAt(option, "selected") ? [key] : [],
-  );
 }
 
 /** Says why a DHCP server would not answer on an interface, or returns undefined if it would. */

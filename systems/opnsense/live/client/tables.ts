@@ -3,9 +3,9 @@ import { SiteError } from "../../../../model/errors";
 import { merge, valueAt } from "../../../../model/json";
 import { AccessError } from "../../../../net/credentials";
 import { isSince } from "../../release";
-import { type Fields, type Row, TABLES, type Table } from "../../tables";
+import { type Fields, type Row, TABLES, type Table, selected } from "../../tables";
 import type { OpnsenseClient } from "./client";
-import { readRelease, selected } from "./system";
+import { readRelease } from "./system";
 
 /** The rows come in stored order, except for filter rules. */
 export async function readRows(client: OpnsenseClient, table: Table): Promise<Row[]> {

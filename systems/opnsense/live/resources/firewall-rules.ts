@@ -36,7 +36,7 @@ const objects = ownedObjects(firewallRules, {
   service: () => "filter",
   // A site without pass rules needs no privilege for them.
   tables: (state) => (isEmpty(state) ? [] : [TABLES.rule]),
-  design: (state, view) => designRules({ rules: allRules(state) }, view),
+  design: (state, view) => designRules({ rules: allRules(state), peer: state.peer }, view),
   require: requireInterfaces,
   // The filter has no status of its own: the answer to loading it is the only evidence.
   notLive: () => Promise.resolve({}),

@@ -41,8 +41,10 @@ async function requireBindable(client: OpnsenseClient, frontends: Frontends): Pr
   const absent = binds.find(([, { ip }]) => !own.some((address) => address.startsWith(`${ip}/`)));
   if (!absent) return;
   throw new SiteError(
-    `The frontend ${absent[0]} is to listen on ${absent[1].ip}, which the firewall does not have.`,
-    "Bind it to a VirtualIp, or to the address of an interface.",
+    `The frontend ${absent[0]} is to listen on ${absent[1].ip}, which the ${client.isPeer ? "peer" : "firewall"} does not have.`,
+    client.isPeer
+      ? "Bind it to a VirtualIp that has a vhid."
+      : "Bind it to a VirtualIp, or to the address of an interface.",
   );
 }
 
@@ -69,6 +71,8 @@ export const haproxyResource = ownedObjects(haproxy, {
       "Enable HAProxy yourself, or disable that service.",
     );
   },
+
+  requireOfPeer: (peer, { frontends }) => requireBindable(peer, frontends),
 
   async unapplied(client, view, { state, hasDrifted }) {
     await requireNoPendingStop(client, "haproxy");

@@ -11,9 +11,12 @@ export interface Kind<S> {
   tables(state: S): readonly Table[];
   /** These tables are read, but never written. */
   readonly consults?: readonly Table[];
-  design(state: S, view: View): Design;
+  /** `former` is what was last applied, when a change is planned. */
+  design(state: S, view: View, former?: S): Design;
   /** Throws when the service could not run the objects. */
   require?(client: OpnsenseClient, state: S): Promise<void>;
+  /** Throws when the peer of a pair could not run the objects. It runs just before the first write. */
+  requireOfPeer?(peer: OpnsenseClient, state: S): Promise<void>;
   /**
    * Lists other people's saved changes that an activation would apply along with ours, as far as the API tells. Throws
    * when they would take the service down.

@@ -6,16 +6,37 @@ import { type Planned, type Resource, UNKNOWN, isKnown } from "../../../../provi
 import { type Session, type SiteContext, known } from "../../../../provider/session";
 import type { ownedAttributes } from "../../attributes";
 import { reconcile } from "../../reconcile";
+import { isPeerEntry } from "../../sync";
 import { findWriters, onlyMarks } from "../../writers";
 import { loadView } from "../client/view";
 import type { Kind } from "./kind";
 import { type Owned, currentStateId, requireOwnership } from "./ownership";
+import { requireReadyPair, reviewPair } from "./pair-guard";
+import { PeerUpdate, readPeerDrift } from "./peer";
 import { type Transition, planChange, intentFor } from "./plan-change";
 import { commit } from "./transaction";
 
-/** Blanks the attributes that only steer the provider, which leaves those that the service runs. */
-const withoutProviderSettings = (state?: Owned): unknown =>
-  state && { ...state, adopt: null, opnsense: null, construct: null, state_id: null, lasting: null };
+/** Blanks the attributes that only steer the provider or concern the peer, which leaves those that the service runs. */
+function withoutProviderSettings(state?: Owned): unknown {
+  const drift = Object.entries(state?.drift ?? {}).filter(([entry]) => !isPeerEntry(entry));
+  return (
+    state && {
+      ...state,
+      adopt: null,
+      opnsense: null,
+      construct: null,
+      state_id: null,
+      lasting: null,
+      peer: null,
+      drift,
+    }
+  );
+}
+
+/** Another resource's sync may have saved the objects on such a peer, but no service there has loaded them. */
+function isPeerBehind(next?: Owned, former?: Owned): boolean {
+  return former !== undefined && (former.peer !== next?.peer || Object.keys(former.drift).some(isPeerEntry));
+}
 
 export function ownedObjects<A extends typeof ownedAttributes>(
   declaration: Declaration<A>,
@@ -24,6 +45,29 @@ export function ownedObjects<A extends typeof ownedAttributes>(
   type S = State<A> & Owned;
   const kind = given as Kind<S>;
   const owned = (state: State<A> | Planned<State<A>>): S => state as S;
+
+  /** Lists the states of a transition. There are none when the resource leaves its service alone. */
+  function listStates({ next, former }: Transition<S>): S[] {
+    const states = [next, former].filter((state) => state !== undefined);
+    return states.some((state) => kind.tables(state).length > 0) ? states : [];
+  }
+
+  async function reviewPeer(context: SiteContext, transition: Transition<S>): Promise<void> {
+    const { provider } = context;
+    const states = listStates(transition);
+    const [state] = states;
+    if (!state || !provider.opnsense(state.opnsense)) return;
+    const pair = provider.pair(state.opnsense, kind.service(state));
+    if (pair) return reviewPair(context, pair, states);
+    const left = transition.former?.peer;
+    if (!left) return;
+    provider.once(["peer is left", left], () =>
+      context.warn(
+        `The peer at ${left} is no longer kept in step`,
+        "It keeps the objects that it has, the virtual IPs included, until someone synchronizes the pair.",
+      ),
+    );
+  }
 
   async function review(context: SiteContext, transition: Transition<S>): Promise<void> {
     const client = context.provider.opnsense(((transition.next ?? transition.former) as S).opnsense);
@@ -43,12 +87,18 @@ export function ownedObjects<A extends typeof ownedAttributes>(
   }
 
   async function apply(session: Session, next: S | undefined, former: S | undefined): Promise<void> {
-    if ([next, former].every((state) => !state || kind.tables(state).length === 0)) return;
-    const client = known(session.opnsense(((next ?? former) as S).opnsense));
+    const states = listStates({ next, former });
+    const [state] = states;
+    if (!state) return;
+    const client = known(session.opnsense(state.opnsense));
+    const pair = session.pair(state.opnsense, kind.service(state));
     await exclusively(client.endpoint.origin, async () => {
       client.forget();
-      const { steps, isInherited, isLeft } = await planChange(kind, session, client, { next, former });
+      pair?.peer.forget();
+      const { steps, intents, isInherited, isLeft } = await planChange(kind, session, client, { next, former });
       if (isLeft) return;
+      if (pair) await requireReadyPair(session, pair, states);
+      if (pair && next) await kind.requireOfPeer?.(pair.peer, next);
       const notLive = async (): Promise<Record<string, string>> => (next ? kind.notLive(client, next) : {});
       // An empty list of steps may still need a restart, since a killed run may have saved its objects without
       // activating them.
@@ -57,15 +107,18 @@ export function ownedObjects<A extends typeof ownedAttributes>(
         (isInherited
           ? Object.keys(await notLive()).length === 0
           : isDeepStrictEqual(withoutProviderSettings(next), withoutProviderSettings(former)));
-      if (isRunning && steps.length === 0) return;
+      const mustRestart = !isRunning || isPeerBehind(next, former);
+      const peer = pair && new PeerUpdate(pair, { kind, next, former, intents, mustRestart });
+      if (isRunning && steps.length === 0) return peer?.follow();
       const activation = kind.activation(client, next, former);
-      await commit(client, steps, isRunning ? { ...activation, activate: async () => {} } : activation, notLive);
+      await commit(client, steps, isRunning ? { ...activation, activate: async () => {} } : activation, notLive, peer);
     });
   }
 
   return {
     declaration,
-    async read(state, { provider }) {
+    async read(state, context) {
+      const { provider } = context;
       const client = provider.opnsense(owned(state).opnsense);
       if (!client) return state;
       const tables = kind.tables(owned(state));
@@ -75,7 +128,13 @@ export function ownedObjects<A extends typeof ownedAttributes>(
       ]);
       const intent = intentFor(kind, owned(state), viewFor);
       const { drift } = reconcile(tables, viewFor(""), intent, undefined, owned(state).adopt === true);
-      return { ...state, drift: { ...notLive, ...drift } };
+      // A peer that the objects have not been brought to yet has not drifted.
+      const pair =
+        owned(state).peer && tables.length > 0 && provider.pair(owned(state).opnsense, kind.service(owned(state)));
+      const onPeer = pair
+        ? await readPeerDrift(context, pair, { kind, state: owned(state), intents: { tables, next: intent } })
+        : {};
+      return { ...state, drift: { ...notLive, ...drift, ...onPeer } };
     },
     async plan({ prior, planned }, context) {
       const session = context.provider;
@@ -90,9 +149,13 @@ export function ownedObjects<A extends typeof ownedAttributes>(
         ),
       ) as Planned<State<A>>;
       const transition = { next: owned(settled), former, replaced };
+      await reviewPeer(context, transition);
       await (isKnown<State<A>>(settled) ? review(context, transition) : reviewMarks(session, transition));
     },
-    planDelete: (state, context) => review(context, { former: owned(state) }),
+    async planDelete(state, context) {
+      await reviewPeer(context, { former: owned(state) });
+      await review(context, { former: owned(state) });
+    },
     async create(planned, { provider }) {
       await apply(provider, owned(planned), undefined);
       return planned;

@@ -5,6 +5,7 @@ import type { Session } from "../../../../provider/session";
 import { stillInUseError } from "../../dependents";
 import type { View } from "../../design";
 import { type Intent, type Step, reconcile } from "../../reconcile";
+import { isPeerEntry } from "../../sync";
 import type { Row, Table } from "../../tables";
 import { findWriters, writerFor, isStillOurs, onlyMarks, rewritesMarked } from "../../writers";
 import type { OpnsenseClient } from "../client/client";
@@ -12,6 +13,7 @@ import { loadView } from "../client/view";
 import { findDependents } from "./dependents";
 import type { Kind } from "./kind";
 import { type Owned, findSuccessor, isSibling, requireSoleDeclarer, requireOwnership, stateIdFor } from "./ownership";
+import type { Intents } from "./peer";
 
 export interface Transition<S> {
   /** The next state is absent for a destroy. */
@@ -24,6 +26,7 @@ export interface Transition<S> {
 
 export interface ChangePlan {
   readonly steps: readonly Step[];
+  readonly intents: Intents;
   readonly warnings: readonly { summary: string; detail: string }[];
   /** If this is true, the objects are taken over from a construct that was renamed. */
   readonly isInherited?: boolean;
@@ -31,10 +34,15 @@ export interface ChangePlan {
   readonly isLeft?: boolean;
 }
 
-export function intentFor<S extends Owned>(kind: Kind<S>, state: S, viewFor: (owner: string) => View): Intent {
+export function intentFor<S extends Owned>(
+  kind: Kind<S>,
+  state: S,
+  viewFor: (owner: string) => View,
+  former?: S,
+): Intent {
   const owner = checked("owner", state.owner, "The owner mark");
   const writer = state.state_id ? writerFor(state.state_id, state.construct) : undefined;
-  return { owner, writer, design: kind.design(state, viewFor(owner)) };
+  return { owner, writer, design: kind.design(state, viewFor(owner), former) };
 }
 
 /** Throws when the change cannot or must not be made. */
@@ -57,10 +65,10 @@ export async function planChange<S extends Owned>(
 
   const left = former && former.owner !== next?.owner ? findReasonToLeave(kind, session, former, all) : undefined;
   if (left) warnings.push({ summary: `The objects of ${former?.owner} stay on OPNsense`, detail: left });
-  if (left && !next) return { steps: [], warnings, isLeft: true };
+  if (left && !next) return { steps: [], intents: { tables }, warnings, isLeft: true };
 
   const [intent, formerIntent] = [next, left ? undefined : former].map(
-    (each) => each && intentFor(kind, each, viewFor),
+    (each) => each && intentFor(kind, each, viewFor, former),
   );
   const { steps, ours, clash } = reconcile(tables, all, intent, formerIntent, next?.adopt === true);
   const found =
@@ -90,11 +98,11 @@ export async function planChange<S extends Owned>(
       detail: `The OPNsense API user may not list ${unchecked.join(", ")}. Look at those on the firewall, or give it the optional privileges.`,
     });
 
-  const hasDrifted = Object.keys(former?.drift ?? {}).length > 0;
+  const hasDrifted = Object.keys(former?.drift ?? {}).some((entry) => !isPeerEntry(entry));
   const unapplied = (await kind.unapplied?.(client, view, { state, hasDrifted })) ?? [];
   const restartsNothing = steps.length > 0 && steps.every(onlyMarks) && found === "held" && !hasDrifted;
   if (unapplied.length > 0 && !restartsNothing) warnings.push(unappliedWarning(unapplied));
-  return { steps, warnings, isInherited: found === "renamed" };
+  return { steps, intents: { tables, next: intent, former: formerIntent }, warnings, isInherited: found === "renamed" };
 }
 
 /** Says why a resource that gives up its owner must leave that owner's objects, or returns undefined if it need not. */

@@ -15,11 +15,19 @@ export interface Activation {
   undo?(): Promise<void>;
 }
 
+/** A follower takes a change once the firewall runs it. If it cannot, the firewall is rolled back too. */
+export interface Follower {
+  follow(): Promise<void>;
+  /** This runs when the firewall has its previous objects again. */
+  undo(): Promise<void>;
+}
+
 export async function commit(
   client: OpnsenseClient,
   steps: readonly Step[],
   activation: Activation,
   notLive: () => Promise<Record<string, string>>,
+  follower?: Follower,
 ): Promise<void> {
   const begun: Step[] = [];
   let isActivated = false;
@@ -34,16 +42,24 @@ export async function commit(
     isActivated = true;
     await activation.activate();
     await requireLive(client, notLive);
+    await follower?.follow();
   } catch (error) {
     const outcome = await rollBack(client, begun, activation, isActivated);
+    const lag = await follower?.undo().then(
+      () => [],
+      () => ["The peer could not be checked for them, and may differ until the next deploy."],
+    );
     throw new SiteError(
       describeCause(error),
-      [outcome, ...(error instanceof SiteError ? [error.remedy] : [])].join("\n"),
+      [outcome, ...(lag ?? []), ...(error instanceof SiteError ? [error.remedy] : [])].join("\n"),
     );
   }
 }
 
-async function requireLive(client: OpnsenseClient, notLive: () => Promise<Record<string, string>>): Promise<void> {
+export async function requireLive(
+  client: OpnsenseClient,
+  notLive: () => Promise<Record<string, string>>,
+): Promise<void> {
   let faults: string[] = [];
   const isLive = await settles(client, async () => {
     faults = Object.entries(await notLive()).map(([entry, fault]) => `${entry}: ${fault}`);

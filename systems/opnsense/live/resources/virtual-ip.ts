@@ -1,18 +1,15 @@
 import { SiteError } from "../../../../model/errors";
 import { isIpv4, toRange } from "../../../../model/ipv4";
 import { virtualIp } from "../../attributes";
-import { designVip } from "../../interfaces";
+import { type Alias, designVip } from "../../interfaces";
+import { findMissingGroup } from "../../pair";
 import { TABLES } from "../../tables";
 import { describeWrongPrefix } from "../../vip-prefix";
 import type { OpnsenseClient } from "../client/client";
 import { readInterfaces } from "../client/system";
 import { readRows } from "../client/tables";
 import { ownedObjects } from "./owned-objects";
-
-interface Alias {
-  readonly interface: string;
-  readonly ip: string;
-}
+import { refuse } from "./pair-guard";
 
 /** Finds the alias as the interface has it now, with its prefix length. */
 async function findLive(client: OpnsenseClient, alias: Alias): Promise<string | undefined> {
@@ -23,6 +20,9 @@ async function findLive(client: OpnsenseClient, alias: Alias): Promise<string | 
 async function notLive(client: OpnsenseClient, alias: Alias): Promise<Record<string, string>> {
   const [live, rows] = await Promise.all([findLive(client, alias), readRows(client, TABLES.vip)]);
   if (!live) return { [alias.ip]: `the address is not on ${alias.interface}` };
+  const carried = (await readInterfaces(client)).flatMap(({ carp }) => carp).find(({ address }) => address === live);
+  if (alias.vhid && carried?.vhid !== String(alias.vhid))
+    return { [alias.ip]: `the running address is not in the CARP group ${alias.vhid}` };
   const saved = rows.find(({ subnet }) => subnet === alias.ip);
   if (!saved || saved.network === live) return {};
   const wrong = describeWrongPrefix(String(toRange(live).prefix), saved.subnet_bits ?? "", alias.interface);
@@ -39,6 +39,8 @@ export const virtualIpResource = ownedObjects(virtualIp, {
       const choices = interfaces.map(({ identifier, description }) => `${identifier} (${description})`).join(", ");
       throw new SiteError(`OPNsense has no interface ${alias.interface}.`, `Use one of its identifiers: ${choices}.`);
     }
+    const missing = alias.vhid && findMissingGroup(await readRows(client, TABLES.vip), alias.interface, alias.vhid);
+    if (missing) refuse("carp-group", [missing]);
     // OPNsense would save this, and take the address away from the interface when the alias is deleted.
     const primary = interfaces.find(({ primary }) => primary?.startsWith(`${alias.ip}/`));
     if (primary && !(await readRows(client, TABLES.vip)).some(({ subnet }) => subnet === alias.ip)) {
