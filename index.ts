@@ -36,6 +36,7 @@ export * from "./constructs/virtual-ip";
 export { SiteError } from "./model/errors";
 export { type Finding, InvalidSite } from "./model/findings";
 export type { Bond, FurtherAddress, NodeNetwork, VmPort } from "./model/node-network";
+export type { NodeSettingsOptions } from "./model/node-settings";
 export type { StaticNetwork } from "./model/topology";
 export type { BootNode } from "./systems/boot-host/boot-files";
 export { type Editable, readSiteFile } from "./model/site/file";

@@ -1,10 +1,12 @@
 import { SiteError } from "../model/errors";
 import { didYouMean } from "../model/site/keys";
 import { counted } from "../model/text";
+import { listStagedKernels } from "../operations/node-settings/kernels";
 import { type RestartPlan, planRestart, restartNodes } from "../operations/restart";
 import { type RestartNode, listDeployedNodes, readMachines } from "../operations/restart/machines";
 import type { RestartContext } from "../operations/restart/node";
 import { Pools } from "../operations/restart/pools";
+import { resolveSiteWanted } from "../systems/okd/node-settings/declared";
 import { listRestartEffects, shortName } from "../systems/okd/restart";
 import { listPendingChanges } from "../systems/proxmox/pending";
 import { type OperationOptions, requireConsent, withCluster } from "./operation";
@@ -29,7 +31,11 @@ export function restart(given: string | undefined, options: RestartOptions): Pro
 
     const candidates = nodes.filter((node) => (named.length > 0 ? named.includes(node) : node.vm));
     const machines = await readMachines(context.proxmox, candidates);
-    const listChanges = ({ name }: RestartNode): string[] => listPendingChanges(machines.get(name)?.options ?? []);
+    const kernels = await listStagedKernels(context.client, resolveSiteWanted(topology));
+    const listChanges = ({ name }: RestartNode): string[] => [
+      ...listPendingChanges(machines.get(name)?.options ?? []),
+      ...(kernels.has(name) ? [`kernel arguments ${kernels.get(name)}`] : []),
+    ];
     const asked = candidates.filter((node) => !options.pending || listChanges(node).length > 0);
     const how = { remembers: !options.pending };
     const plan = await planRestart(context, asked, how);

@@ -2,6 +2,7 @@ import type { IResolvable, ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { type NodeNetwork, listFurtherIps } from "../model/node-network";
+import type { NodeSettingsOptions } from "../model/node-settings";
 import { type Role, defaultInstallDisk } from "../model/topology";
 import type * as resources from "../systems/okd/attributes";
 import { renderNetwork } from "../systems/okd/network-changes";
@@ -9,6 +10,7 @@ import { ClusterVm, type VmHardware, type VmPlacement } from "./cluster-vm";
 import { TfAdmission, type TfCluster, TfNode } from "./l1/okdsite";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
 import { checkNodeNetwork } from "./node-network";
+import { checkNodeSettings } from "./node-settings";
 import { type Entries, checkProps } from "./props";
 
 /** @internal */
@@ -31,7 +33,7 @@ export interface IInstallation {
 }
 
 /** A node, and the machine that it runs on. */
-export interface ClusterNodeProps extends Ordered {
+export interface ClusterNodeProps extends Ordered, NodeSettingsOptions {
   /** The installation that the node boots from and joins. */
   readonly installation: IInstallation;
   /** The short host name. */
@@ -82,6 +84,8 @@ export class ClusterNode extends Construct implements ITerraformDependable {
   readonly present?: Presence;
   /** @internal */
   readonly resource: TfNode;
+  /** @internal */
+  readonly settings: NodeSettingsOptions;
 
   /** Declares a node of an installation. `OkdSite` does this for each of its nodes. */
   constructor(scope: Construct, id: string, props: ClusterNodeProps) {
@@ -105,6 +109,7 @@ export class ClusterNode extends Construct implements ITerraformDependable {
     });
     checkNodeNetwork(this, mac, props.network);
     this.network = props.network;
+    this.settings = checkNodeSettings(this, props);
     this.name = name;
     this.fqdn = `${name}.${installation.domain}`;
     this.role = role;

@@ -185,6 +185,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       mac: ["mac", node.mac],
       ip: ["address", node.ip],
       installDisk: ["disk", node.installDisk],
+      kernelArguments: ["kernelArgument", node.kernelArguments],
     });
     checkNodeNetwork(this, node.mac, node.network);
     const present = installation.presenceOf(node.role);

@@ -5,6 +5,7 @@ import { valueAt } from "../model/json";
 import { type Role, type Scheduling, clusterUrls } from "../model/topology";
 import { type ImageKind } from "../systems/boot-host/boot-files";
 import type * as resources from "../systems/okd/attributes";
+import { renderNodeSettings } from "../systems/okd/node-settings/declared";
 import { type Access, ClusterNode, type ClusterNodeProps, type IInstallation } from "./cluster-node";
 import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
@@ -276,6 +277,7 @@ export class OkdInstallation extends Construct implements IInstallation {
         ...this.membership(),
         kubeadmin_password: this.resource.output("kubeadmin_password"),
         nodes: Object.fromEntries(members().map((node) => [node.fqdn, node.expectation()])),
+        node_settings: renderNodeSettings(members()),
         ...(this.props.manageCluster && {
           release: this.props.release,
           egress: renderEgress(this.props.egress),

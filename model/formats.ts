@@ -4,6 +4,7 @@
  */
 import { SiteError } from "./errors";
 import { isCidr, isIpv4, toNetwork } from "./ipv4";
+import { KERNEL_ARGUMENT_PATTERN, LABEL_VALUE_PATTERN, isLabelKey, isTaint } from "./taints";
 
 const LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 export const LABEL_PATTERN = new RegExp(`^${LABEL}$`);
@@ -90,6 +91,11 @@ export const FORMATS = {
     accepts: matches(/^\w[\w.-]*@[A-Za-z0-9][A-Za-z0-9.-]*(:\d{1,5})?$/),
     expected: "USER@HOST or USER@HOST:PORT",
   },
+  nodePool: { accepts: matches(LABEL_PATTERN), expected: "a name of lower-case letters, digits and inner hyphens" },
+  labelKey: { accepts: isLabelKey, expected: "a label's key such as example.com/zone" },
+  labelValue: { accepts: matches(LABEL_VALUE_PATTERN), expected: "a label's value of up to 63 plain characters" },
+  taint: { accepts: isTaint, expected: "a taint such as dedicated=gpu:NoSchedule" },
+  kernelArgument: { accepts: matches(KERNEL_ARGUMENT_PATTERN), expected: "one kernel argument such as iommu=pt" },
   folder: { accepts: matches(/^\/[^\0\n]*$/), expected: "an absolute path" },
   disk: { accepts: matches(/^\/dev\/[\w.:+@/-]+$/), expected: "a device such as /dev/sda" },
   file: { accepts: matches(/^\w[\w.-]*(\/\w[\w.-]*)*$/), expected: "a relative path without spaces or dot-files" },

@@ -23,6 +23,8 @@ export interface Pool {
   /** If this is set, only this network may connect. It is the machine network. */
   readonly onlyFrom?: string;
   readonly roles: readonly Role[];
+  /** If this is true, only the nodes of the pools with `ingress` are members. */
+  readonly isIngressOnly: boolean;
   readonly members: readonly Node[];
 }
 
@@ -55,18 +57,28 @@ export function listDnsEntries({ backends, apiVip, ingressVip, nodes }: Topology
   ];
 }
 
-export function listPools({ site, apiVip, ingressVip, nodes, mastersSchedulable }: Topology): Pool[] {
-  const servedBy = (...roles: Role[]): Pick<Pool, "roles" | "members"> => ({
+export function isMember({ roles, isIngressOnly }: Pick<Pool, "roles" | "isIngressOnly">, node: Node): boolean {
+  return roles.includes(node.role) && (node.ingress || !isIngressOnly);
+}
+
+export function hasIngressPool({ site }: Topology): boolean {
+  return Object.values(site.pools ?? {}).some(({ ingress }) => ingress);
+}
+
+export function listPools(topology: Topology): Pool[] {
+  const { site, apiVip, ingressVip, nodes, mastersSchedulable } = topology;
+  const servedBy = (roles: Role[], isIngressOnly = false): Pick<Pool, "roles" | "isIngressOnly" | "members"> => ({
     roles,
-    members: nodes.filter((node) => roles.includes(node.role)),
+    isIngressOnly,
+    members: nodes.filter((node) => isMember({ roles, isIngressOnly }, node)),
   });
-  const control = { vip: apiVip, balance: "roundrobin", ...servedBy("bootstrap", "master") } as const;
+  const control = { vip: apiVip, balance: "roundrobin", ...servedBy(["bootstrap", "master"]) } as const;
   const ingress = {
     vip: ingressVip,
     balance: "source",
     check: { path: "/healthz/ready", tls: false, port: 1936 },
     idleTimeout: "1h",
-    ...(mastersSchedulable ? servedBy("master", "worker") : servedBy("worker")),
+    ...servedBy(mastersSchedulable ? ["master", "worker"] : ["worker"], hasIngressPool(topology)),
   } as const;
   return [
     // The kubelet itself ends an idle `oc exec` after four hours.

@@ -1,4 +1,4 @@
-/** Labels and taints, in the forms that Kubernetes accepts. */
+/** Labels, taints and kernel arguments, in the forms that a node accepts. */
 export const TAINT_EFFECTS = ["NoSchedule", "PreferNoSchedule", "NoExecute"] as const;
 
 export interface Taint {
@@ -16,6 +16,13 @@ export const LABEL_VALUE_PATTERN = new RegExp(`^(${NAME})?$`);
 /** A taint's key has the same form. */
 export function isLabelKey(key: string): boolean {
   return KEY_PATTERN.test(key);
+}
+
+export const KERNEL_ARGUMENT_PATTERN = /^\w[\w.-]*(=[\w.,:=/@+!^*-]*)?$/;
+
+export function isTaint(text: string): boolean {
+  const taint = parseTaint(text);
+  return taint !== undefined && isLabelKey(taint.key) && LABEL_VALUE_PATTERN.test(taint.value ?? "");
 }
 
 export function roleLabel(pool: string): string {

@@ -3,7 +3,7 @@ import { type Backends, resolveBackends } from "./backends";
 import { sha256 } from "./hash";
 import { type NodeNetwork, type VmPort, deriveNodeNetwork } from "./node-network";
 import type { NodeSettings, PoolSettings, Site } from "./site/schema";
-import { type Taint, mergeTaints, parseTaints, roleLabel } from "./taints";
+import { type Taint, mergeTaints, parseTaints, repelsPods, roleLabel } from "./taints";
 
 /** A node's part in the cluster. A `master` is a control-plane node. */
 export type Role = "bootstrap" | "master" | "worker";
@@ -47,6 +47,8 @@ export interface Node extends Machine {
   readonly kernelArguments: readonly string[];
   /** The network is absent for a node with one plain port. */
   readonly network?: NodeNetwork;
+  /** The node's pool has `ingress`. */
+  readonly ingress: boolean;
   readonly firmware: Firmware;
   readonly installDisk: string;
   readonly generation: number;
@@ -97,7 +99,7 @@ export function deriveIdentity(fqdn: string): { mac: string; vmId: number } {
 }
 
 /** A node takes these settings from its pool. */
-type Shared = Omit<PoolSettings, "nodes">;
+type Shared = Omit<PoolSettings, "nodes"> & { readonly ingress?: boolean };
 
 export interface NodePool {
   readonly role: Role;
@@ -123,7 +125,7 @@ export function listNodePools({ controlPlane, workers, pools = {} }: Site): Node
 }
 
 /** Returns the key that gives a node's setting: its own if it has one, or else its pool's. */
-export function findSettingPath({ path, settings }: Node, key: keyof Shared): string {
+export function findSettingPath({ path, settings }: Node, key: keyof Shared & keyof NodeSettings): string {
   return `${settings[key] === undefined ? path.replace(/\.nodes\.[^.]+$/, "") : path}.${key}`;
 }
 
@@ -171,7 +173,8 @@ export function deriveTopology(site: Site): Topology {
       pool,
       labels: { ...(pool && { [roleLabel(pool)]: "" }), ...shared.labels, ...settings.labels },
       taints: mergeTaints(parseTaints([...(shared.taints ?? []), ...(settings.taints ?? [])])),
-      kernelArguments: [...(shared.kernelArguments ?? []), ...(settings.kernelArguments ?? [])],
+      kernelArguments: [...new Set([...(shared.kernelArguments ?? []), ...(settings.kernelArguments ?? [])])],
+      ingress: shared.ingress ?? false,
       settings,
       firmware: settings.firmware ?? (settings.bareMetal ? "uefi" : (site.proxmox?.firmware ?? "bios")),
       installDisk: settings.installDisk ?? defaultInstallDisk(vm),
@@ -197,7 +200,7 @@ export function deriveTopology(site: Site): Topology {
     apiVip: site.network.apiVip,
     ingressVip: site.network.ingressVip ?? site.network.apiVip,
     dnsServers: site.network.dnsServers?.length ? site.network.dnsServers : [site.network.gateway],
-    mastersSchedulable: schedulingFor(site, workers.length).mastersSchedulable,
+    mastersSchedulable: schedulingFor(site, countWorkers(workers)).mastersSchedulable,
     nodes,
     masters,
     workers,
@@ -214,15 +217,25 @@ export interface Scheduling {
   readonly isOnlyForInstall: boolean;
 }
 
+export interface WorkerCount {
+  readonly all: number;
+  /** These workers have no taint that keeps an ordinary pod away. */
+  readonly untainted: number;
+}
+
+export function countWorkers(workers: readonly Node[]): WorkerCount {
+  return { all: workers.length, untainted: workers.filter(({ taints }) => !repelsPods(taints)).length };
+}
+
 /**
  * OKD's monitoring needs two nodes that run ordinary pods, and the installer pins the router to a single control-plane
- * node. A cluster with one worker may also be an installed one that has lost the others.
+ * node. A cluster with one worker may also be an installed one that has lost or tainted the others.
  */
-export function schedulingFor({ controlPlane }: Site, workerCount: number): Scheduling {
+export function schedulingFor({ controlPlane }: Site, { all, untainted }: WorkerCount): Scheduling {
   const isSingleMaster = Object.keys(controlPlane.nodes).length === 1;
   return {
-    mastersSchedulable: controlPlane.schedulable ?? (isSingleMaster || workerCount < 2),
-    isOnlyForInstall: controlPlane.schedulable === undefined && !isSingleMaster && workerCount === 1,
+    mastersSchedulable: controlPlane.schedulable ?? (isSingleMaster || untainted < 2),
+    isOnlyForInstall: controlPlane.schedulable === undefined && !isSingleMaster && all > 0 && untainted < 2,
   };
 }
 

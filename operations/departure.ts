@@ -39,7 +39,7 @@ export async function strandsRouters(client: KubernetesClient, node: Member, ses
 export const lastRouterNode = ({ name }: Member): SiteError =>
   new SiteError(
     `${name} stays: without it the routers would have no Ready node to run on. [last-router-node]`,
-    "First add another worker and deploy, or make the control plane schedulable with `oc edit schedulers.config.openshift.io/cluster`.",
+    "First add another worker and deploy, or make the control plane schedulable with `oc edit schedulers.config.openshift.io/cluster`. If its pool has ingress, first deploy another node in that pool, or move ingress.",
   );
 
 /** Does one step of taking a node out of a cluster that lives on. */

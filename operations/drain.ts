@@ -3,6 +3,8 @@ import { Unreachable } from "../net/connect";
 import { pollOften } from "../net/retry";
 import { type KubeNode, type KubeObject, PATHS, holds } from "../systems/okd/kubernetes";
 import { type KubernetesClient, KubernetesError } from "../systems/okd/live/client/client";
+import { readIngressController } from "../systems/okd/live/client/routers";
+import { admitsRouter, readPlacement } from "../systems/okd/node-settings/routers";
 
 /** Marks a Node whose machine is about to go, so that a successor of the same name may replace it. */
 const DRAINED = "okd-site.invalid/drained";
@@ -128,9 +130,8 @@ export async function isLastRouterNode(
   name: string,
   staying: readonly string[],
 ): Promise<boolean> {
-  const hosts = (await client.list<KubeNode>(PATHS.nodes)).filter(
-    (node) => node.metadata.labels?.["node-role.kubernetes.io/worker"] !== undefined,
-  );
+  const placement = readPlacement(await readIngressController(client));
+  const hosts = (await client.list<KubeNode>(PATHS.nodes)).filter((node) => admitsRouter(node, placement));
   const names = hosts.map(({ metadata }) => metadata.name);
   return (
     names.includes(name) &&

@@ -1,6 +1,7 @@
 import type { Declaration } from "../model/attributes";
 import { UNSEAL_FUNCTION } from "../model/passphrase";
 import { providerAttributes } from "../model/provider";
+import { widenFirst } from "../operations/node-settings/balancer";
 import { watchForChanges } from "../operations/rollout/shared-changes";
 import { bootFilesResource } from "../systems/boot-host/live/resources/boot-files";
 import { bootHostResource } from "../systems/boot-host/live/resources/boot-host";
@@ -42,7 +43,7 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
     dhcpSubnetResource,
     dnsZoneResource,
     firewallRulesResource,
-    haproxyResource,
+    widenFirst(haproxyResource),
     installationResource,
     nodeResource,
     preflightResource,

@@ -55,11 +55,14 @@ export function renderDiagram(picture: Picture, clean = (text: string): string =
   let count = 0;
   byHost(machines).forEach(([title, hosted], index) => {
     lines.push(`subgraph h${index}[${label(title)}]`);
-    const alike = groupBy(hosted, (machine) => [machine.role, machine.mark, ...listPoolIndexes(machine)].join());
+    const alike = groupBy(hosted, (machine) =>
+      [machine.role, machine.nodePool, machine.mark, ...listPoolIndexes(machine)].join(),
+    );
     for (const group of alike.values()) {
       for (const machine of folded(group)) {
         const id = `n${count++}`;
-        lines.push(`  ${box(id, ["[", "]"], [machine.name, machine.ip, ...(machine.network ?? [])], machine.mark)}`);
+        const { name, ip, nodePool, network = [], mark } = machine;
+        lines.push(`  ${box(id, ["[", "]"], [name, ip, nodePool && `pool ${nodePool}`, ...network], mark)}`);
         for (const pool of listPoolIndexes(machine)) members[pool]?.push(id);
       }
     }

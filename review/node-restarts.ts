@@ -6,6 +6,7 @@ import { haproxy } from "../systems/opnsense/attributes";
 import { ownerMark } from "../systems/opnsense/site";
 import { type VmSize, describeResize } from "../systems/proxmox/pending";
 import type { Change } from "./change";
+import { listKernelCauses } from "./node-settings";
 import type { ResourceChange } from "./plan";
 
 export const RESTART_KIND = "restart nodes";
@@ -34,7 +35,11 @@ function listCauses(
   ];
 }
 
-function describeRestarts(before: Json | undefined, machines: Json, resources: readonly ResourceChange[]): Change[] {
+function describeRestarts(
+  { before, after }: ResourceChange,
+  machines: Json,
+  resources: readonly ResourceChange[],
+): Change[] {
   const nodes: NamedNode[] = Object.entries(machines).map(([name, each]) => ({
     name,
     role: String(valueAt(each, "role")),
@@ -43,7 +48,11 @@ function describeRestarts(before: Json | undefined, machines: Json, resources: r
   const changing = resources.filter(({ action }) => action === "change");
   const due = orderRestarts(nodes).flatMap((each) => {
     const [resource, waiting] = [byName.get(each.name), valueAt(before, ["restarts_waiting", each.name])];
-    const causes = resource ? listCauses(resource, waiting, changing) : [];
+    const isKeptVm = resource && ["keep", "change"].includes(resource.action) && resource.after?.vm;
+    const causes = [
+      ...(resource ? listCauses(resource, waiting, changing) : []),
+      ...(isKeptVm ? listKernelCauses({ before, after }, each.name) : []),
+    ];
     return causes.length > 0 ? [{ ...each, causes, isUnfinished: valueAt(waiting, "unfinished") === true }] : [];
   });
   const queue = due.toSorted((a, b) => Number(b.isUnfinished) - Number(a.isUnfinished));
@@ -75,9 +84,9 @@ function describeRestarts(before: Json | undefined, machines: Json, resources: r
 }
 
 export function listNodeRestarts(resources: readonly ResourceChange[]): Change[] {
-  return resources.flatMap(({ type, action, before, after }) =>
-    type === cluster.type && action === "change" && isJsonObject(after?.machines)
-      ? describeRestarts(before, after.machines, resources)
+  return resources.flatMap((resource) =>
+    resource.type === cluster.type && resource.action === "change" && isJsonObject(resource.after?.machines)
+      ? describeRestarts(resource, resource.after.machines, resources)
       : [],
   );
 }

@@ -21,6 +21,8 @@ export interface MachineBox {
   /** These lines give its bond, VLAN, MTU and further addresses. */
   readonly network?: readonly string[];
   readonly role: string;
+  /** A worker of a further pool has that pool's name here. */
+  readonly nodePool?: string;
   /** A physical machine has no host. */
   readonly host?: string;
   readonly pools: readonly PoolBox[];
@@ -38,19 +40,20 @@ const BOOT_HOST = { name: "boot host", role: "boot host", pools: [] };
 /** The picture shows the pools whoever runs the load balancer. */
 export function pictureOfSite(topology: Topology, withBootstrap: boolean): Picture {
   const { nodes, bootVm } = topology;
-  const pools = listPools(topology).map(({ name, port, vip, roles }) => ({
-    roles,
+  const pools = listPools(topology).map(({ name, port, vip, members }) => ({
+    members: new Set(members.map((node) => node.name)),
     box: { name, port: `${port}`, vip },
   }));
   const machines = nodes
     .filter(({ role }) => withBootstrap || role !== "bootstrap")
-    .map(({ name, ip, network, role, vm }) => ({
+    .map(({ name, ip, network, role, pool, vm }) => ({
       name,
       ip,
       network: summarizeNetwork(describeNetwork(renderNetwork(network))),
       role,
+      nodePool: pool,
       host: vm?.proxmoxNode,
-      pools: pools.filter(({ roles }) => roles.includes(role)).map(({ box }) => box),
+      pools: pools.filter(({ members }) => members.has(name)).map(({ box }) => box),
     }));
   return {
     vips: [...new Set(pools.map(({ box }) => box.vip))].map((ip) => ({ ip })),
@@ -62,7 +65,11 @@ export function pictureOfSite(topology: Topology, withBootstrap: boolean): Pictu
 const MARKS = { add: "added", remove: "removed", replace: "replaced", change: "changed" } as const;
 
 /** Pictures the site after a change, together with what the change removes. */
-export function pictureOfChange({ before, after }: Descriptions, stories: readonly Story[]): Picture {
+export function pictureOfChange(
+  { before, after }: Descriptions,
+  stories: readonly Story[],
+  nodePools: ReadonlyMap<string, string | undefined> = new Map(),
+): Picture {
   const parts = [...new Map([...before, ...after]).values()];
   const kinds = groupBy(parts, ({ kind }) => kind);
   const owned = groupBy(parts, ({ kind, owner }) => `${kind} ${owner}`);
@@ -101,6 +108,7 @@ export function pictureOfChange({ before, after }: Descriptions, stories: readon
       ip: show(node.facts.address),
       network: summarizeNetwork(node.facts),
       role: show(node.facts.role),
+      nodePool: nodePools.get(node.name),
       host: findHost(node),
       pools: listeners.filter(({ pool }) => pools.includes(pool)).map(({ box }) => box),
       mark: marks.get(node.key),

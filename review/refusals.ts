@@ -2,7 +2,9 @@
  * This module predicts what the guards will refuse, as far as two site files tell. A real plan fails with the guards'
  * own errors instead.
  */
-import { type Node, type Topology, schedulingFor } from "../model/topology";
+import { hasIngressPool } from "../model/services";
+import { repelsPods } from "../model/taints";
+import { type Node, type Topology, countWorkers, schedulingFor } from "../model/topology";
 import { bootIso } from "../systems/boot-host/attributes";
 import { cluster, installation, node as nodeResource } from "../systems/okd/attributes";
 import { MAX_REPLACED_WORKERS } from "../systems/okd/rollout-limit";
@@ -61,13 +63,25 @@ function findRolloutRefusals(kept: readonly Kept[], resources: readonly Resource
 
 /** A worker that the same deploy adds is not Ready in time. */
 function findRouterRefusals(base: Topology, head: Topology, kept: readonly Kept[]): string[] {
-  const [staying, ...others] = kept.filter(({ old }) => old.role === "worker");
+  const hasIngress = hasIngressPool(base);
+  const runsRouter = ({ role, ingress, taints }: Node): boolean =>
+    hasIngress ? ingress : role === "worker" && !repelsPods(taints);
+  const [staying, ...others] = kept.filter(({ old }) => runsRouter(old));
   // With one worker, the file does not tell whether the control plane was installed schedulable.
-  const isUnsure = schedulingFor(base.site, base.workers.length).isOnlyForInstall;
-  if ((base.mastersSchedulable && !isUnsure) || base.workers.length === 0 || others.length > 0) return [];
+  const isUnsure = !hasIngress && schedulingFor(base.site, countWorkers(base.workers)).isOnlyForInstall;
+  if ((base.mastersSchedulable && !isUnsure && !hasIngress) || !base.workers.some(runsRouter) || others.length > 0)
+    return [];
   if (staying ? !staying.isReplaced : unlocks(head, base.domain)) return [];
   const unless = isUnsure ? ", unless the control plane is schedulable" : "";
   return [`to take away the last worker that can run a router${unless}. Add another in a deploy of its own`];
+}
+
+function findTaintRefusals(base: Topology, head: Topology): string[] {
+  const hasNoPlace = ({ workers }: Topology): boolean =>
+    workers.length > 0 && workers.every(({ ingress, taints }) => !ingress && repelsPods(taints));
+  return !base.mastersSchedulable && hasNoPlace(head)
+    ? ["to leave the routers only workers with a taint. Keep one without, or give a pool ingress: true"]
+    : [];
 }
 
 function findUpgradeRefusals(
@@ -105,6 +119,7 @@ export function predictRefusals(base: Topology, head: Topology, resources: reado
           ...kept.flatMap((node) => findHeldAddresses(node, kept)),
           ...findRolloutRefusals(kept, resources),
           ...findRouterRefusals(base, head, kept),
+          ...findTaintRefusals(base, head),
           ...findUpgradeRefusals(base, head),
         ]),
   ].map(say);

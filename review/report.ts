@@ -9,6 +9,7 @@ import { listProxmoxMoves } from "./endpoints";
 import { explain, buildStories } from "./explain";
 import { planFingerprint } from "./fingerprint";
 import { RESTART_KIND, listNodeRestarts } from "./node-restarts";
+import { SETTINGS_KINDS, findNodePools, listSettingsChanges } from "./node-settings";
 import { bookkeeping, byAddress, repairs, undescribed } from "./others";
 import { pictureOfChange } from "./picture";
 import type { Action, Plan, ResourceChange } from "./plan";
@@ -17,7 +18,15 @@ import { joinRenames } from "./renames";
 import { type Restart, listRestarts } from "./restarts";
 import { RELEASE_KIND, UPGRADE_KIND, listReleaseChanges, withoutManagedRelease } from "./upgrades";
 
-const EXPLAINING = ["repair resource", "change endpoint", RELEASE_KIND, UPGRADE_KIND, RESTART_KIND, START_KIND];
+const EXPLAINING = [
+  "repair resource",
+  "change endpoint",
+  RELEASE_KIND,
+  UPGRADE_KIND,
+  RESTART_KIND,
+  START_KIND,
+  ...SETTINGS_KINDS,
+];
 
 export interface Report {
   readonly risk: Risk;
@@ -49,6 +58,7 @@ export function buildReport({ resources: planned, secrets, notes, settings = [] 
     ...listClusterStarts(resources),
     ...listReleaseChanges(resources),
     ...listNodeRestarts(resources),
+    ...listSettingsChanges(resources),
     ...resources.flatMap((resource) => [...repairs(resource, sides.before), ...bookkeeping(resource)]),
   ];
   // Some resources only follow others. When nothing explains their change, they are listed by address.
@@ -66,7 +76,7 @@ export function buildReport({ resources: planned, secrets, notes, settings = [] 
       subject: safe(change.subject),
     }))
     .sort(inReportOrder);
-  const picture = pictureOfChange(sides, stories);
+  const picture = pictureOfChange(sides, stories, findNodePools(resources));
   const count = (...actions: Action[]): number => planned.filter(({ action }) => actions.includes(action)).length;
   return {
     risk: highest(changes.map(({ risk }) => risk)),

@@ -4,6 +4,8 @@ import { valueAt } from "../model/json";
 import { isSame, show } from "../model/review/values";
 import type { Topology } from "../model/topology";
 import * as external from "../systems/external/instructions";
+import { resolveSiteWanted } from "../systems/okd/node-settings/declared";
+import { describeBalancerSteps } from "../systems/okd/node-settings/words";
 import type { ResourceChange } from "./plan";
 import { predictRefusals } from "./refusals";
 import { listNewWarnings } from "./warnings";
@@ -59,6 +61,9 @@ export function notesBetween(
   const byHand = BY_HAND.filter(([key, , render]) => isManual(head.backends[key]) && render(base) !== render(head)).map(
     ([, service]) => `Your own ${service} must follow this change: okd-site render writes what it needs.`,
   );
+  const steps =
+    head.site.loadBalancer === "external" && describeBalancerSteps(resolveSiteWanted(base), resolveSiteWanted(head));
+  if (steps) byHand.push(`The routers move. ${steps}`);
   const waiting = head.site.manageCluster && !base.site.manageCluster ? [WAITING_RESIZES] : [];
   const pool = base.site.proxmox?.pool && !head.site.proxmox?.pool ? [POOL_STAYS] : [];
   return [

@@ -2,16 +2,23 @@
 import { randomUUID } from "node:crypto";
 import { type Payload, readPayload } from "../../lab/cluster/payload";
 import { filesIn } from "../../lab/ignition";
+import { renderTaint } from "../../model/taints";
 import type { OperationContext } from "../../operations/context";
 import { checkHealth } from "../../operations/health";
 import { awaitMembers } from "../../operations/members/join";
 import { checkDeparture } from "../../operations/members/leave";
 import { retireMember } from "../../operations/members/retire";
+import { prepareNode, settleNodes } from "../../operations/node-settings/nodes";
+import { RouterMove } from "../../operations/node-settings/routers";
 import { type ClusterVersion, renderUpgradePatch, renderWithdrawalPatch } from "../../systems/okd/cluster-version";
 import { ETCD_NAMESPACE, isMemberOn, listSecretPaths } from "../../systems/okd/etcd";
 import { PATHS } from "../../systems/okd/kubernetes";
 import { KubernetesClient } from "../../systems/okd/live/client/client";
 import { readMembers, removeMember, removeOverride, setOverride } from "../../systems/okd/live/client/etcd";
+import { ROUTER_PODS } from "../../systems/okd/live/client/routers";
+import { readSettingsDrift } from "../../systems/okd/live/client/settings-drift";
+import { resolveWanted } from "../../systems/okd/node-settings/declared";
+import { isReserved } from "../../systems/okd/node-settings/node";
 import { ByHand, startLab, stopLabs, withoutOpnsense } from "../lab/by-hand";
 import type { Draft } from "../support/sites";
 import { CRDS, readReleaseCrds, standInCrd } from "./support/crds";
@@ -144,6 +151,57 @@ describe(releaseCrds ? "with OKD's own CRDs" : "with CRDs that accept anything",
     expect(await checkHealth(client)).toEqual({ isHealthy: true, problems: [] });
     expect(await describeMembers()).toEqual(machines.map(({ name }) => `${name} healthy`));
     await checkDeparture(client, departure(first));
+  });
+
+  test("a tainted worker's Node is made first, and a pool's labels, taints and routers come and go", async () => {
+    const [name, namespace] = ["infra-0", "openshift-ingress-operator"];
+    const path = `${PATHS.nodes}/${name}`;
+    const labels = { "node-role.kubernetes.io/infra": "" };
+    const taints = ["dedicated=edge:NoExecute", "node-role.kubernetes.io/infra:NoSchedule"];
+    const wanted = resolveWanted([name], { [name]: { pool: "infra", labels, taints, ingress: true } });
+    const listTaints = async () => (await api.call("GET", path)).spec.taints.map(renderTaint).sort();
+    // The API server puts this taint on every new Node.
+    const notReady = "node.kubernetes.io/not-ready:NoSchedule";
+
+    await prepareNode(client, name, wanted.nodes.get(name)!, true);
+    expect(await listTaints()).toEqual([...taints, notReady]);
+    expect(isReserved(await api.call("GET", path))).toBe(true);
+    await report(path, { ...conditions({ Ready: "True" }), nodeInfo: { bootID: randomUUID() } });
+
+    const standIn = standInCrd("IngressController", "operator.openshift.io");
+    if (!releaseCrds) await api.call("POST", CRDS, { ...standIn, spec: { ...standIn.spec, scope: "Namespaced" } });
+    for (const each of [namespace, "openshift-ingress"]) await create(`/api/v1/namespaces/${each}`);
+    const controller = `/apis/operator.openshift.io/v1/namespaces/${namespace}/ingresscontrollers/default`;
+    const { spec } = await api.waitFor("the kind IngressController", () =>
+      create(controller, { apiVersion: "operator.openshift.io/v1", kind: "IngressController", spec: { replicas: 2 } }),
+    );
+    const router = `${ROUTER_PODS}/router-default-0`;
+    await create(router, {
+      metadata: { labels: { "ingresscontroller.operator.openshift.io/deployment-ingresscontroller": "default" } },
+      spec: {
+        nodeName: name,
+        tolerations: [{ operator: "Exists" }],
+        containers: [{ name: "router", image: "router" }],
+      },
+    });
+    await report(router, { phase: "Running", ...conditions({ Ready: "True" }) });
+
+    await new RouterMove(context, wanted.routers).run();
+    expect((await api.call("GET", controller)).spec).toMatchObject({
+      replicas: 1,
+      nodePlacement: {
+        nodeSelector: { matchLabels: labels },
+        tolerations: [{ key: "dedicated" }, { effect: "NoSchedule" }],
+      },
+    });
+    expect((await readSettingsDrift(client, wanted)).routers).toEqual([]);
+
+    await settleNodes(context, resolveWanted([name], null));
+    await new RouterMove(context, undefined).run();
+    expect((await api.call("GET", controller)).spec).toEqual(spec);
+    expect(await listTaints()).toEqual([notReady]);
+    expect((await api.call("GET", path)).metadata.labels).toEqual({ "node-role.kubernetes.io/worker": "" });
+    await api.call("DELETE", path);
   });
 
   test("the override is stored, and its removal leaves the operator's own ones", async () => {

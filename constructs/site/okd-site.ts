@@ -4,6 +4,7 @@ import type { Config } from "../../model/attributes";
 import { isBuiltIn } from "../../model/backends";
 import { renderInstallConfig, deriveNoProxy } from "../../model/install-config/render";
 import { Roster } from "../../model/roster";
+import { deriveNodeSettings } from "../../model/node-settings";
 import { cleanName } from "../../model/site/fields";
 import { didYouMean } from "../../model/site/keys";
 import type { NodeProps, SiteProps } from "../../model/site/props";
@@ -58,6 +59,9 @@ export interface OkdSiteProps extends Omit<SiteProps, "dns" | "dhcp" | "loadBala
    */
   readonly proxmoxProvider?: IProvider;
 }
+
+/** Lists the nodes of `workers`, or of a further pool. */
+type ListNodes = (pool?: string) => Record<string, NodeProps>;
 
 /** A whole OKD site: VMs, DNS, DHCP, VIPs, load balancer, boot files and the install. */
 export class OkdSite extends Construct implements ICluster {
@@ -137,7 +141,7 @@ export class OkdSite extends Construct implements ICluster {
     });
     const surroundings = addResource(new Construct(this, "surroundings"), TfPreflight, first, { dependsOn });
     this.installation = new OkdInstallation(this, "cluster", { ...install, dependsOn: [surroundings] });
-    this.installation.schedule(schedulingFor(site, this.roster.size));
+    this.installation.schedule(schedulingFor(site, this.roster.count));
     this.installation.describeSite = () => JSON.stringify(this.describeSite());
     SiteJson.add(this, () => this.describeSite());
 
@@ -165,27 +169,31 @@ export class OkdSite extends Construct implements ICluster {
 
   /**
    * Adds a worker with its VM, DNS records, reservation, pool entries and boot files. A site that was constructed with
-   * no workers keeps its schedulable control plane, unless `controlPlane.schedulable` says otherwise.
+   * no workers keeps its schedulable control plane, unless `controlPlane.schedulable` says otherwise. With `pool`, the
+   * worker joins that entry of `pools` instead of `workers`.
    */
-  addWorker(name: string, settings: NodeProps): ClusterNode {
+  addWorker(name: string, settings: NodeProps, pool?: string): ClusterNode {
+    if (pool !== undefined && !Object.hasOwn(this.topology.site.pools ?? {}, pool))
+      throw constructError(this, `the site has no pool named ${pool}.`, "Declare it under pools.");
     if (this.nodesByName.has(cleanName(name)))
       throw constructError(this, `the site already has a node named ${name}.`, "Pick another name.");
-    const validateWith = (others: Record<string, NodeProps>): Topology =>
-      this.validator.validate(this.withWorkers(this.written, { ...others, [name]: settings }), false).topology;
-    // One other worker is enough for the rules that count them.
-    const topology = validateWith(this.roster.nodes(1));
+    const validateWith = (listOthers: ListNodes): Topology => {
+      const listNodes: ListNodes = (each) => ({ ...listOthers(each), ...(each === pool && { [name]: settings }) });
+      return this.validator.validate(this.withWorkers(this.written, listNodes), false).topology;
+    };
+    const topology = validateWith((each) => this.roster.sample(each));
     const [node] = topology.workers.filter((worker) => worker.name === cleanName(name));
     if (!node) throw constructError(this, `${name} is not a worker's name.`, "Use letters, digits and inner hyphens.");
-    if (!this.roster.fits(node)) validateWith(this.roster.nodes());
+    if (!this.roster.fits(node)) validateWith((each) => this.roster.nodes(each));
     if (topology.tftpServer && !this.topology.tftpServer) {
       throw constructError(
         this,
         `${name} is the first node that needs TFTP, which changes the boot host and DHCP.`,
-        "Declare it under workers.nodes.",
+        `Declare it under ${pool ? `pools.${pool}` : "workers"}.nodes.`,
       );
     }
     this.roster.add(node);
-    this.installation.schedule(schedulingFor(topology.site, this.roster.size));
+    this.installation.schedule(schedulingFor(topology.site, this.roster.count));
     const worker = this.addNode(node);
     this.holdBootGate();
     return worker;
@@ -277,15 +285,23 @@ export class OkdSite extends Construct implements ICluster {
   }
 
   /** Pins a schedulable control plane where these workers would change the default. */
-  private withWorkers(site: SiteProps, nodes: Record<string, NodeProps>): SiteProps {
-    const isPinned = this.topology.workers.length === 0 && Object.keys(nodes).length > 0;
+  private withWorkers(site: SiteProps, listNodes: ListNodes): SiteProps {
+    const workers = { ...site.workers, nodes: listNodes() };
+    const further = Object.entries(site.pools ?? {}).map(
+      ([name, pool]) => [name, { ...pool, nodes: listNodes(name) }] as const,
+    );
+    const hasWorkers = [workers, ...further.map(([, pool]) => pool)].some(({ nodes }) => Object.keys(nodes).length > 0);
+    const isPinned = this.topology.workers.length === 0 && hasWorkers;
     const controlPlane = isPinned ? { ...site.controlPlane, schedulable: true } : site.controlPlane;
-    return { ...site, controlPlane, workers: { ...site.workers, nodes } };
+    return { ...site, controlPlane, workers, ...(site.pools && { pools: Object.fromEntries(further) }) };
   }
 
   /** Describes the site for the live checks. They have no use for the SSH key, whose token could need escaping. */
   private describeSite(): object {
-    return { ...this.withWorkers(this.topology.site, this.roster.nodes()), sshKey: this.plain.site.sshKey };
+    return {
+      ...this.withWorkers(this.topology.site, (pool) => this.roster.nodes(pool)),
+      sshKey: this.plain.site.sshKey,
+    };
   }
 
   private listPredecessors({ role, vm }: Node): ITerraformDependable[] {
@@ -324,6 +340,7 @@ export class OkdSite extends Construct implements ICluster {
       installDisk,
       network: node.network,
       generation: node.generation,
+      ...deriveNodeSettings(node),
       vm: vm && {
         ...vm,
         ...derivePlacement(this.topology, vm, this.provider),

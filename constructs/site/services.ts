@@ -1,7 +1,15 @@
 import { type ITerraformDependable, Token } from "cdktf";
 import type { Construct } from "constructs";
-import { type Pool, deriveDhcpNetwork, deriveReservation, listDnsEntries, listPools } from "../../model/services";
-import { type Node, type Topology, schedulingFor } from "../../model/topology";
+import { isBuiltIn } from "../../model/backends";
+import {
+  type Pool,
+  deriveDhcpNetwork,
+  deriveReservation,
+  isMember,
+  listDnsEntries,
+  listPools,
+} from "../../model/services";
+import { type Node, type Topology, countWorkers, schedulingFor } from "../../model/topology";
 import { constructError } from "../errors";
 import type { OkdInstallation } from "../installation";
 import type { DnsRecordOptions, IDhcpServer, IDnsZone, ILoadBalancer, ILoadBalancerPool } from "../interfaces";
@@ -29,14 +37,17 @@ export class ServiceEntries {
     for (const { name, ip, ptr } of listDnsEntries({ ...topology, nodes: [] })) this.addRecord(name, { ip, ptr });
     services.dhcpServer?.serveNetwork(deriveDhcpNetwork(topology));
 
+    const isAppsOwn = !isBuiltIn(topology.backends.loadBalancer) && !services.loadBalancer.isManual;
     // Where the site leaves it open, the installation decides whether the control plane is in the ingress pools.
-    const { mastersSchedulable, isOnlyForInstall } = schedulingFor(topology.site, topology.workers.length);
+    const { mastersSchedulable, isOnlyForInstall } = schedulingFor(topology.site, countWorkers(topology.workers));
     this.pools = listPools({ ...topology, mastersSchedulable: mastersSchedulable && !isOnlyForInstall }).map(
       (wanted) => {
         const { name, vip: ip, port, balance, check: healthCheck, idleTimeout, onlyFrom } = wanted;
         const allowFrom = onlyFrom === undefined ? undefined : [onlyFrom];
         const pool = services.loadBalancer.addPool(name, { ip, port, balance, healthCheck, idleTimeout, allowFrom });
-        return { wanted, pool };
+        // A construct of the app's own is applied before the routers move, so it must keep every node that may run one.
+        const isIngressOnly = wanted.isIngressOnly && !isAppsOwn;
+        return { wanted: { ...wanted, isIngressOnly }, pool };
       },
     );
   }
@@ -57,9 +68,10 @@ export class ServiceEntries {
     this.addRecord(name, { ip, ptr: true, present });
     this.services.dhcpServer?.addReservation(name, { ...deriveReservation(this.topology, node), present });
     for (const { wanted, pool } of this.pools) {
-      if (wanted.roles.includes(role)) pool.addServer(name, { ip, present, backup: role === "bootstrap" });
+      if (isMember(wanted, node)) pool.addServer(name, { ip, present, backup: role === "bootstrap" });
       // Routers that started on the control plane stay there when workers are added later.
-      else if (role === "master") pool.addServer(name, { ip, present: this.installation.installedSchedulable });
+      else if (role === "master" && !wanted.isIngressOnly)
+        pool.addServer(name, { ip, present: this.installation.installedSchedulable });
     }
   }
 

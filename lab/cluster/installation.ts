@@ -18,6 +18,7 @@ import { Expiry } from "./expiry";
 import { reconcileGuards } from "./guards";
 import { createInstallObjects } from "./install-objects";
 import { MachineConfigs } from "./machine-configs";
+import { Kernels } from "./kernels";
 import { NodeAccess } from "./node-access";
 import { type Member, Nodes } from "./nodes";
 import { condition, holds } from "./objects";
@@ -82,6 +83,7 @@ export class Installation {
   readonly machineConfigs: MachineConfigs;
   readonly versionOperator: VersionOperator;
   readonly access: NodeAccess;
+  readonly kernels: Kernels;
   /** With the requests that each member's kubelet has made. */
   readonly members = new Map<Member, { client?: CsrRecord; serving?: CsrRecord }>();
   private readonly expiry: Expiry;
@@ -119,6 +121,10 @@ export class Installation {
     this.exec.programs.push(
       createEtcdctl(this.etcd),
       this.access.chroot((node) => this.certified("serving").find(({ hostname }) => hostname === node)),
+    );
+    this.kernels = new Kernels(around.record);
+    this.exec.programs.unshift(
+      this.kernels.program((node) => this.certified("serving").find(({ hostname }) => hostname === node)),
     );
     this.reportEtcd(false);
   }

@@ -4,7 +4,9 @@ import { valueAt } from "../../model/json";
 import type { Role } from "../../model/topology";
 import type { Recorder } from "../events";
 import { requireSpareGuard } from "./guard-budget";
-import { type Condition, type KubeNode, type Pod, budgetRefusal, condition, hasRole, holds, keyOf } from "./objects";
+import { DAEMON } from "./kernels";
+import { type Condition, type KubeNode, type Pod, budgetRefusal, condition, hasRole, keyOf } from "./objects";
+import { ORDINARY, Routers, isSchedulable, isThrownOff } from "./routers";
 import type { Store } from "./store";
 
 /** A machine that has booted into a cluster. */
@@ -15,6 +17,8 @@ export interface Member {
   readonly furtherIps?: readonly string[];
   readonly role: Role;
   running: boolean;
+  /** Ignition gave the installed system these. */
+  readonly firstKernelArguments?: readonly string[];
   /** Another one after each restart. */
   bootId: string;
   /** The node on which a connection from this machine ends. */
@@ -33,11 +37,13 @@ export interface PodOptions {
   readonly owner?: "ReplicaSet" | "StatefulSet" | "DaemonSet" | "Node" | "none";
   /** @default "Running" */
   readonly phase?: string;
+  /** @default - none */
+  readonly labels?: Record<string, string>;
+  /** @default "main" */
+  readonly container?: string;
 }
 
 const ROLE_LABEL = "node-role.kubernetes.io/";
-const INGRESS = "openshift-ingress";
-const ROUTER_REPLICAS = 2;
 const NO_CNI =
   "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady message:Network plugin returns error: no CNI configuration file in /etc/kubernetes/cni/net.d/. Has your network provider started?";
 
@@ -46,20 +52,29 @@ export class Nodes {
   readonly blocked = new Set<string>();
   /** The nodes whose kubelets have posted their status since the API last came up. */
   private readonly posted = new Set<string>();
+  private readonly routers: Routers;
 
   constructor(
     private readonly store: Store,
     private readonly record: Recorder,
-  ) {}
+  ) {
+    this.routers = new Routers(store, (pod) => this.terminate(pod));
+  }
 
+  /** A kubelet adopts a Node that someone has made for it, and then sets neither its roles nor its taints. */
   register({ hostname, ip, role, bootId }: Member, mastersSchedulable: boolean): void {
-    if (this.store.get("nodes", hostname)) return;
+    const made = this.store.get("nodes", hostname);
+    if (made?.status.nodeInfo.bootID) return;
     const tainted = role === "master" && !mastersSchedulable;
     const roles = [...(role === "master" ? ["control-plane", "master"] : []), ...(tainted ? [] : ["worker"])];
     const labels = Object.fromEntries(roles.map((name) => [ROLE_LABEL + name, ""]));
     this.store.put("nodes", {
-      metadata: { name: hostname, labels: { "kubernetes.io/hostname": hostname, ...labels } },
-      spec: tainted ? { taints: [{ key: `${ROLE_LABEL}master`, effect: "NoSchedule" }] } : {},
+      metadata: {
+        ...made?.metadata,
+        name: hostname,
+        labels: { "kubernetes.io/hostname": hostname, ...(made ? made.metadata.labels : labels) },
+      },
+      spec: made?.spec ?? (tainted ? { taints: [{ key: `${ROLE_LABEL}master`, effect: "NoSchedule" }] } : {}),
       status: {
         conditions: this.store.dated([condition("Ready", false, "KubeletNotReady", NO_CNI)]),
         addresses: [
@@ -71,7 +86,13 @@ export class Nodes {
     });
     this.record("node-registered", hostname);
     const system = { node: hostname, namespace: "openshift-machine-config-operator" };
-    this.addPod({ ...system, name: `machine-config-daemon-${suffix()}`, owner: "DaemonSet" });
+    this.addPod({
+      ...system,
+      name: `${DAEMON}-${suffix()}`,
+      owner: "DaemonSet",
+      labels: { "k8s-app": DAEMON },
+      container: DAEMON,
+    });
     this.addPod({ ...system, name: `kube-rbac-proxy-crio-${hostname}`, owner: "Node" });
   }
 
@@ -82,6 +103,8 @@ export class Nodes {
     blockedByBudget,
     owner = "ReplicaSet",
     phase = "Running",
+    labels,
+    container = "main",
   }: PodOptions): void {
     const apiVersion = owner === "Node" ? "v1" : "apps/v1";
     const ownerName = owner === "Node" ? node : name.replace(/-[^-]*$/, "");
@@ -90,10 +113,11 @@ export class Nodes {
       metadata: {
         name,
         namespace,
+        labels,
         ...(owner === "Node" && { annotations: { "kubernetes.io/config.mirror": suffix() } }),
         ...(owner !== "none" && { ownerReferences: [{ apiVersion, kind: owner, name: ownerName, controller: true }] }),
       },
-      spec: { nodeName: node, containers: [{ name: "main" }] },
+      spec: { nodeName: node, containers: [{ name: container }] },
       status: { phase },
     });
   }
@@ -118,15 +142,12 @@ export class Nodes {
 
   /** The nodes that run a router. */
   routerNodes(): string[] {
-    return this.store
-      .list("pods")
-      .filter(({ metadata }) => metadata.namespace === INGRESS && !metadata.deletionTimestamp)
-      .map(({ spec }) => spec.nodeName);
+    return this.routers.list().map(({ spec }) => spec.nodeName);
   }
 
   /** How many nodes take ordinary pods. */
   get schedulableCount(): number {
-    return this.store.list("nodes").filter(takesPods).length;
+    return this.store.list("nodes").filter((node) => isSchedulable(node, ORDINARY)).length;
   }
 
   reconcile(kubelets: readonly Member[]): void {
@@ -138,11 +159,11 @@ export class Nodes {
       const ended = metadata.deletionTimestamp && isAlive(spec.nodeName);
       if (ended || !this.store.get("nodes", spec.nodeName)) this.store.delete("pods", keyOf(metadata));
     }
-    const routers = this.routerNodes().filter(isAlive);
-    const free = this.store.list("nodes").filter((node) => takesPods(node) && !routers.includes(node.metadata.name));
-    for (const { metadata } of free.slice(0, Math.max(ROUTER_REPLICAS - routers.length, 0))) {
-      this.addPod({ node: metadata.name, name: `router-default-${suffix()}`, namespace: INGRESS });
+    for (const pod of this.store.list("pods")) {
+      const node = this.store.get("nodes", pod.spec.nodeName);
+      if (node && !pod.metadata.deletionTimestamp && isThrownOff(pod, node)) this.terminate(pod);
     }
+    this.routers.reconcile(isAlive);
   }
 
   noteOutage(): void {
@@ -169,10 +190,6 @@ export class Nodes {
     const conditions = this.store.dated([ready], node.status.conditions);
     this.store.put("nodes", { ...node, status: { ...node.status, nodeInfo, conditions } });
   }
-}
-
-function takesPods(node: KubeNode): boolean {
-  return hasRole(node, "worker") && holds(node, "Ready") && !node.spec.unschedulable;
 }
 
 function suffix(): string {

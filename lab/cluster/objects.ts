@@ -34,7 +34,7 @@ export interface AnyObject extends KubeObject {
 }
 
 export interface KubeNode extends KubeObject {
-  spec: { unschedulable?: boolean; taints?: { key: string; effect: string }[] };
+  spec: { unschedulable?: boolean; taints?: { key: string; value?: string; effect: string }[] };
   status: {
     conditions: Condition[];
     addresses: { type: string; address: string }[];

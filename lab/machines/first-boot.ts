@@ -36,6 +36,14 @@ export function runIgnition(text: string, link: Link, inherited: string[] = [], 
   return files;
 }
 
+/** Ignition ignores a key that the config's version does not have, and refuses a list with a duplicate. */
+export function readKernelArguments(text: string): string[] {
+  const config = parseConfig(text);
+  const given = (valueAt(config, "kernelArguments.shouldExist") ?? []) as string[];
+  if (new Set(given).size < given.length) throw new Stall("Ignition: duplicate entry defined in kernelArguments", true);
+  return (config.ignition?.version ?? "") < "3.3.0" ? [] : given;
+}
+
 function parseConfig(text: string): IgnitionConfig {
   let config: IgnitionConfig | null;
   try {

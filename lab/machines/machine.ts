@@ -6,7 +6,7 @@ import type { Member } from "../cluster/nodes";
 import { ROLE_FILE, readPayload } from "../cluster/payload";
 import { type Host, SSH_BANNER } from "../network/listeners";
 import { type Hardware, type Installed, boot } from "./firmware";
-import { pullRelease, requireBootImage, runIgnition } from "./first-boot";
+import { pullRelease, readKernelArguments, requireBootImage, runIgnition } from "./first-boot";
 import { type Interface, connect } from "./interfaces";
 import type { Loaded } from "./ipxe";
 import type { Link } from "./link";
@@ -190,7 +190,12 @@ export class Machine {
       if (fault) throw new Stall(fault);
       const reaches: Member["reaches"] = (host, port) => this.link?.reaches(host, port);
       const [ip, furtherIps] = [link.addressing.ip, this.interfaces.slice(1).map((each) => each.ip)];
-      const member = { hostname, ip, furtherIps, role, running: false, bootId: randomUUID(), reaches };
+      const start = {
+        running: false,
+        bootId: randomUUID(),
+        firstKernelArguments: readKernelArguments(system.ignition),
+      };
+      const member = { hostname, ip, furtherIps, role, reaches, ...start };
       installation.members.set(member, {});
       return { installation, member, system };
     };

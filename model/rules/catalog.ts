@@ -88,8 +88,14 @@ export const OFFLINE_RULES = {
   ),
   "bare-metal": error("A physical machine lacks its `mac` or its `installDisk`."),
   label: error("A label is not one that Kubernetes accepts, or is one that the cluster sets itself."),
-  taint: either("A taint is not `KEY[=VALUE]:EFFECT`, is given twice, or would keep the cluster's own pods away."),
-  "kernel-argument": error("A kernel argument is malformed, or is one that the install sets itself."),
+  taint: error("A taint is not `KEY[=VALUE]:EFFECT`, is given twice, or is one that the cluster sets itself."),
+  "control-plane-taint": {
+    ...either("Taints keep OKD's own operators off the whole control plane. For a part of it, this is a warning."),
+    overridable: true,
+  },
+  "kernel-argument": error("A kernel argument is malformed, is given twice, or is one that the install sets itself."),
+  "pool-name": error("A pool's name is not a plain name, or is one of OKD's own roles."),
+  "ingress-pool": error("The pools with `ingress` have no node, or another node carries the role label of one."),
 
   // Services
   "gui-on-443": overridable("OPNsense's web GUI is on a port that the load balancer needs."),

@@ -11,6 +11,7 @@ import { LIVE_RULES } from "./live-catalog";
 import { networkRules } from "./networks";
 import { nodeRules } from "./nodes";
 import { overrideRules } from "./overrides";
+import { poolRules } from "./pools";
 import { proxmoxRules } from "./proxmox";
 import { pairRules } from "./pair";
 import { releaseRules } from "./release";
@@ -37,6 +38,7 @@ export function applyRules(topology: Topology): Finding[] {
     networkRules,
     furtherNetworkRules,
     nodeRules,
+    poolRules,
     serviceRules,
     proxmoxRules,
     pairRules,

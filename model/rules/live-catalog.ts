@@ -162,6 +162,9 @@ export const STATUS_RULES = {
 export const DRIFT_RULES = {
   "release-differs": warning("The cluster runs another release than `release`, or an upgrade is under way."),
   "restart-pending": warning("Proxmox holds changes to a node's VM until its next start."),
+  "node-settings-differ": warning(
+    "A node's labels, taints or kernel arguments, or the routers' placement, are not the site's.",
+  ),
   "stale-etcd-member": warning("etcd has a member without a Node, or one that the site does not declare."),
   "certificate-ending": warning("A certificate of the cluster has ended, or is near its end."),
 } as const;

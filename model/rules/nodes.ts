@@ -1,7 +1,15 @@
 import { type Finding, error, warning } from "../findings";
 import { isAtLeast } from "../release";
 import { quoted } from "../site/secrets";
-import { type Node, type Size, type Topology, listMachines, defaultInstallDisk, findSettingPath } from "../topology";
+import {
+  type Node,
+  type Size,
+  type Topology,
+  listMachines,
+  countWorkers,
+  defaultInstallDisk,
+  findSettingPath,
+} from "../topology";
 import { repeats } from "./repeats";
 import { listServers } from "./servers";
 
@@ -16,7 +24,6 @@ const VM_KEYS = [
   "dataDisksGiB",
   "pciDevices",
 ] as const;
-const MAX_DATA_DISKS = 29;
 const PARTITION = /^\/dev\/([shv]d[a-z]+\d+|(nvme\d+n|mmcblk)\d+p\d+|disk\/.*-part\d+)$/;
 
 export function* nodeRules(topology: Topology): Generator<Finding> {
@@ -103,11 +110,13 @@ function* countRules({ masters, workers, mastersSchedulable }: Topology): Genera
   }
   if (mastersSchedulable) return;
   const fix = "Add workers, or set controlPlane.schedulable to true.";
-  if (workers.length === 0) {
+  const { all, untainted } = countWorkers(workers);
+  const worker = untainted < all ? "worker without a taint" : "worker";
+  if (untainted === 0) {
     yield error(
       "no-router-node",
       "controlPlane.schedulable",
-      "is false and there is no worker, so routers cannot run.",
+      `is false and there is no ${worker}, so ${workers.some(({ ingress }) => ingress) ? "OKD's monitoring" : "routers"} cannot run.`,
       fix,
     );
   } else if (masters.length === 1) {
@@ -117,11 +126,11 @@ function* countRules({ masters, workers, mastersSchedulable }: Topology): Genera
       "is false, and the installer pins the router to a single control-plane node.",
       "Leave it out, or use three control-plane nodes.",
     );
-  } else if (workers.length === 1) {
+  } else if (untainted === 1) {
     yield error(
       "one-router-node",
       "controlPlane.schedulable",
-      "is false and there is one worker. OKD spreads its monitoring over two nodes, so the install would never finish.",
+      `is false and there is one ${worker}. OKD spreads its monitoring over two nodes, so the install would never finish.`,
       "Add a second worker, or leave controlPlane.schedulable out. An installed cluster then keeps its setting.",
     );
   }
@@ -155,14 +164,6 @@ function* sizeRules(topology: Topology): Generator<Finding> {
 }
 
 function* vmRules(node: Node): Generator<Finding> {
-  if ((node.vm?.dataDisksGiB.length ?? 0) > MAX_DATA_DISKS) {
-    yield error(
-      "value-range",
-      findSettingPath(node, "dataDisksGiB"),
-      `has more than ${MAX_DATA_DISKS} disks.`,
-      "Use fewer, larger disks.",
-    );
-  }
   if (
     node.installDisk !== defaultInstallDisk(node.vm) &&
     (!node.installDisk.startsWith("/dev/disk/") || PARTITION.test(node.installDisk))

@@ -1,6 +1,6 @@
 /** These are the kinds of value that Kubernetes and the kernel take for a node. */
 import * as z from "zod";
-import { LABEL_VALUE_PATTERN, TAINT_EFFECTS, isLabelKey, parseTaint } from "../taints";
+import { KERNEL_ARGUMENT_PATTERN, LABEL_VALUE_PATTERN, TAINT_EFFECTS, isTaint } from "../taints";
 import { matching, text } from "./fields";
 
 /** YAML reads `true` as a flag and a key without a value as null. Kubernetes takes both as text. */
@@ -16,11 +16,7 @@ export const labelValue: z.ZodType<string, string> = z.preprocess(
 const TAINT_FIX = `Write KEY:EFFECT or KEY=VALUE:EFFECT without spaces. The effects are ${TAINT_EFFECTS.join(", ")}.`;
 
 export const taint = text(
-  (written) => {
-    const parsed = parseTaint(written);
-    const isValid = parsed && isLabelKey(parsed.key) && LABEL_VALUE_PATTERN.test(parsed.value ?? "");
-    return !isValid && ["taint", "is not a taint", TAINT_FIX];
-  },
+  (written) => !isTaint(written) && ["taint", "is not a taint", TAINT_FIX],
   (written) =>
     written.replace(
       /=?:(\w+)$/,
@@ -28,7 +24,7 @@ export const taint = text(
     ),
 );
 
-const kernelArgument = matching(/^\w[\w.-]*(=[\w.,:=/@+!^*-]*)?$/, [
+const kernelArgument = matching(KERNEL_ARGUMENT_PATTERN, [
   "kernel-argument",
   "is not a kernel argument",
   "Write NAME or NAME=VALUE, without quotes or characters that a shell would read.",

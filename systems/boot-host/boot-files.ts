@@ -24,6 +24,8 @@ export interface BootNode {
   readonly installDisk: string;
   /** The node's MTU, bond, VLAN and further addresses. @default - one plain port */
   readonly network?: NodeNetwork;
+  /** The kernel arguments that the installed system has from its first start. @default - none */
+  readonly kernelArguments?: readonly string[];
 }
 
 export const imagePath = (kind: string): string => `images/${kind}`;
@@ -97,7 +99,8 @@ export function chronyFile(ntpServers: readonly string[]): object {
 }
 
 /**
- * The wrapper names the node and merges its role's config, checked by hash. Every supported release reads spec 3.2.0.
+ * The wrapper names the node and merges its role's config, checked by hash. Every supported release reads spec 3.2.0,
+ * and also 3.3.0, which kernel arguments need.
  */
 export function renderWrapper(
   node: BootNode,
@@ -111,5 +114,9 @@ export function renderWrapper(
   const chrony = node.role === "bootstrap" && ntpServers.length > 0 ? [chronyFile(ntpServers)] : [];
   const network = renderNetworkFiles(node, machine).map(({ path, content, mode }) => ignitionFile(path, content, mode));
   const files = [ignitionFile("/etc/hostname", `${node.fqdn}\n`), ...chrony, ...network];
-  return lines(JSON.stringify({ ignition: { version: "3.2.0", config: { merge } }, storage: { files } }));
+  const kernelArguments = node.kernelArguments?.length
+    ? { shouldExist: [...new Set(node.kernelArguments)] }
+    : undefined;
+  const ignition = { version: kernelArguments ? "3.3.0" : "3.2.0", config: { merge } };
+  return lines(JSON.stringify({ ignition, kernelArguments, storage: { files } }));
 }

@@ -1,9 +1,22 @@
 /** This module renders what to enter in DNS, DHCP and a load balancer that the site does not manage itself. */
 import { toNetmask, toRange, reverseName, toAddress } from "../../model/ipv4";
-import { DISPATCHER, type DnsEntry, HEALTH_CHECK, type Pool, listDnsEntries, listPools } from "../../model/services";
+import {
+  DISPATCHER,
+  type DnsEntry,
+  HEALTH_CHECK,
+  type Pool,
+  hasIngressPool,
+  listDnsEntries,
+  listPools,
+} from "../../model/services";
 import type { Topology } from "../../model/topology";
 import { TFTP_FILES } from "../boot-host/layout";
 import { listPortRows } from "./network-table";
+
+const INGRESS_STEPS = [
+  "Ports 80 and 443 lead only to the pools with ingress. If the routers of a running cluster are elsewhere now,",
+  "add these members before you deploy, and remove the earlier ones only after the deploy has ended.",
+];
 
 const file = (lines: readonly (string | false | undefined)[]): string =>
   `${lines.filter((line) => typeof line === "string").join("\n")}\n`;
@@ -101,6 +114,7 @@ function poolSections(pool: Pool, domain: string): (string | false | undefined)[
 export function renderHaproxy(topology: Topology): string {
   return file([
     `# Load balancer of ${topology.domain}`,
+    ...(hasIngressPool(topology) ? INGRESS_STEPS.map((step) => `# ${step}`) : []),
     ...listPools(topology).flatMap((pool) => poolSections(pool, topology.domain)),
   ]);
 }
@@ -155,5 +169,6 @@ export function renderRouterTable(topology: Topology): string {
         members.map((node) => node.ip).join(" "),
       ]),
     ]),
+    ...(hasIngressPool(topology) ? [...INGRESS_STEPS, ""] : []),
   ]).replace(/\n$/, "");
 }

@@ -175,6 +175,16 @@ export const configServer = {
   },
 };
 
+/** The cluster keeps these on a node. The labels include the role label of the pool. */
+export const nodeSettingsAttributes = {
+  role: required(string),
+  pool: optional(string),
+  labels: optional(map(string)),
+  taints: optional(list(string)),
+  kernel_arguments: optional(list(string)),
+  ingress: optional(bool),
+};
+
 /** This resource waits until the cluster is installed and its nodes are Ready. */
 export const cluster = {
   type: "okdsite_cluster",
@@ -199,6 +209,10 @@ export const cluster = {
     admin_kubeconfig: computed(string, secret),
     /** The last refresh found these nodes off or not yet back in service, each for this reason. A deploy awaits them. */
     nodes_away: computedOrNull(map(string)),
+    /** Only the nodes that have any of these settings are listed, by name. */
+    node_settings: optional(map(object(nodeSettingsAttributes))),
+    /** The last refresh found these differences from `node_settings`, by node. */
+    settings_drift: computedOrNull(map(object({ faults: required(list(string)), needs_restart: required(bool) }))),
     /** Set only with manageCluster: the release that the cluster is to run, and the way out to its installer. */
     release: optional(string),
     egress,

@@ -1,4 +1,5 @@
 /** These types cover the parts of Kubernetes' objects that this project reads. */
+import type { Taint } from "../../model/taints";
 
 export interface Condition {
   readonly type: string;
@@ -29,7 +30,7 @@ export interface KubeObject {
 }
 
 export interface KubeNode extends KubeObject {
-  readonly spec?: { readonly unschedulable?: boolean };
+  readonly spec?: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[] };
   readonly status?: KubeObject["status"] & {
     readonly addresses?: readonly { readonly type: string; readonly address: string }[];
     readonly nodeInfo?: { readonly bootID?: string };

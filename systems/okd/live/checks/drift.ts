@@ -13,6 +13,7 @@ import { listVoters } from "../../health";
 import { PATHS } from "../../kubernetes";
 import { findEndingCertificates } from "./ending-certificates";
 import { healthFacts, installedCluster } from "./health";
+import { findOtherSettings } from "./node-settings";
 
 function suggestRelease({ release, manageCluster }: Site, running: string): string {
   if (isOlder(release, running)) return `Set release: ${running}. A cluster cannot go back.`;
@@ -88,6 +89,7 @@ async function* findStaleMembers(survey: Survey): AsyncIterable<Problem> {
 export const driftChecks: Checks<typeof DRIFT_RULES> = {
   "release-differs": { gates: [], findProblems: findOtherRelease },
   "restart-pending": { gates: [], applies: hasVms, findProblems: findPendingRestarts },
+  "node-settings-differ": { gates: [], findProblems: findOtherSettings },
   "stale-etcd-member": { gates: [], findProblems: findStaleMembers },
   "certificate-ending": { gates: [], findProblems: findEndingCertificates },
 };

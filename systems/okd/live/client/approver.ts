@@ -10,6 +10,7 @@ import {
   isKubeletRequest,
   isPending,
 } from "../../kubernetes";
+import { isReserved } from "../../node-settings/node";
 import type { KubernetesClient } from "./client";
 
 /** A kubelet without a serving certificate asks within seconds of registering. */
@@ -35,6 +36,8 @@ export class Approver {
   constructor(
     private readonly client: KubernetesClient,
     private readonly expected: ReadonlyMap<string, ExpectedNode>,
+    /** This runs with a node's name before each of its requests is approved. */
+    private readonly prepare?: (node: string) => Promise<void>,
   ) {}
 
   /** Runs until the signal is aborted. The API comes and goes during an install, so failures only pause it. */
@@ -90,8 +93,8 @@ export class Approver {
     if (!isPending(csr)) return void this.objections.delete(name);
     const request = parseRequest(csr);
     const expected = request && this.expected.get(request.node);
-    const nodeExists =
-      expected !== undefined && (await this.client.find(`${PATHS.nodes}/${request?.node}`)) !== undefined;
+    const node = expected && (await this.client.find<KubeNode>(`${PATHS.nodes}/${request.node}`));
+    const nodeExists = node !== undefined && !isReserved(node);
     const objection = objectionTo(csr, request, expected, nodeExists);
     if (objection) {
       // The watch and a sweep can hold the same request; the slower one must not report what the faster approved.
@@ -100,6 +103,7 @@ export class Approver {
         this.late.set(request.node, `${name}: ${objection}.`);
       return;
     }
+    if (request) await this.prepare?.(request.node);
     this.seen.set(name, await approve(this.client, csr));
     this.objections.delete(name);
   }

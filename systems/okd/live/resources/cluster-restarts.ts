@@ -64,14 +64,23 @@ function isResized({ name, vm }: RestartNode, prior: Cluster): boolean {
   return Boolean(prior.machines?.[name]) && !isDeepStrictEqual(before, after);
 }
 
-/** Runs after every VM has its new configuration. Proxmox says which of them still run with the old one. */
-export async function applyRestarts(planned: Cluster, prior: Cluster, context: SiteContext): Promise<void> {
+/**
+ * Runs after every VM has its new configuration. Proxmox says which of them still run with the old one. The nodes in
+ * `also` have another reason, and restart in the same round.
+ */
+export async function applyRestarts(
+  planned: Cluster,
+  prior: Cluster,
+  context: SiteContext,
+  also: readonly string[] = [],
+): Promise<void> {
   const { provider } = context;
   if (!planned.machines) return;
   const nodes = listMachines(planned);
   const asked: RestartNode[] = [];
   for (const node of nodes)
-    if (listPendingResize((await findMachine(node, provider))?.options ?? []).length > 0) asked.push(node);
+    if (also.includes(node.name) || listPendingResize((await findMachine(node, provider))?.options ?? []).length > 0)
+      asked.push(node);
   // Without a pending change, a resize may be one that an interrupted deploy has applied and not finished.
   const isUnfinished = Object.values(prior.restarts_waiting ?? {}).some(({ unfinished }) => unfinished);
   if (asked.length === 0 && !isUnfinished && !nodes.some((node) => isResized(node, prior))) return;

@@ -11,6 +11,7 @@ import { type Session, type SiteContext, known } from "../../../../provider/sess
 import { cluster } from "../../attributes";
 import { type ExpectedNode, joinWindow } from "../../csr";
 import { type KubeNode, type KubeObject, PATHS, findCondition, holds, isInstalled, isStable } from "../../kubernetes";
+import { isReserved } from "../../node-settings/node";
 import { Approver } from "../client/approver";
 import type { KubernetesClient } from "../client/client";
 import { readBootstrap } from "../client/progress";
@@ -18,6 +19,7 @@ import { routerAuthority, withAuthority } from "../client/router-authority";
 import { applyReturn, planReturn, readNodesAway } from "./cluster-power";
 import { applyRelease, planRelease, readRunningRelease } from "./cluster-release";
 import { applyRestarts, readWaitingRestarts } from "./cluster-restarts";
+import { applySettings, confirmKernels, planSettings, prepareNodes, readDrift } from "./cluster-settings";
 
 type Cluster = State<typeof cluster.attributes>;
 
@@ -60,7 +62,8 @@ async function missingFrom(
 ): Promise<string | undefined> {
   try {
     await approver.sweep();
-    const nodes = new Map((await client.list<KubeNode>(PATHS.nodes)).map((node) => [node.metadata.name, node]));
+    const joined = (await client.list<KubeNode>(PATHS.nodes)).filter((node) => !isReserved(node));
+    const nodes = new Map(joined.map((node) => [node.metadata.name, node]));
     const lacks = awaited.flatMap((name) => {
       const node = nodes.get(name);
       const late = approver.lateRequestOf(name);
@@ -91,7 +94,7 @@ async function waitFor(
   const { provider, signal } = context;
   const { minutes } = known(provider.cluster(state.cluster));
   const client = provider.kubernetes(state, PROBE_MS);
-  const approver = new Approver(client, expectedNodes(state, awaited, minutes));
+  const approver = new Approver(client, expectedNodes(state, awaited, minutes), prepareNodes(state, client));
 
   async function phase(key: "bootstrap" | "ready", check: () => Promise<string | undefined>): Promise<void> {
     let missing: string | undefined;
@@ -118,6 +121,11 @@ async function waitFor(
           ? `the API at ${state.api_address}:6443 does not answer (${bootstrap.cause})`
           : "bootstrap has not completed";
       });
+    }
+    // The install cannot finish while the load balancer leads to a pool that the routers have not moved to.
+    if (isInstall && state.node_settings) {
+      await phase("ready", () => missingFrom(client, approver, awaited, false));
+      await applySettings(state, undefined, context);
     }
     await phase("ready", () => missingFrom(client, approver, awaited, isInstall));
     if (isInstall) {
@@ -149,10 +157,12 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
     nodes_away: await readNodesAway(state, context),
     running_release: await readRunningRelease(state, context),
     restarts_waiting: await readWaitingRestarts(state, context),
+    settings_drift: await readDrift(state, context),
   }),
-  plan(change, context) {
+  async plan(change, context) {
     change.planned.restarts_waiting = null;
     planReturn(change, context);
+    await planSettings(change, context);
     return planRelease(change, context);
   },
   planDelete: (state, { provider }) => guard(state, "destroy the cluster and its control plane", provider, "Keep it"),
@@ -170,8 +180,10 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
     await Promise.allSettled(waits);
     await Promise.all(waits);
     if (!isDeepStrictEqual(planned.nodes, prior.nodes)) await settleControlPlane(planned, awaited, context);
+    const newKernels = await applySettings(planned, prior, context);
     // A node that an interrupted restart has left out of service would stop the upgrade at its gate.
-    await applyRestarts(planned, prior, context);
+    await applyRestarts(planned, prior, context, newKernels);
+    await confirmKernels(planned, newKernels, context);
     await applyRelease(planned, prior, context);
     return planned;
   },

@@ -17,7 +17,7 @@ const VM_PRIVILEGES = ["Allocate", "Audit", "PowerMgmt"]
 
 async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
   const { bootVm, backends } = survey.topology;
-  const { datastore, imageDatastore, pool, ha } = proxmoxSettings(survey);
+  const { imageDatastore, pool, ha } = proxmoxSettings(survey);
   const on = (path: string, ...privileges: string[]): Need[] => privileges.map((privilege) => ({ path, privilege }));
   const placed = await survey.ask(placements);
   const usesIsos = !backends.dhcp;
@@ -29,7 +29,9 @@ async function listNeeds(survey: Survey, may: May): Promise<Need[]> {
     ),
     ...(bootVm ? on(`/vms/${bootVm.vm.id}`, "VM.Config.Cloudinit", "VM.Config.CDROM") : []),
     ...(bootVm && !mayDownload ? on(`/nodes/${bootVm.vm.proxmoxNode}`, "Sys.AccessNetwork") : []),
-    ...on(`/storage/${datastore}`, "Datastore.AllocateSpace", "Datastore.Audit"),
+    ...[...new Set(placed.flatMap(({ machines }) => machines.map(({ vm }) => vm.datastore)))].flatMap((datastore) =>
+      on(`/storage/${datastore}`, "Datastore.AllocateSpace", "Datastore.Audit"),
+    ),
     ...(bootVm || usesIsos
       ? [
           ...on(images, "Datastore.AllocateTemplate", "Datastore.Audit"),

@@ -2,6 +2,8 @@
 import { CannotTell, type Check, fault, faultIf, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { GIB, gibibytes, listed } from "../../../../checks/words";
+import { groupBy } from "../../../../model/review/values";
+import { findSettingPath } from "../../../../model/topology";
 import { ownGuests } from "./guests";
 import { type Placement, type Virtual, get, onHosts, permissions, proxmoxSettings } from "./questions";
 
@@ -35,7 +37,8 @@ interface Tree {
 }
 
 interface Use extends Placement {
-  readonly key: "datastore" | "imageDatastore";
+  /** The path is the key of the site file that names the datastore. */
+  readonly path: string;
   readonly id: string;
   readonly content: "images" | "import" | "iso";
   readonly found?: Storage;
@@ -50,21 +53,28 @@ const IMAGE_BYTES = GIB;
 /** Lists what the site puts into which datastore of which host. */
 async function uses(survey: Survey): Promise<Use[]> {
   const settings = proxmoxSettings(survey);
+  const findPath = (id: string): string => {
+    const node = id === settings.datastore ? undefined : survey.topology.nodes.find(({ vm }) => vm?.datastore === id);
+    return node ? findSettingPath(node, "datastore") : "proxmox.datastore";
+  };
   return (await survey.ask(storages)).flatMap(({ answer: all, ...placement }) => {
-    const use = (key: Use["key"], content: Use["content"], machines: readonly Virtual[]): Use[] => {
-      const found = all.find(({ storage }) => storage === settings[key]);
-      return machines.length > 0 ? [{ ...placement, machines, key, id: settings[key], content, found, all }] : [];
+    const use = (path: string, id: string, content: Use["content"], machines: readonly Virtual[]): Use[] => {
+      const found = all.find(({ storage }) => storage === id);
+      return machines.length > 0 ? [{ ...placement, machines, path, id, content, found, all }] : [];
     };
+    const useImages = (content: Use["content"], machines: readonly Virtual[]): Use[] =>
+      use("proxmox.imageDatastore", settings.imageDatastore, content, machines);
     const { machines } = placement;
     const nodes = machines.filter(({ path }) => path !== "bootHost");
     return [
-      ...use("datastore", "images", machines),
-      ...use(
-        "imageDatastore",
+      ...[...groupBy(machines, ({ vm }) => vm.datastore)].flatMap(([id, alike]) =>
+        use(findPath(id), id, "images", alike),
+      ),
+      ...useImages(
         "import",
         machines.filter(({ path }) => path === "bootHost"),
       ),
-      ...use("imageDatastore", "iso", survey.topology.backends.dhcp ? [] : nodes),
+      ...useImages("iso", survey.topology.backends.dhcp ? [] : nodes),
     ];
   });
 }
@@ -91,13 +101,13 @@ export const missingDatastore: Check = {
   async *findProblems(survey) {
     const missing = (await survey.ask(uses)).filter(({ found }) => !found?.active);
     for (const use of new Map(missing.map((each) => [`${each.host} ${each.id}`, each])).values()) {
-      const { key, id, host, found } = use;
+      const { path, id, host, found } = use;
       // Proxmox hides the datastores that a token may not see.
       const may = await survey.ask(permissions);
       if (!["Audit", "AllocateSpace"].some((name) => may(`/storage/${id}`, `Datastore.${name}`)))
         throw new CannotTell("The Proxmox token lacks Datastore.Audit.");
       yield fault(
-        `proxmox.${key}`,
+        path,
         found ? `The datastore ${id} is not active on ${host}.` : `${host} has no datastore ${id}.`,
         `${found ? "Enable" : "Add"} it under Datacenter: Storage${listAlternatives(use) ? `, or use ${listAlternatives(use).replace(" and ", " or ")}` : ""}.`,
       );
@@ -115,7 +125,7 @@ export function contentCheck(content: Use["content"], label: string, applies?: C
       const use = (await activeUses(survey, content)).find(({ found }) => !found.content.split(",").includes(content));
       if (!use) return;
       yield fault(
-        `proxmox.${use.key}`,
+        use.path,
         `The datastore ${use.id} takes ${use.found.content}, and not the content type ${content}.`,
         `Under Datacenter: Storage, add "${label}" to its content${listAlternatives(use) ? `, or use ${listAlternatives(use).replace(" and ", " or ")}` : ""}.`,
       );
@@ -130,7 +140,7 @@ export const fullDatastore: Check = {
     const [all, own] = await Promise.all([activeUses(survey), survey.ask(ownGuests)]);
     const describePool = ({ found, host, id }: (typeof all)[number]): string =>
       found.shared ? id : `${id} on ${host}`;
-    for (const [pool, { key, id, found }] of new Map(all.toReversed().map((use) => [describePool(use), use]))) {
+    for (const [pool, { path, id, found }] of new Map(all.toReversed().map((use) => [describePool(use), use]))) {
       const isNew = ({ vm }: Virtual): boolean => !own.has(vm.id);
       const here = all.filter((use) => describePool(use) === pool);
       const vms = here.flatMap(({ content, machines }) => (content === "images" ? machines.filter(isNew) : []));
@@ -148,7 +158,7 @@ export const fullDatastore: Check = {
         vms.length > 0 ? `the disks of ${listed(vms.map(({ name }) => name))} take` : "the boot host's image takes";
       yield faultIf(
         written > avail,
-        `proxmox.${key}`,
+        path,
         `The datastore ${pool} has ${gibibytes(avail)} free, and ${what} ${written < booked ? `about ${gibibytes(written)} at first and up to ` : ""}${gibibytes(booked)}.`,
         `Free some space, lower diskGiB, or use another datastore.${isThick ? "" : " When thin storage fills up, every VM on it stalls."}`,
       );
@@ -192,11 +202,11 @@ export const slowDisk: Check = {
         return { ...use, disks: traced.length > 0 || !isAlike ? traced : whole };
       }),
     );
-    for (const { id, host, machines, disks } of seen) {
+    for (const { path, id, host, machines, disks } of seen) {
       const spinning = disks.filter(({ type }) => type === "hdd").map(({ devpath }) => devpath);
       if (spinning.length === 0) continue;
       yield risk(
-        "proxmox.datastore",
+        path,
         `${id} on ${host} lies on the spinning disk${spinning.length > 1 ? "s" : ""} ${listed(spinning)}, and holds the etcd of ${listed(machines.filter(isEtcd).map(({ name }) => name))}.`,
         "Use a datastore on SSDs: etcd needs 99% of its syncs within 10 ms, and bootstrap often never ends without that. `pveperf` on the host measures it.",
       );
