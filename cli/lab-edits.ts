@@ -23,10 +23,10 @@ export function followEdits(given: string | undefined, lab: Lab): () => Promise<
 
   const look = async (): Promise<void> => {
     if (hasChanged(siteFile)) await lab.setSites((await findSites(given)).map(({ topology }) => topology));
-    // An edit of the app's code shows when a command in the lab synthesizes it.
+    // An edit of the app's code, or another site file, shows when a command in the lab synthesizes it.
     for (const stackDir of listStackDirs(lab).filter((each) => hasChanged(join(each, SITE_JSON)))) {
       const built = readSites(stackDir).map(({ site }) => deriveTopology(site));
-      await lab.setSites(lab.sites.map((old) => built.find(({ domain }) => domain === old.domain) ?? old));
+      await lab.setSites([...new Map([...lab.sites, ...built].map((site) => [site.domain, site])).values()]);
     }
   };
   let applying = Promise.resolve();

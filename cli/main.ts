@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { Command, Option } from "commander";
 import { packageRoot } from "../model/package";
 import { exitWith } from "./exit";
+import type { InitOptions } from "./init";
 
 type File = string | undefined;
 
@@ -40,9 +41,14 @@ program
   .description("start a site file")
   .option("--from <FILE>", "carry over an existing install-config.yaml or agent-config.yaml")
   .option("--out <FILE>", "where to write it (default: $OKD_SITE, then site.yaml)")
-  .action((options: { from?: string; out?: string }) =>
-    exitWith(async () => (await import("./init.js")).init(options)),
-  );
+  .option("--discover", "fill it in from what Proxmox and OPNsense say; changes nothing there")
+  .option("--interface <NAME>", "with --discover: the OPNsense interface of the nodes' network")
+  .addOption(
+    new Option("--trust <FINGERPRINT>", "with --discover: a certificate that you have compared; repeatable")
+      .argParser(collect)
+      .default([], "none"),
+  )
+  .action((options: InitOptions) => exitWith(async () => (await import("./init.js")).init(options)));
 
 siteCommand("validate", "check the site file, offline")
   .option("--json", "print the findings as JSON")

@@ -149,6 +149,7 @@ export class Lab {
     };
     const token = credentials.PROXMOX_VE_API_TOKEN;
     const proxmox = (this.proxmox = new Proxmox({ token, clock, hosts: [], datastores: [], bridges: [], download }));
+    proxmox.authority = authority.cert;
     const record: Recorder = (kind, subject) => void this.events.push({ kind, subject, at: clock.now() });
     proxmox.on("start", ({ name }) => record("vm-started", name));
     proxmox.on("stop", ({ name }) => record("vm-stopped", name));

@@ -1,9 +1,13 @@
 const OCTET = "(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)";
 const ADDRESS = new RegExp(`^${OCTET}(\\.${OCTET}){3}$`);
 
-export interface Range {
+/** Both ends belong to a span. */
+export interface Span {
   readonly first: number;
   readonly last: number;
+}
+
+export interface Range extends Span {
   readonly prefix: number;
 }
 

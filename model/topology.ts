@@ -83,7 +83,7 @@ export interface Topology {
 export const BOOT_HOST_SIZE: Size = { cores: 1, memoryMiB: 1024, diskGiB: 16 };
 
 /** The defaults are OKD's sizes. They ignore the workers, so that adding the first one resizes no other VM. */
-function defaultSize(role: Role, isSingleMaster: boolean): Size {
+export function defaultSize(role: Role, isSingleMaster: boolean): Size {
   if (role === "worker") return { cores: 4, memoryMiB: 8192, diskGiB: 120 };
   return { cores: role === "master" && isSingleMaster ? 8 : 4, memoryMiB: 16_384, diskGiB: 120 };
 }

@@ -1,37 +1,32 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
+import { OPNSENSE_PRIVILEGES, PROXMOX_COMMANDS } from "../../cli/accounts";
 import { createAuthority } from "../../lab/pki";
+import { SITE_PRIVILEGES } from "../../lab/proxmox";
 import { renderInstallConfig } from "../../model/install-config/render";
-import { programPath } from "../../model/package";
+import { packageRoot } from "../../model/package";
 import { checkSiteFile, loadSiteFile } from "../../model/site/file";
 import { KEY } from "../model/support";
 import { useFolder } from "./folder";
+import * as terminal from "./terminal";
 
 const { run, write, read, list, path, options } = useFolder();
 const fixture = (name: string) =>
   readFileSync(join(__dirname, "..", "fixtures", "install-configs", `${name}.yaml`), "utf8");
 
-/** Runs `init` on a pseudo-terminal, and types each answer once its question is there. */
-async function onTerminal(words: string, dialogue: [question: string, answer: string][]) {
-  const command = `'${process.execPath}' '${programPath("cli")}' ${words}`;
-  const args =
-    process.platform === "darwin" ? ["-q", "/dev/null", "sh", "-c", command] : ["-qec", command, "/dev/null"];
-  const child = spawn("script", args, { ...options({ NO_COLOR: "1" }), timeout: 60_000 });
-  const left = [...dialogue];
-  let [screen, seen] = ["", 0];
-  child.stdout.on("data", (data) => {
-    screen += data;
-    if (!left[0] || !screen.includes(left[0][0], seen)) return;
-    seen = screen.length;
-    child.stdin.write(left.shift()![1]);
-  });
-  const [status] = await once(child, "close");
-  expect(left).toEqual([]);
-  return { status, screen };
-}
+const onTerminal = (words: string, dialogue: [question: string, answer: string][]) =>
+  terminal.onTerminal(words, options({ NO_COLOR: "1" }), dialogue);
+
+test("it prints the accounts' steps as the manual has them, and sends the user to the rehearsal first", () => {
+  const { stdout } = run("init");
+  const manual = (page: string) => readFileSync(join(packageRoot, "docs", page), "utf8");
+  expect(manual("proxmox.md")).toContain(PROXMOX_COMMANDS.join("\n"));
+  for (const name of OPNSENSE_PRIVILEGES) expect(manual("opnsense.md")).toContain(`| ${name} `);
+  expect(SITE_PRIVILEGES.filter((name) => !new RegExp(`${name}[ "]`).test(stdout))).toEqual([]);
+  expect(stdout).toMatch(/Services: HAProxy[^]*okd-site lab -- npx okd-site up[^]*okd-site doctor[^]*okd-site up/);
+  expect(stdout + read("site.yaml")).not.toContain("insecure");
+});
 
 test("without a terminal it leaves blanks, and validate finds those and nothing else", () => {
   const { status, stdout } = run("init");

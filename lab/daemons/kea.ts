@@ -6,7 +6,7 @@ import { Leases } from "./leases";
 import type { DhcpOffer, DhcpRequest, DhcpServer } from "./types";
 
 export class Kea extends Interpreter<KeaConfig> implements DhcpServer {
-  private readonly leases = new Leases();
+  readonly leases = new Leases();
 
   offer(request: DhcpRequest): DhcpOffer | undefined {
     const config = this.config;

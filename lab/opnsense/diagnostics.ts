@@ -1,4 +1,4 @@
-import type { Dnsmasq, Haproxy, Unbound } from "../daemons";
+import type { Dnsmasq, Haproxy, Kea, Unbound } from "../daemons";
 import { contains } from "../daemons/ipv4";
 import type { LiveAddresses } from "./addresses";
 import { page, type Route } from "./api";
@@ -15,12 +15,21 @@ export interface ArpEntry {
 export interface Observed {
   readonly unbound: Unbound;
   readonly dnsmasq: Dnsmasq;
+  readonly kea: Kea;
   readonly haproxy: Haproxy;
   readonly liveAddresses: LiveAddresses;
   readonly ha: { readonly isMaster: boolean };
   readonly guiPorts: number[];
   readonly otherListeners: readonly { command: string; port: number }[];
   readonly arp: ArpEntry[];
+}
+
+function listLeases({ leases }: Dnsmasq | Kea): Route["run"] {
+  return ({ body }) =>
+    page(
+      leases.addresses.map((address) => ({ address })),
+      body,
+    );
 }
 
 export function diagnosticRoutes(firewall: Observed, state: State, now: () => Date): Route[] {
@@ -47,11 +56,8 @@ export function diagnosticRoutes(firewall: Observed, state: State, now: () => Da
       const rows = interfaces().map(([key, details]) => overview(key, details, firewall, state));
       return page(rows, body);
     },
-    "dnsmasq/leases/search": ({ body }) =>
-      page(
-        firewall.dnsmasq.leases.addresses.map((address) => ({ address })),
-        body,
-      ),
+    "dnsmasq/leases/search": listLeases(firewall.dnsmasq),
+    "kea/leases4/search": listLeases(firewall.kea),
     "unbound/diagnostics/listlocaldata": () => localData(firewall.unbound),
   };
   return Object.entries(views).map(([path, run]) => ({ path, run }));
@@ -73,7 +79,7 @@ function ifconfig(key: string, { liveAddresses }: Observed, state: State): { ipv
     device: state.devices(key)[0],
     flags: ["up", "broadcast", "running", "simplex", "multicast"],
     macaddr: macOf(key, state),
-    mtu: "1500",
+    mtu: String(state.interfaces[key]?.mtu ?? 1500),
     status: "active",
     is_physical: true,
     ipv4: addresses.map(({ ip, bits, vhid }) => ({ ipaddr: ip, subnetbits: bits, tunnel: false, vhid })),
@@ -87,7 +93,12 @@ interface Address {
   readonly vhid?: string;
 }
 
-function overview(key: string, { label, device, address }: NetworkInterface, firewall: Observed, state: State): object {
+function overview(
+  key: string,
+  { label, device, address, vlan }: NetworkInterface,
+  firewall: Observed,
+  state: State,
+): object {
   const details = ifconfig(key, firewall, state);
   const [ipaddr, subnet] = address.split("/");
   return {
@@ -105,7 +116,7 @@ function overview(key: string, { label, device, address }: NetworkInterface, fir
       status: entry.vhid && (firewall.ha.isMaster ? "MASTER" : "BACKUP"),
     })),
     ipv6: undefined,
-    vlan_tag: null,
+    vlan_tag: vlan ? String(vlan) : null,
     gateways: [],
     config: { identifier: key, if: device, descr: label, enable: "1", ipaddr, subnet },
   };

@@ -32,7 +32,7 @@ const PRIVILEGES: Record<string, string[]> = {
   "page-diagnostics-logs-dnsmasq": ["diagnostics/log/core/dnsmasq/*"],
   "page-diagnostics-logs-kea": ["diagnostics/log/core/kea/*"],
   "page-services-dnsforwarder": ["dnsmasq/*"],
-  "page-dhcp-kea-v4": ["kea/dhcpv4/*", "kea/service/*"],
+  "page-dhcp-kea-v4": ["kea/dhcpv4/*", "kea/leases4/*", "kea/service/*"],
   "page-firewall-virtualipaddress-edit": ["interfaces/vip_settings/*"],
   "page-filter-api": ["firewall/filter/*"],
   "page-firewall-nat-portforward-edit": ["firewall/d_nat/*"],

@@ -7,6 +7,9 @@ export interface NetworkInterface {
   readonly device: string;
   /** The firewall's address and prefix, such as 192.168.50.1/24. */
   readonly address: string;
+  readonly vlan?: number;
+  /** @default 1500 */
+  readonly mtu?: number;
 }
 
 export type TableName =

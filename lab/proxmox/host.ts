@@ -49,7 +49,7 @@ export interface Host {
   /** From its resolv.conf. A VM that has none of its own gets this one. */
   searchDomain: string;
   /** `vlans` is as in /etc/network/interfaces, and by default 2-4094. */
-  bridges: { name: string; vlanAware: boolean; vlans?: string; mtu?: number }[];
+  bridges: { name: string; vlanAware: boolean; vlans?: string; mtu?: number; address?: string }[];
   physicalDisks: PhysicalDisk[];
   readonly storages: Map<string, Storage>;
 }

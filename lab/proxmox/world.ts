@@ -24,6 +24,8 @@ export interface ProxmoxProps {
 export class World extends EventEmitter<Record<"start" | "stop" | "destroy", [Vm]>> {
   token: string;
   version = "9.1.1";
+  /** In PEM form. */
+  authority?: string;
   /** Every resource mapping is open to the token, so that passthrough can be rehearsed. */
   privileges: Acl = { "/": [...SITE_PRIVILEGES], "/mapping": ["Mapping.Use"] };
   download: ProxmoxProps["download"];

@@ -75,10 +75,13 @@ function interfacesOf(sites: readonly Topology[]): Record<string, NetworkInterfa
     ...clients,
     ...addresses,
   ]);
-  const entries = [...all].map(([key, address], index): [string, NetworkInterface] => [
-    key,
-    { label: key.toUpperCase(), device: `vtnet${index}`, address },
-  ]);
+  const entries = [...all].map(([key, address], index): [string, NetworkInterface] => {
+    const { proxmox, network } = sites.find(({ site }) => site.opnsense?.interface === key)?.site ?? {};
+    return [
+      key,
+      { label: key.toUpperCase(), device: `vtnet${index}`, address, vlan: proxmox?.vlan, mtu: network?.mtu },
+    ];
+  });
   return Object.fromEntries(entries);
 }
 

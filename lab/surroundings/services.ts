@@ -114,7 +114,13 @@ export class Services {
       this.network.names.get(name) ?? [...this.wildcards].find(([domain]) => name.endsWith(`.${domain}`))?.[1];
     if (own) return [own];
     const organisation = ({ site }: Topology): string => `.${site.baseDomain.split(".").slice(-2).join(".")}`;
-    const isPublic = /\.(com|org|net|io)$/.test(name) && !this.sites.some((site) => name.endsWith(organisation(site)));
+    // A longer name lies under a cluster's own, which may be one that the lab has not been told of yet.
+    const isHostLike =
+      name.split(".").length <= 3 ||
+      clients.some(({ site }) => site.network.ntpServers.includes(name)) ||
+      name.endsWith(".ntp.org");
+    const isPublic =
+      isHostLike && /\.(com|org|net|io)$/.test(name) && !this.sites.some((site) => name.endsWith(organisation(site)));
     if (!isPublic && !this.internet.knows(name)) return [];
     if (!this.outsideDns) return undefined;
     return clients.every(({ site }) => site.proxy) ? [] : [INTERNET_ADDRESS];

@@ -1,9 +1,10 @@
 /** This module renders the commented site file that `okd-site init` writes. */
 import { Document } from "yaml";
-import { contains, toRange, toAddress } from "../ipv4";
+import { type Span, contains, toRange, toAddress } from "../ipv4";
 import type { Json } from "../json";
 import { DEFAULT_RELEASE } from "../release";
 import { FILL_IN } from "./prepare";
+import { type HostRoom, spreadVms } from "./spread";
 
 /** A host is a physical machine that one of the installer's files listed. */
 export interface Host {
@@ -32,6 +33,14 @@ export interface Answers {
   readonly hosts?: readonly Host[];
   /** These keys are added under `network`. */
   readonly network?: Json;
+  /** These keys take the place of the proposals under `proxmox`. */
+  readonly proxmox?: Json;
+  /** These keys take the place of the proposals under `opnsense`. */
+  readonly opnsense?: Json;
+  /** The VMs are spread over these Proxmox hosts. */
+  readonly rooms?: readonly HostRoom[];
+  /** No address in these ranges is proposed. */
+  readonly taken?: readonly Span[];
   /** These keys are added at the top level. */
   readonly more?: Json;
 }
@@ -55,12 +64,14 @@ const COMMENTS: Readonly<Record<string, string>> = {
   workers: "Add or remove a line at any time. With none, the control plane runs the workloads.",
 };
 
+const covers = ({ first, last }: Span, address: number): boolean => first <= address && address <= last;
+
 /** Proposes the network's addresses from the fifth on, one after the other, around those that are known to be taken. */
-function proposeAddresses(cidr: string | undefined, taken: readonly (string | undefined)[]): () => string {
+function proposeAddresses({ cidr, taken = [] }: Answers, named: readonly (string | undefined)[]): () => string {
   const { first, last } = cidr ? toRange(cidr) : { first: 0, last: 0 };
   let next = first + 5;
   return () => {
-    while (taken.includes(toAddress(next))) next++;
+    while (next < last && (named.includes(toAddress(next)) || taken.some((span) => covers(span, next)))) next++;
     return next < last ? toAddress(next++) : FILL_IN;
   };
 }
@@ -76,7 +87,7 @@ export function starterSite(answers: Answers): Json {
     (url) => url && new URL(url).hostname,
   );
   const servers = [answers.network?.dnsServers, answers.network?.ntpServers].flat().map(String);
-  const free = proposeAddresses(cidr, [
+  const free = proposeAddresses(answers, [
     firewall,
     hypervisor,
     gateway,
@@ -86,6 +97,11 @@ export function starterSite(answers: Answers): Json {
     ...hosts.map(({ ip }) => ip),
   ]);
   const names = new Set(hosts.map(({ name }) => name));
+  const countVms = (role: Host["role"], all: number): number => all - hosts.filter((host) => host.role === role).length;
+  const counts = { masters: countVms("master", masters), workers: countVms("worker", workers) };
+  const spread = answers.rooms && spreadVms(answers.rooms, counts);
+  const isSpread = (answers.rooms?.length ?? 0) > 1;
+  const placed = (proxmoxNode?: string): Json => ({ ip: free(), ...(isSpread && { proxmoxNode }) });
   const nodes = (role: Host["role"], count: number): Json => {
     let index = 0;
     const freeName = (): string => {
@@ -102,7 +118,8 @@ export function starterSite(answers: Answers): Json {
           { ip, mac, bareMetal: true, installDisk, ...(firmware && { firmware }) },
         ];
       });
-    while (entries.length < count) entries.push([freeName(), free()]);
+    const places = [...(spread?.[`${role}s`] ?? [])];
+    while (entries.length < count) entries.push([freeName(), isSpread ? placed(places.shift()) : free()]);
     return Object.fromEntries(entries);
   };
   return {
@@ -118,11 +135,17 @@ export function starterSite(answers: Answers): Json {
       ingressVip: ingressVip ?? free(),
       ...answers.network,
     },
-    proxmox: { endpoint: answers.proxmoxEndpoint ?? FILL_IN, node: "pve", datastore: "local-lvm", bridge: "vmbr0" },
-    opnsense: { endpoint: answers.opnsenseEndpoint ?? FILL_IN, interface: "lan" },
+    proxmox: {
+      endpoint: answers.proxmoxEndpoint ?? FILL_IN,
+      node: spread?.bootHost ?? "pve",
+      datastore: "local-lvm",
+      bridge: "vmbr0",
+      ...answers.proxmox,
+    },
+    opnsense: { endpoint: answers.opnsenseEndpoint ?? FILL_IN, interface: "lan", ...answers.opnsense },
     dhcp: "dnsmasq",
     bootHost: { ip: free() },
-    bootstrap: { ip: free() },
+    bootstrap: placed(spread?.bootstrap),
     controlPlane: { nodes: nodes("master", masters) },
     workers: { nodes: nodes("worker", workers) },
     ...answers.more,

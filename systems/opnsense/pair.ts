@@ -19,6 +19,10 @@ export interface Interface {
   readonly addresses: string[];
   /** The interface shares these addresses with another firewall. IPv6 ones are included. */
   readonly carp: CarpAddress[];
+  readonly vlan?: number;
+  readonly mtu?: number;
+  /** An uplink has a gateway of its own. */
+  readonly isUplink?: boolean;
 }
 
 export interface Side {
@@ -42,7 +46,7 @@ export interface PairFault {
 
 export type CarpRole = "master" | "backup" | "inactive";
 
-const withoutPrefix = (address: string): string => address.split("/")[0] ?? "";
+export const withoutPrefix = (address: string): string => address.split("/")[0] ?? "";
 
 function listGroup({ carp }: Interface, vhid?: number): CarpAddress[] {
   return carp.filter((each) => vhid === undefined || each.vhid === String(vhid));

@@ -41,10 +41,11 @@ function network({ host, caller, parameters }: Call): object[] {
   const up = { active: 1, autostart: 1, method: "manual", families: ["inet"] };
   const bridges = host.bridges
     .filter(({ name }) => caller.may(`/sdn/zones/localnetwork/${name}`, "SDN.Audit", "SDN.Use"))
-    .map(({ name, vlanAware, vlans = "2-4094", mtu }, index) => ({
+    .map(({ name, vlanAware, vlans = "2-4094", mtu, address }, index) => ({
       ...up,
       iface: name,
       type: "bridge",
+      address,
       bridge_ports: `eno${index + 1}`,
       // Proxmox passes on the text in /etc/network/interfaces, and nothing where that sets no MTU.
       ...(mtu && { mtu: String(mtu) }),
@@ -137,6 +138,7 @@ export const nodeRoutes: Route[] = [
     const time = call.world.timeOn(audited(call));
     return { time, localtime: time, timezone: "UTC" };
   }),
+  route(`${NODE}/certificates/info`, {}, ({ world }) => [{ filename: "pve-root-ca.pem", pem: world.authority }]),
   route(`${NODE}/network`, { "type?": anything }, network),
   route(`${NODE}/disks/list`, { "include-partitions?": boolean, "skipsmart?": boolean }, listDisks),
   route(`${NODE}/disks/lvm`, {}, lvm),

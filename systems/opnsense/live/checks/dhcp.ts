@@ -3,8 +3,9 @@ import { CannotTell, type Check, fault, refusal, risk } from "../../../../checks
 import type { Survey } from "../../../../checks/survey";
 import { listAddresses } from "../../../../checks/survey/addresses";
 import { duration, listed } from "../../../../checks/words";
-import { contains, isCidr, isIpv4, toRange, toAddress, toNumber } from "../../../../model/ipv4";
+import { contains, isCidr, toAddress, toNumber } from "../../../../model/ipv4";
 import { valueAt } from "../../../../model/json";
+import { readDynamicRanges } from "../../dhcp-ranges";
 import { type Row, TABLES, splitList } from "../../tables";
 import { dhcpFault } from "../client/system";
 import { readRows } from "../client/tables";
@@ -19,16 +20,6 @@ async function scopes(survey: Survey): Promise<Row[]> {
       ? isCidr(row.subnet ?? "") && contains(row.subnet ?? "", network.gateway)
       : contains(network.cidr, row.start_addr ?? "") || contains(network.cidr, row.end_addr ?? ""),
   );
-}
-
-/** A pool of Kea's is FIRST-LAST or a CIDR. */
-function readDynamicRanges({ pools, start_addr, end_addr }: Row): { first: number; last: number }[] {
-  const texts = pools === undefined ? [`${start_addr}-${end_addr}`] : pools.split(/[\n,]/);
-  return texts.flatMap((text) => {
-    const [from = "", to = ""] = text.split("-").map((part) => part.trim());
-    if (isCidr(from)) return [toRange(from)];
-    return isIpv4(from) && isIpv4(to) ? [{ first: toNumber(from), last: toNumber(to) }] : [];
-  });
 }
 
 /** Lists the domains that DHCP tells the nodes to search. */

@@ -1,5 +1,6 @@
 /** This module reads the firewall's release, its interfaces and the state of its daemons. */
 import { SiteError } from "../../../../model/errors";
+import { isIpv4 } from "../../../../model/ipv4";
 import { valueAt } from "../../../../model/json";
 import { isAtLeast } from "../../../../model/release";
 import { AccessError } from "../../../../net/credentials";
@@ -62,14 +63,20 @@ export async function isSwitchedOn(client: OpnsenseClient, daemon: Exclude<Daemo
 export async function readInterfaces(client: OpnsenseClient): Promise<Interface[]> {
   type Address = { ipaddr: string; vhid?: string; status?: string };
   type Found = { identifier?: string; description?: string; addr4?: string; ipv4?: Address[]; ipv6?: Address[] };
-  const { rows } = await client.read<{ rows: Found[] }>("interfaces/overview/interfaces_info");
-  return rows.flatMap(({ identifier, description = "", addr4, ipv4 = [], ipv6 = [] }) => {
+  type Link = { vlan_tag?: string | null; mtu?: string; gateways?: string[] };
+  const { rows } = await client.read<{ rows: (Found & Link)[] }>("interfaces/overview/interfaces_info");
+  return rows.flatMap(({ identifier, description = "", addr4, ipv4 = [], ipv6 = [], vlan_tag, mtu, gateways = [] }) => {
     if (!identifier) return [];
     const addresses = ipv4.map(({ ipaddr }) => ipaddr);
     const carp = [...ipv4, ...ipv6].flatMap(({ ipaddr, vhid, status = "" }) =>
       vhid ? [{ address: ipaddr, vhid, status }] : [],
     );
-    return [{ identifier, description, primary: addr4 || undefined, addresses, carp }];
+    const link = {
+      vlan: Number(vlan_tag) || undefined,
+      mtu: Number(mtu) || undefined,
+      isUplink: gateways.some(isIpv4),
+    };
+    return [{ identifier, description, primary: addr4 || undefined, addresses, carp, ...link }];
   });
 }
 

@@ -3,18 +3,9 @@ import { CannotTell, type Check, fault, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
 import { ETHERNET_MTU } from "../../../../model/node-network";
+import { type Bridge, carriesVlan } from "../../host";
 import { type Attachment, bridgePath, listAttachments } from "./attachments";
 import { onHosts, permissions } from "./questions";
-
-interface Bridge {
-  readonly iface: string;
-  readonly active?: number | string;
-  readonly type?: string;
-  readonly bridge_vlan_aware?: number;
-  readonly bridge_vids?: string;
-  /** It is absent where the host's network configuration sets none. */
-  readonly mtu?: number | string;
-}
 
 const bridges = onHosts<Bridge[]>("network?type=any_bridge");
 
@@ -67,14 +58,10 @@ export const vlanNotOnBridge: Check = {
   applies: ({ site }) => [site.proxmox, ...Object.values(site.networks ?? {})].some((each) => each?.vlan !== undefined),
   async *findProblems(survey) {
     for (const { host, key, bridge, vlan = 1, found } of await survey.ask(listUses)) {
-      // On a bridge that is not VLAN-aware, Proxmox makes a bridge for the tag.
-      const carried = found?.bridge_vlan_aware ? found.bridge_vids : undefined;
-      const ranges = carried?.split(/[\s,;]+/).map((range) => range.split("-").map(Number));
-      // VLAN 1 is the bridge's untagged network, which the list leaves out.
-      if (vlan === 1 || !ranges || ranges.some(([from = 0, to = from]) => vlan >= from && vlan <= to)) continue;
+      if (!found || carriesVlan(found, vlan)) continue;
       yield fault(
         `${key}.vlan`,
-        `${bridge} on ${host} carries the VLANs ${carried}, and not ${vlan}.`,
+        `${bridge} on ${host} carries the VLANs ${found.bridge_vids}, and not ${vlan}.`,
         "Add it to the bridge's VLAN IDs.",
       );
     }

@@ -2,15 +2,11 @@
 import { BOTH_GATES, CannotTell, type Check, fault, faultIf } from "../../../../checks/check";
 import { duration, gibibytes, listed, moment } from "../../../../checks/words";
 import { requiredCpuLevel } from "../../../../model/release";
+import type { HostStatus } from "../../host";
 import { guests, ownGuests } from "./guests";
 import { hostClocks, hostStates, onHosts, placements } from "./questions";
 
-interface Status {
-  readonly cpuinfo: { readonly model: string; readonly cpus: number; readonly flags?: string };
-  readonly memory: { readonly total: number; readonly free: number; readonly available?: number };
-}
-
-const statuses = onHosts<Status>("status");
+const statuses = onHosts<HostStatus>("status");
 
 /** The flags are spelt as in /proc/cpuinfo. */
 const V2_FLAGS = ["cx16", "lahf_lm", "popcnt", "pni", "sse4_1", "sse4_2", "ssse3"];
@@ -19,7 +15,7 @@ const LEVEL_FLAGS = {
   3: [...V2_FLAGS, "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe", "xsave"],
 };
 
-function cpuFlags({ cpuinfo }: Status): string[] {
+function cpuFlags({ cpuinfo }: HostStatus): string[] {
   if (!cpuinfo.flags) throw new CannotTell("Proxmox does not tell its CPU's flags.");
   return cpuinfo.flags.split(/\s+/);
 }

@@ -4,17 +4,9 @@ import type { Survey } from "../../../../checks/survey";
 import { GIB, gibibytes, listed } from "../../../../checks/words";
 import { groupBy } from "../../../../model/review/values";
 import { findSettingPath } from "../../../../model/topology";
+import { type Storage, holdsContent } from "../../host";
 import { ownGuests } from "./guests";
 import { type Placement, type Virtual, get, onHosts, permissions, proxmoxSettings } from "./questions";
-
-interface Storage {
-  readonly storage: string;
-  readonly type: string;
-  readonly content: string;
-  readonly active?: number;
-  readonly shared?: number;
-  readonly avail?: number;
-}
 
 interface Definition {
   readonly storage: string;
@@ -88,7 +80,7 @@ async function activeUses(survey: Survey, content?: Use["content"]): Promise<(Us
 
 const listAlternatives = ({ all, content }: Use): string =>
   listed(
-    all.filter((each) => each.active && each.content.split(",").includes(content)).map(({ storage }) => storage),
+    all.filter((each) => each.active && holdsContent(each, content)).map(({ storage }) => storage),
     12,
   );
 
@@ -122,7 +114,7 @@ export function contentCheck(content: Use["content"], label: string, applies?: C
     applies,
     async *findProblems(survey) {
       // Content types are set for the whole cluster, so one host's fault is enough to report.
-      const use = (await activeUses(survey, content)).find(({ found }) => !found.content.split(",").includes(content));
+      const use = (await activeUses(survey, content)).find(({ found }) => !holdsContent(found, content));
       if (!use) return;
       yield fault(
         use.path,

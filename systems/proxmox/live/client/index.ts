@@ -12,6 +12,8 @@ import type { VmConfig } from "../../vm-changes";
 export interface ProxmoxSettings {
   readonly endpoint?: string | null;
   readonly caFile?: string | null;
+  /** Only `init` pins a certificate, until it has fetched the authority. */
+  readonly fingerprint?: string;
   readonly insecure?: boolean | null;
   /** With this time limit, every call is one short try. The checks use it. */
   readonly impatientMs?: number;
@@ -55,7 +57,7 @@ export class ProxmoxClient {
     this.endpoint = resolveEndpoint(settings.endpoint, "PROXMOX_VE_ENDPOINT", "proxmox.endpoint");
     const insecure = settings.insecure || /^(true|1)$/i.test(process.env.PROXMOX_VE_INSECURE ?? "");
     const ca = settings.caFile ? readNamedFile("proxmox.caFile", settings.caFile, projectDir) : undefined;
-    this.http = new HttpClient(this.endpoint, { trust: { ca, insecure } });
+    this.http = new HttpClient(this.endpoint, { trust: { ca, fingerprint: settings.fingerprint, insecure } });
   }
 
   async get<T>(path: string, call: Call = {}): Promise<T> {
