@@ -41,7 +41,7 @@ const LASTING: readonly LiveRule[] = [
 ];
 
 /** These rules tell whether a pair would carry the cluster through a failover, which matters for its whole life. */
-const FAILOVER: readonly LiveRule[] = ["peer-unreachable", "not-master", "peer-differs"];
+const FAILOVER: readonly LiveRule[] = ["opnsense-unreachable", "peer-unreachable", "not-master", "peer-differs"];
 
 async function diagnose(survey: Survey, around: Selection): Promise<Examination> {
   const examination = await examine(survey, [...around, ...CLUSTER_CHECKS]);
@@ -58,9 +58,11 @@ export function doctor(survey: Survey): Promise<Examination> {
  */
 async function selectSuspects(survey: Survey): Promise<Selection> {
   if ((await survey.ask(startedNodes)).length === 0) return SURROUNDING_CHECKS;
+  const isPair = survey.topology.site.opnsense?.peer !== undefined;
   const isDone = await survey.ask(isComplete);
   return SURROUNDING_CHECKS.filter(
-    ([rule, { gates }]) => FAILOVER.includes(rule) || (!isDone && (gates.includes("boot") || LASTING.includes(rule))),
+    ([rule, { gates }]) =>
+      (isPair && FAILOVER.includes(rule)) || (!isDone && (gates.includes("boot") || LASTING.includes(rule))),
   );
 }
 

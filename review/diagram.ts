@@ -43,8 +43,8 @@ export function renderDiagram(picture: Picture, clean = (text: string): string =
   const firstPool = (ip: string): number => pools.findIndex(([pool]) => pool?.vip === ip);
   const vips = picture.vips.toSorted((a, b) => firstPool(a.ip) - firstPool(b.ip) || byName(a.ip, b.ip));
 
-  const lines = vips.map(({ ip, was, mark }, index) =>
-    box(`v${index}`, ["([", "])"], [`VIP ${ip}`, was && `was ${was}`], mark),
+  const lines = vips.map(({ ip, was, carp, mark }, index) =>
+    box(`v${index}`, ["([", "])"], [`VIP ${ip}`, was && `was ${was}`, carp], mark),
   );
   pools.forEach((alike, index) => {
     const names = alike.map(({ name, port }) => `${name} :${port}`);

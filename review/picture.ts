@@ -1,4 +1,5 @@
 /** A picture holds what a diagram shows of a site: addresses, the pools behind them, and machines by where they run. */
+import { findOpnsenseServices } from "../model/backends";
 import { groupBy, show } from "../model/review/values";
 import { listPools } from "../model/services";
 import type { Topology } from "../model/topology";
@@ -30,16 +31,28 @@ export interface MachineBox {
 }
 
 export interface Picture {
-  readonly vips: readonly { readonly ip: string; readonly was?: string; readonly mark?: Mark }[];
+  readonly vips: readonly {
+    readonly ip: string;
+    readonly was?: string;
+    readonly carp?: string;
+    readonly mark?: Mark;
+  }[];
   readonly pools: readonly PoolBox[];
   readonly machines: readonly MachineBox[];
+}
+
+function describeCarp(vhid: unknown, peer: unknown): string | undefined {
+  return vhid ? `CARP group ${show(vhid)}${peer ? ", on both firewalls" : ""}` : undefined;
 }
 
 const BOOT_HOST = { name: "boot host", role: "boot host", pools: [] };
 
 /** The picture shows the pools whoever runs the load balancer. */
 export function pictureOfSite(topology: Topology, withBootstrap: boolean): Picture {
-  const { nodes, bootVm } = topology;
+  const { nodes, bootVm, site } = topology;
+  const carp = findOpnsenseServices(site).loadBalancer
+    ? describeCarp(site.opnsense?.vhid, site.opnsense?.peer)
+    : undefined;
   const pools = listPools(topology).map(({ name, port, vip, members }) => ({
     members: new Set(members.map((node) => node.name)),
     box: { name, port: `${port}`, vip },
@@ -56,7 +69,7 @@ export function pictureOfSite(topology: Topology, withBootstrap: boolean): Pictu
       pools: pools.filter(({ members }) => members.has(name)).map(({ box }) => box),
     }));
   return {
-    vips: [...new Set(pools.map(({ box }) => box.vip))].map((ip) => ({ ip })),
+    vips: [...new Set(pools.map(({ box }) => box.vip))].map((ip) => ({ ip, carp })),
     pools: pools.map(({ box }) => box),
     machines: [...machines, ...(bootVm ? [{ ...BOOT_HOST, ip: bootVm.ip, host: bootVm.vm.proxmoxNode }] : [])],
   };
@@ -90,9 +103,10 @@ export function pictureOfChange(
     const mark = marks.get(key) ?? (touched.has(pool) ? "changed" : undefined);
     return { pool, box: { name, port: show(facts.port), vip: show(facts.address), mark } };
   });
-  const aliases = (kinds.get("vip") ?? []).map(({ key, name }) => {
+  const aliases = (kinds.get("vip") ?? []).map(({ key, name, facts }) => {
+    const carp = describeCarp(facts["CARP group"], facts["peer firewall"]);
     const was = before.get(key)?.name;
-    return { ip: name, was: was === name ? undefined : was, mark: marks.get(key) };
+    return { ip: name, was: was === name ? undefined : was, carp, mark: marks.get(key) };
   });
   const bound = new Set(listeners.map(({ box }) => box.vip).filter((vip) => !aliases.some(({ ip }) => ip === vip)));
 

@@ -30,22 +30,29 @@ const skipsMore: Loosening = (before, after) => {
   return added.length > 0 ? `switches off ${show(added)}: a deploy no longer stops for that.` : undefined;
 };
 
+function listTrustLoosenings(key: string, firewall: string): Record<string, Loosening> {
+  return {
+    [`${key}.insecure`]: whenTurnedOn(`whoever answers at ${firewall}'s address gets its credentials.`),
+    [`${key}.fingerprint`]: whenRemovedOrChanged(
+      `${firewall}'s certificate is no longer pinned.`,
+      `a server with another certificate gets ${firewall}'s credentials.`,
+    ),
+    [`${key}.caFile`]: whenRemovedOrChanged(
+      `${firewall}'s certificate is no longer held against your own authority.`,
+      `another authority decides who gets ${firewall}'s credentials.`,
+    ),
+  };
+}
+
 /** The safeguards are listed by the label of their fact. */
 const LOOSENINGS: Readonly<Record<string, Loosening>> = {
   allowDestroy: whenTurnedOn("from now on, any plan may destroy the control plane."),
   "allowDestroy for another cluster": (_, after) =>
     isSet(after) ? `is turned on: a plan may destroy ${show(after)}, if this state holds it.` : undefined,
   "proxmox.insecure": whenTurnedOn("whoever answers at Proxmox's address gets its credentials."),
-  "opnsense.insecure": whenTurnedOn("whoever answers at OPNsense's address gets its credentials."),
+  ...listTrustLoosenings("opnsense", "OPNsense"),
+  ...listTrustLoosenings("opnsense.peer", "the peer firewall"),
   "opnsense.adopt": whenTurnedOn("matching objects that someone else made are taken over, and removed with the site."),
-  "opnsense.fingerprint": whenRemovedOrChanged(
-    "OPNsense's certificate is no longer pinned.",
-    "a server with another certificate gets OPNsense's credentials.",
-  ),
-  "opnsense.caFile": whenRemovedOrChanged(
-    "OPNsense's certificate is no longer held against your own authority.",
-    "another authority decides who gets OPNsense's credentials.",
-  ),
   "peer firewall": whenRemovedOrChanged(
     "changes no longer reach the other firewall, so a failover may cut the cluster off.",
     "whoever answers there gets OPNsense's credentials.",

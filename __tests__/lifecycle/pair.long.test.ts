@@ -34,7 +34,8 @@ test("the cluster stays reachable through a failover, and while the primary is d
     ["primary-down", "down"],
   ]) {
     await inject(fault);
-    const { firewalls: roles, phase, nodes } = await status();
+    const { firewalls: roles, phase, nodes, findings } = await status();
+    expect(findings).toMatchObject([{ rule: primary === "down" ? "opnsense-unreachable" : "not-master" }]);
     expect({ roles, phase }).toEqual({ roles: { primary, peer: "master" }, phase: "installed" });
     expect(nodes).toMatchObject([{ ready: true, pools: expect.arrayContaining([6443, 443]) }]);
   }

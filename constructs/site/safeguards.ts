@@ -18,6 +18,9 @@ export function listSafeguards(
     opnsense_insecure: opnsense?.insecure || undefined,
     opnsense_fingerprint: opnsense?.fingerprint,
     opnsense_ca_file: opnsense?.caFile,
+    peer_insecure: opnsense?.peer?.insecure || undefined,
+    peer_fingerprint: opnsense?.peer?.fingerprint,
+    peer_ca_file: opnsense?.peer?.caFile,
     skip_checks: skipChecks.length > 0 ? skipChecks.toSorted() : undefined,
     unlocked_cluster: typeof allowDestroy === "string" && allowDestroy !== domain ? allowDestroy : undefined,
   };

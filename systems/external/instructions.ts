@@ -12,6 +12,7 @@ import {
 import type { Topology } from "../../model/topology";
 import { TFTP_FILES } from "../boot-host/layout";
 import { listPortRows } from "./network-table";
+import { listPairRows } from "./pair-table";
 
 const INGRESS_STEPS = [
   "Ports 80 and 443 lead only to the pools with ingress. If the routers of a running cluster are elsewhere now,",
@@ -144,6 +145,7 @@ export function renderRouterTable(topology: Topology): string {
     `${loader} from ${tftpServer}`,
   ]);
   const ports = listPortRows(topology);
+  const pair = listPairRows(topology);
   const dhcp = [
     ...table("DHCP reservations", [["Name", "MAC", "Address"], ...nodes.map((node) => [node.name, node.mac, node.ip])]),
     ...table("DHCP options for those machines", [
@@ -154,6 +156,7 @@ export function renderRouterTable(topology: Topology): string {
     ]),
   ];
   return file([
+    ...(pair.length > 0 ? table("Firewall pair", pair) : []),
     ...table("DNS records", [
       ["Name", "Address", "Reverse record"],
       ...listDnsEntries(topology).map((entry) => [fullName(entry, topology), entry.ip, entry.ptr ? "yes" : "no"]),

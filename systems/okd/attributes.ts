@@ -75,6 +75,9 @@ export const safeguardAttributes = {
   opnsense_insecure: optional(bool),
   opnsense_fingerprint: optional(string),
   opnsense_ca_file: optional(string),
+  peer_insecure: optional(bool),
+  peer_fingerprint: optional(string),
+  peer_ca_file: optional(string),
   skip_checks: optional(list(string)),
   /** This is the name of another cluster that allowDestroy unlocks. */
   unlocked_cluster: optional(string),

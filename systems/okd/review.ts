@@ -50,10 +50,15 @@ function checks(values: Json): Draft[] {
     "opnsense.insecure": "safeguards.opnsense_insecure",
     "opnsense.fingerprint": "safeguards.opnsense_fingerprint",
     "opnsense.caFile": "safeguards.opnsense_ca_file",
+    "opnsense.peer.insecure": "safeguards.peer_insecure",
+    "opnsense.peer.fingerprint": "safeguards.peer_fingerprint",
+    "opnsense.peer.caFile": "safeguards.peer_ca_file",
     skipChecks: "safeguards.skip_checks",
     "allowDestroy for another cluster": "safeguards.unlocked_cluster",
   });
-  return [withDefaults(draft, { "proxmox.insecure": false, "opnsense.insecure": false })];
+  return [
+    withDefaults(draft, { "proxmox.insecure": false, "opnsense.insecure": false, "opnsense.peer.insecure": false }),
+  ];
 }
 
 function node(values: Json): Draft[] {

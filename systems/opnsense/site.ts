@@ -4,6 +4,7 @@
 import { findOpnsenseServices } from "../../model/backends";
 import { listPools } from "../../model/services";
 import type { Topology } from "../../model/topology";
+import type { SyncedService } from "./sync";
 
 export interface PassRule {
   readonly name: string;
@@ -21,6 +22,17 @@ export const haproxyPrefix = (domain: string): string => `${domain}-`;
 
 export function listVips({ apiVip, ingressVip }: Topology): { part: string; ip: string }[] {
   return [{ part: "api-vip", ip: apiVip }, ...(ingressVip === apiVip ? [] : [{ part: "ingress-vip", ip: ingressVip }])];
+}
+
+/** Lists every part of OPNsense that the site writes to. */
+export function listServices(topology: Topology): SyncedService[] {
+  const { dns, dhcp, loadBalancer } = findOpnsenseServices(topology.site);
+  return [
+    ...(dns ? (["unbound"] as const) : []),
+    ...(dhcp ? [dhcp] : []),
+    ...(loadBalancer ? (["haproxy", "vip"] as const) : []),
+    ...(listPassRules(topology).length > 0 ? (["filter"] as const) : []),
+  ];
 }
 
 /** These rules open what the site puts on the firewall itself. Access to the Internet is the operator's policy. */

@@ -6,6 +6,7 @@ import { contains, toRange } from "../../../../model/ipv4";
 import type { OPNSENSE_RULES } from "../../../../model/rules/live-catalog";
 import { AccessError } from "../../../../net/credentials";
 import type { Interface } from "../../pair";
+import { listServices } from "../../site";
 import { TABLES } from "../../tables";
 import { listNetworks } from "../../vip-prefix";
 import { requireAccess } from "../client/access";
@@ -18,7 +19,6 @@ import { pairChecks } from "./pair";
 import {
   balances,
   listDaemons,
-  listServices,
   firewall,
   interfaces,
   isDenied,

@@ -16,7 +16,7 @@ import {
   hasAddress,
   isShared,
 } from "../../pair";
-import { haproxyPrefix, ownerMark } from "../../site";
+import { haproxyPrefix, listServices, ownerMark } from "../../site";
 import { type SyncSettings, describeCarried, describeDeleted, findSyncFaults, listChangedFields } from "../../sync";
 import { TABLES, type Table } from "../../tables";
 import { requireAccess } from "../client/access";
@@ -30,7 +30,6 @@ import {
   interfaces,
   isDenied,
   listDaemons,
-  listServices,
   opnsenseSettings,
   peerFirewall,
   rowsIfPermitted,

@@ -6,7 +6,7 @@ import type { Site } from "../../../../model/site/schema";
 import type { Topology } from "../../../../model/topology";
 import { AccessError } from "../../../../net/credentials";
 import type { Interface } from "../../pair";
-import { haproxyPrefix, listPassRules } from "../../site";
+import { haproxyPrefix, listServices } from "../../site";
 import type { Row, Table } from "../../tables";
 import { OpnsenseClient } from "../client/client";
 import { readMembers } from "../client/members";
@@ -24,20 +24,7 @@ export const leases = ({ site }: Topology): boolean => findOpnsenseServices(site
 export const siteDhcpServer = ({ site }: Topology): "dnsmasq" | "kea" => findOpnsenseServices(site).dhcp ?? "dnsmasq";
 
 export function listDaemons(topology: Topology): Daemon[] {
-  return [
-    ...(resolves(topology) ? ["unbound" as const] : []),
-    ...(leases(topology) ? [siteDhcpServer(topology)] : []),
-    ...(balances(topology) ? ["haproxy" as const] : []),
-  ];
-}
-
-/** Lists every part of OPNsense that the site writes to. */
-export function listServices(topology: Topology): string[] {
-  return [
-    ...listDaemons(topology),
-    ...(balances(topology) ? ["vip"] : []),
-    ...(listPassRules(topology).length > 0 ? ["filter"] : []),
-  ];
+  return listServices(topology).filter((service) => service !== "vip" && service !== "filter");
 }
 
 export function opnsenseSettings({ topology: { site } }: Survey): NonNullable<Site["opnsense"]> {
