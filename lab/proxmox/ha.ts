@@ -4,12 +4,7 @@ import { anything, boolean, oneOf } from "./formats";
 import { start, stop } from "./power";
 import { type Call, type Route, route } from "./router";
 import type { Vm } from "./vm";
-import type { World } from "./world";
-
-export interface HaEntry {
-  state: string;
-  readonly comment?: string;
-}
+import type { HaEntry, World } from "./world";
 
 const ROUND_MS = 300;
 const ENTRIES = "/cluster/ha/resources";

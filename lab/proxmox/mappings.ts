@@ -4,13 +4,7 @@ import { ApiError } from "./errors";
 import { anything } from "./formats";
 import { type Route, route } from "./router";
 import type { Vm } from "./vm";
-import type { World } from "./world";
-
-export interface MappedDevice {
-  readonly host: string;
-  /** Why the hardware no longer fits the mapping. */
-  mismatch?: string;
-}
+import type { MappedDevice, World } from "./world";
 
 /** Throws what keeps a VM from starting on its host. */
 export function requireDevices(world: World, vm: Vm): void {

@@ -1,8 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Clock } from "../clock";
 import { type Acl, SITE_PRIVILEGES } from "./access";
-import type { HaEntry } from "./ha";
-import type { MappedDevice } from "./mappings";
 import { createHosts, type Host } from "./host";
 import { Samples } from "./samples";
 import type { Task } from "./tasks";
@@ -18,6 +16,17 @@ export interface ProxmoxProps {
   readonly bridges: readonly string[];
   /** Stands for the hosts' way to the Internet. A `.qcow2` file must look like one: see `qcow2Image`. */
   readonly download: (url: string) => Promise<Buffer>;
+}
+
+export interface HaEntry {
+  state: string;
+  readonly comment?: string;
+}
+
+export interface MappedDevice {
+  readonly host: string;
+  /** Why the hardware no longer fits the mapping. */
+  mismatch?: string;
 }
 
 /** What the API shows and changes. Setting a field brings about a fault. */
