@@ -14,7 +14,7 @@ const LAYERS = {
   protocol: "^provider/(protocol/|session\\.ts)",
   operations: "^operations/",
   resources: "^systems/[^/]+/live/resources/",
-  provider: "^provider/(index|main|sealing)\\.ts",
+  provider: "^provider/(index|main|recovery|sealing)\\.ts",
   lab: "^lab/",
   cli: "^cli/",
   tools: "^(scripts|bench|examples|__tests__)/",

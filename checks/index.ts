@@ -43,8 +43,17 @@ const LASTING: readonly LiveRule[] = [
 /** These rules tell whether a pair would carry the cluster through a failover, which matters for its whole life. */
 const FAILOVER: readonly LiveRule[] = ["opnsense-unreachable", "peer-unreachable", "not-master", "peer-differs"];
 
+const isLostState = ({ rule }: Finding): boolean => rule === "state-lost";
+
+export async function findLostState(survey: Survey): Promise<Finding[]> {
+  return (await examine(survey, [["state-lost", statusChecks["state-lost"]]])).findings;
+}
+
 async function diagnose(survey: Survey, around: Selection): Promise<Examination> {
   const examination = await examine(survey, [...around, ...CLUSTER_CHECKS]);
+  // Without the state, the other checks take the site's own machines and addresses for someone else's.
+  if (examination.findings.some(isLostState))
+    return { ...examination, findings: examination.findings.filter(isLostState) };
   return { ...examination, findings: [...(await stalled(survey, examination)), ...examination.findings] };
 }
 
@@ -79,6 +88,7 @@ export async function status(survey: Survey): Promise<SiteStatus & Examination &
   ]);
   return {
     ...siteStatus,
+    ...(findings.some(isLostState) && { phase: "state lost" }),
     findings,
     passed: [...passed, ...drift.passed],
     unchecked: [...unchecked, ...drift.unchecked],

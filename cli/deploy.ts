@@ -1,7 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { runEngine } from "../project/engine";
 import { findResealing } from "../project/resealing";
 import { readSealedResources } from "../project/stacks";
 import { listDeclarations } from "../provider";
@@ -19,14 +18,18 @@ export interface Approval {
   readonly around?: (apply: () => Promise<void>) => Promise<void>;
 }
 
+export interface SavedPlan {
+  readonly plan: Plan;
+  readonly file: string;
+  /** Applying this plan would store nothing. */
+  readonly isIdle: boolean;
+}
+
 /**
- * Plans, shows the review, and applies that very plan. A saved plan holds its own copy of the configuration and lies in
- * a folder that no other run knows, so nothing that happens during the question can change it.
+ * Plans, and hands the plan to `use`. A saved plan holds its own copy of the configuration and lies in a folder that no
+ * other run knows, so nothing that happens meanwhile can change it.
  */
-export async function deployReviewed(
-  engine: Engine,
-  { approve, around = (apply) => apply() }: Approval,
-): Promise<void> {
+export async function withPlan<T>(engine: Engine, use: (saved: SavedPlan) => T | Promise<T>): Promise<T> {
   const resealing = findResealing(await readSealedResources(engine.stackDir), listDeclarations());
   const folder = mkdtempSync(join(tmpdir(), "okd-site-plan-"));
   const file = join(folder, "plan");
@@ -34,16 +37,23 @@ export async function deployReviewed(
     const { hasChanges, hasDrift } = await engine.plan(file);
     // Applying a plan without changes stores what its refresh found, and the secrets under their new seal.
     const isIdle = !hasChanges && !hasDrift && !resealing;
-    const report = buildReport(isIdle ? EMPTY_PLAN : await readSavedPlan(engine.stackDir, file));
-    console.log(`\n${formatReview(report)}`);
-    await approve(report);
-    if (!isIdle) await around(() => engine.apply(file));
+    return await use({ plan: isIdle ? EMPTY_PLAN : await readSavedPlan(engine, file), file, isIdle });
   } finally {
     // The plan holds the cluster's secrets.
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
-async function readSavedPlan(stackDir: string, file: string): Promise<Plan> {
-  return readPlan(JSON.parse(await runEngine(stackDir, "show", "-no-color", "-json", file)), "The saved plan");
+/** Plans, shows the review, and applies that very plan. */
+export function deployReviewed(engine: Engine, { approve, around = (apply) => apply() }: Approval): Promise<void> {
+  return withPlan(engine, async ({ plan, file, isIdle }) => {
+    const report = buildReport(plan);
+    console.log(`\n${formatReview(report)}`);
+    await approve(report);
+    if (!isIdle) await around(() => engine.apply(file));
+  });
+}
+
+export async function readSavedPlan(engine: Engine, file: string): Promise<Plan> {
+  return readPlan(await engine.showPlan(file), "The saved plan");
 }

@@ -4,14 +4,17 @@ import { stripVTControlCharacters } from "node:util";
 import { listed } from "../checks/words";
 import { SiteError } from "../model/errors";
 import { shellWord } from "../model/shell";
-import { engineBinary } from "../project/engine";
+import { engineBinary, runEngineWith } from "../project/engine";
 import { streamEngine } from "../project/engine-process";
+import { removeCheckpoint } from "../systems/terraform/local-state";
+import { type Repair, takeRepairs } from "../systems/terraform/repairs";
 import { type Diagnostic, parseLogLine, renderDiagnostics } from "./engine-log";
 import type { Interrupts } from "./interrupts";
 import { colors, printable } from "./output";
 
 /** What `plan -detailed-exitcode` ends with when there is something to apply. */
 const HAS_CHANGES = 2;
+const FAILED = 1;
 
 export interface EngineProps {
   readonly stackDir: string;
@@ -29,6 +32,7 @@ export interface Outcome {
 export class Engine {
   /** A plan and its apply raise the same warnings. */
   private readonly warned = new Set<string>();
+  private readonly repairs = new Set<string>();
 
   constructor(private readonly props: EngineProps) {}
 
@@ -38,14 +42,9 @@ export class Engine {
 
   /** `init` has no JSON output before Terraform 1.9, so its text is shown when it fails. */
   async init(): Promise<void> {
-    const { stackDir, env, interrupts } = this.props;
-    const lines: string[] = [];
-    const args = ["init", "-input=false", "-no-color"];
-    const status = await streamEngine({ stackDir, args, env, ...interrupts, onLine: (line) => lines.push(line) });
-    interrupts.stop.throwIfAborted();
-    if (status === 0) return;
-    const text = printable(lines.join("\n")).trim();
-    const migrate = `${engineBinary()} -chdir=${shellWord(stackDir)} init -migrate-state`;
+    const { isDone, text } = await this.runQuietly(["init", "-input=false", "-no-color"]);
+    if (isDone) return;
+    const migrate = `${engineBinary()} -chdir=${shellWord(this.stackDir)} init -migrate-state`;
     throw new SiteError(
       `${engineBinary()} init failed.`,
       text.includes("-migrate-state") ? `${text}\n\nTo move the state to the new backend, run:\n  ${migrate}` : text,
@@ -58,6 +57,49 @@ export class Engine {
 
   async apply(file: string): Promise<void> {
     await this.run("apply", file);
+    removeCheckpoint(this.stackDir);
+  }
+
+  async refresh(): Promise<void> {
+    await this.run("apply", "-refresh-only", "-auto-approve");
+  }
+
+  async showPlan(file: string): Promise<unknown> {
+    const { stackDir, env } = this.props;
+    return JSON.parse(await runEngineWith(env, stackDir, "show", "-no-color", "-json", file));
+  }
+
+  /** Stores a state file in the stack's backend. The engine refuses if another state there holds anything. */
+  async push(stateFile: string): Promise<void> {
+    const { isDone, text } = await this.runQuietly(["state", "push", stateFile]);
+    if (!isDone) throw new SiteError(`${engineBinary()} did not store the state.`, text);
+  }
+
+  private async runQuietly(args: readonly string[]): Promise<{ isDone: boolean; text: string }> {
+    const { stackDir, interrupts } = this.props;
+    const env = { ...this.props.env, TF_INPUT: "0" };
+    const lines: string[] = [];
+    const status = await streamEngine({ stackDir, args, env, ...interrupts, onLine: (line) => lines.push(line) });
+    interrupts.stop.throwIfAborted();
+    return { isDone: status === 0, text: printable(stripVTControlCharacters(lines.join("\n"))).trim() };
+  }
+
+  /** Makes the repairs that a refused plan has asked for, each at most once. Returns whether any was made. */
+  private async repair(): Promise<boolean> {
+    let isRepaired = false;
+    for (const { news, commands } of takeRepairs(this.stackDir)) {
+      if (this.repairs.has(news)) continue;
+      this.repairs.add(news);
+      if (!(await this.runAll(commands))) continue;
+      this.props.say(printable(news));
+      isRepaired = true;
+    }
+    return isRepaired;
+  }
+
+  private async runAll(commands: Repair["commands"]): Promise<boolean> {
+    for (const args of commands) if (!(await this.runQuietly(args)).isDone) return false;
+    return true;
   }
 
   private async run(command: "plan" | "apply", ...rest: string[]): Promise<Outcome> {
@@ -78,6 +120,7 @@ export class Engine {
     };
     const args = [command, "-input=false", "-json", ...rest];
     const status = await streamEngine({ stackDir, args, env, ...interrupts, onLine });
+    if (command === "plan" && status === FAILED && (await this.repair())) return this.run(command, ...rest);
 
     const errors = this.show(diagnostics);
     interrupts.stop.throwIfAborted();

@@ -4,6 +4,7 @@ import { type Installation, Project, type Stored, findInstallation, listStates }
 import { cluster } from "../systems/okd/attributes";
 import { KubernetesClient } from "../systems/okd/live/client/client";
 import { routerAuthority, withAuthority } from "../systems/okd/live/client/router-authority";
+import { LOST_PASSWORD } from "../systems/okd/lost-password";
 import { writeKubeconfig } from "./kubeconfig-file";
 import { findSite, readState } from "./sites";
 
@@ -26,6 +27,11 @@ export async function kubeconfig(given: string | undefined, options: KubeconfigO
       "Run this in the project's folder, after `okd-site up`.",
     );
   if (options.password) {
+    if (installation.kubeadmin_password === LOST_PASSWORD)
+      throw new SiteError(
+        "kubeadmin's password was lost with the state that `okd-site recover` rebuilt. The cluster keeps only its hash.",
+        "A copy of yours still works. Without one, log in with the kubeconfig, or add identityProviders and admins to the site.",
+      );
     console.log(installation.kubeadmin_password);
     return 0;
   }

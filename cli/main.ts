@@ -118,6 +118,14 @@ operationCommand("restore", "take the cluster back to a backup, over SSH")
     exitWith(async () => (await import("./restore.js")).restore(file, options)),
   );
 
+siteCommand("recover", "rebuild a lost state from the running site; changes nothing there")
+  .requiredOption("--kubeconfig <PATH>", "an admin kubeconfig of the cluster, with a client certificate")
+  .option("-y, --yes", "do not ask first (needed without a terminal)")
+  .option("--stack <NAME>", "the site's stack, in an app that has several")
+  .action((file: File, options: { kubeconfig: string }) =>
+    exitWith(async () => (await import("./recover.js")).recover(file, options)),
+  );
+
 operationCommand("restart", "restart nodes one at a time: those named, those with a change waiting, or all")
   .option("--node <NAME>", "a node to restart; repeatable", collect, [])
   .option("--pending", "only the nodes for which Proxmox keeps a change")

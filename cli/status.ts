@@ -74,7 +74,8 @@ async function watch(look: () => Promise<Status>, domain: string, options: LiveO
   ) {
     const now = await look();
     // Terraform empties its state file for a moment whenever it writes it.
-    if (shown !== "" && now.phase === "not deployed" && (await look()).phase !== now.phase) continue;
+    const isStateless = now.phase === "not deployed" || now.phase === "state lost";
+    if (shown !== "" && isStateless && (await look()).phase !== now.phase) continue;
     if (summarize(now) !== shown) {
       if (options.json) console.log(JSON.stringify(now));
       else {
@@ -83,6 +84,7 @@ async function watch(look: () => Promise<Status>, domain: string, options: LiveO
       }
     }
     shown = summarize(now);
+    if (now.phase === "state lost" && (await look()).phase === now.phase) return 1;
     if (now.phase === "installed" && now.nodes.every(({ ready }) => ready))
       return onlyErrors(now.findings).length > 0 ? 1 : 0;
   }

@@ -16,6 +16,7 @@ import { Engine } from "./engine";
 import { followInstall } from "./follow";
 import { type Interrupts, withInterrupts } from "./interrupts";
 import { createSurvey } from "./live";
+import { requireStateIsNotLost } from "./lost-state";
 import { colors, printable } from "./output";
 import { prepareProxmoxEnvironment } from "./proxmox-environment";
 import { requireReadyNodes } from "./readiness";
@@ -48,7 +49,8 @@ export async function up(given: string | undefined, options: UpOptions): Promise
 }
 
 /** The deploy that the user approves, and the one that tidies up after an install or an upgrade. */
-async function deploy({ stack, sites }: Target, options: UpOptions, interrupts: Interrupts): Promise<void> {
+async function deploy(target: Target, options: UpOptions, interrupts: Interrupts): Promise<void> {
+  const { stack, sites } = target;
   const topologies = sites.map(({ topology }) => topology);
   const domains = topologies.map(({ domain }) => domain).join(" and ");
   const say = startClock();
@@ -60,6 +62,7 @@ async function deploy({ stack, sites }: Target, options: UpOptions, interrupts: 
   for (const warning of stack.warnings) console.log(`${colors.yellow("Warning:")} ${printable(warning)}\n`);
   say(colors.bold(`Planning ${domains}`));
   await engine.init();
+  await requireStateIsNotLost(target, options.skip ?? []);
   let isUpgrade = false;
   await deployReviewed(engine, {
     async approve(report) {

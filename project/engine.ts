@@ -34,8 +34,18 @@ export function engineEnvironment([command = ""]: readonly string[]): NodeJS.Pro
   return BLIND_COMMANDS.includes(command) ? withoutPassphrases(process.env) : process.env;
 }
 
-export async function runEngine(stackDir: string, ...args: string[]): Promise<string> {
-  const options = { cwd: stackDir, env: engineEnvironment(args), maxBuffer: 1024 ** 3, timeout: 600_000 };
+export function runEngine(stackDir: string, ...args: string[]): Promise<string> {
+  return runEngineWith({}, stackDir, ...args);
+}
+
+/** `more` is added to this process's environment. */
+export async function runEngineWith(more: NodeJS.ProcessEnv, stackDir: string, ...args: string[]): Promise<string> {
+  const options = {
+    cwd: stackDir,
+    env: { ...engineEnvironment(args), ...more },
+    maxBuffer: 1024 ** 3,
+    timeout: 600_000,
+  };
   try {
     return (await promisify(execFile)(engineBinary(), args, options)).stdout;
   } catch (error) {

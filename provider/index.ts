@@ -2,6 +2,7 @@ import type { Declaration } from "../model/attributes";
 import { UNSEAL_FUNCTION } from "../model/passphrase";
 import { providerAttributes } from "../model/provider";
 import { widenFirst } from "../operations/node-settings/balancer";
+import { keepCheckpoints } from "../operations/recovery/checkpoints";
 import { watchForChanges } from "../operations/rollout/shared-changes";
 import { bootFilesResource } from "../systems/boot-host/live/resources/boot-files";
 import { bootHostResource } from "../systems/boot-host/live/resources/boot-host";
@@ -20,6 +21,7 @@ import { haproxyResource } from "../systems/opnsense/live/resources/haproxy";
 import { virtualIpResource } from "../systems/opnsense/live/resources/virtual-ip";
 import { vmHaResource } from "../systems/proxmox/live/resources/vm-ha";
 import type { Provider } from "./protocol/types";
+import { followRecoveryMode } from "./recovery";
 import { checkPassphrase, passphraseSealing } from "./sealing";
 import { Session } from "./session";
 
@@ -50,7 +52,7 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
     sshKeyResource,
     virtualIpResource,
     vmHaResource,
-  ].map(watchForChanges),
+  ].map((resource) => followRecoveryMode(keepCheckpoints(watchForChanges(resource)))),
 };
 
 export function listDeclarations(): Declaration[] {

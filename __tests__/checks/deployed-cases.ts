@@ -297,6 +297,7 @@ export const THROUGH_A_DEPLOY = [
   "csr-unissued",
   "etcd-degraded",
   "bootstrap-left-over",
+  "state-lost",
   "cluster-unhealthy",
   ...Object.keys(DRIFT_RULES),
 ];

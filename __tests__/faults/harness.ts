@@ -1,25 +1,25 @@
 /** One site in one lab, taken through its life again and again with a fault in each operation. */
-import { readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findEmptiedState } from "../../constructs/l1/emptied-state";
+import { repairState } from "../../constructs/l1/repair-state";
 import type { Verdict } from "../../lab";
 import { errorMessage } from "../../model/errors";
 import { packageRoot } from "../../model/package";
+import { takeRepairs } from "../../systems/terraform/repairs";
 import { type Ran, Rig, start } from "../support/rig";
 import { sample } from "../support/sites";
 import { type Case, type Fault, OPERATIONS, type Operation, describeRequest, describeSshRequest } from "./cases";
 import { differences, inventoryOf, watchCertificates, watchOthers } from "./invariants";
 import { type Running, WarmProviders, interrupt } from "./processes";
-import { commandsIn, deletionsIn, follow } from "./remedies";
 
 export interface Outcome {
   /** False when the request did not come this time, as with a late round of a poll. */
   readonly injected: boolean;
   /** Whether the run with the fault still succeeded. */
   readonly absorbed: boolean;
-  /** The commands that an error asked for, and that were run. */
-  readonly remedies: string[];
+  /** What synthesis and `okd-site up` mended in the state by themselves. */
+  readonly repairs: string[];
   readonly violations: string[];
 }
 
@@ -134,14 +134,14 @@ export class Harness {
 
     this.onRequest = watch;
     if (dying || faulted.status !== 0) await this.settle();
-    const remedies: string[] = [];
-    const failure = await this.recover(operation, remedies).catch(errorMessage);
+    const repairs: string[] = [];
+    const failure = await this.recover(operation, repairs).catch(errorMessage);
     this.onRequest = undefined;
     watch();
     const found = failure
       ? [failure]
       : [...differences(reference.inventories[operation], inventoryOf(this.rig)), ...this.certificates.judge()];
-    return { injected, absorbed: !dying && faulted.status === 0, remedies, violations: [...violations, ...found] };
+    return { injected, absorbed: !dying && faulted.status === 0, repairs, violations: [...violations, ...found] };
   }
 
   async stop(): Promise<void> {
@@ -159,28 +159,21 @@ export class Harness {
     }
   }
 
-  /** One more deploy, after the commands that it asks for. Returns what is wrong if that does not converge. */
-  private async recover(operation: Operation, remedies: string[]): Promise<string | undefined> {
+  /** Repeats the operation, and runs no command by hand. Returns what is wrong if that does not converge. */
+  private async recover(operation: Operation, repairs: string[]): Promise<string | undefined> {
     const { rig } = this;
-    const obey = async (commands: string[]): Promise<boolean> => {
-      rig.env.TF_REATTACH_PROVIDERS = await this.providers.attach();
-      for (const command of commands) {
-        this.log(`\n$ ${command}\n`);
-        remedies.push(command);
-        await follow(rig, command);
-      }
-      return commands.length > 0;
-    };
-    // Only a first deploy has no earlier state with the site in it. The errors then name the VMs, the boot host first.
-    const mayStartOver = operation === "deploy" && statSync(rig.stateFile, { throwIfNoEntry: false })?.size === 0;
-    // The one thing that the skipped synthesis would have to say.
-    await obey(commandsIn(findEmptiedState(rig.stackDir) ?? ""));
+    // This is all that the skipped synthesis would do to the state.
+    const { news, fault } = repairState(rig.stackDir, rig.env);
+    if (fault) return fault;
+    repairs.push(...news);
     let ran = await this.perform(operation);
-    while (mayStartOver && (await obey(deletionsIn(ran.text)))) {
-      this.certificates = watchCertificates(rig);
-      ran = await this.perform(operation);
+    // Up to a refusal `okd-site up` does the same as Terraform alone, which is much quicker.
+    if (operation !== "destroy" && ran.text.includes("Repeat the command")) {
+      takeRepairs(rig.stackDir);
+      ran = await rig.cli("up", "--yes");
+      this.log(`\n$ okd-site up\n${ran.stdout}`);
+      repairs.push(...(ran.stdout.match(/(Took the VM|Kept|The state has lost) .*/g) ?? []));
     }
-    if (await obey(commandsIn(ran.text))) ran = await this.perform(operation);
     const fails = (what: string): string => `${what}: ${ran.text.replace(/.*? Error: /, "").slice(0, 900)}`;
     if (ran.status !== 0) return fails("one more deploy failed");
     if (operation === "destroy") return rig.state().resources.length > 0 ? fails("state is left") : undefined;

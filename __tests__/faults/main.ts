@@ -13,15 +13,14 @@ function count(text: string): number {
   return Number(text);
 }
 
-function verdictOn({ injected, absorbed, remedies, violations }: Result): string {
+function verdictOn({ injected, absorbed, repairs, violations }: Result): string {
   if (violations.length > 0) return "FAILED";
   if (!injected) return "not reached";
-  if (remedies.some((command) => command.startsWith("qm "))) return "restarted";
-  return absorbed ? "absorbed" : remedies.length > 0 ? "remedied" : "converged";
+  return absorbed ? "absorbed" : repairs.length > 0 ? "repaired" : "converged";
 }
 
 function tally(results: readonly Result[]): void {
-  const columns = [...OPERATIONS, "absorbed", "converged", "remedied", "restarted", "FAILED"];
+  const columns = [...OPERATIONS, "absorbed", "converged", "repaired", "FAILED"];
   const row = (some: readonly Result[]) =>
     Object.fromEntries(
       columns.map((name) => [
@@ -80,7 +79,7 @@ async function injectFaults(options: Options): Promise<void> {
       const isFailed = result.violations.length > 0;
       if (result.injected || isFailed) results.push({ ...result, log: "" });
       console.log(`${String(results.length).padStart(4)}  ${verdictOn(result).padEnd(11)}  ${nameOf(tried)}`);
-      for (const line of [...result.remedies, ...result.violations.slice(0, 20)]) console.log(`        ${line}`);
+      for (const line of [...result.repairs, ...result.violations.slice(0, 20)]) console.log(`        ${line}`);
       if (isFailed || replayed) {
         const file = join((logs ??= mkdtempSync(join(tmpdir(), "okd-faults-"))), `${index + 1}.log`);
         writeFileSync(file, result.log);

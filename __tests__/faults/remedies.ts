@@ -10,11 +10,7 @@ export const commandsIn = (text: string): string[] => [...new Set(text.match(ON_
 /** The commands in an error that delete a VM, to start over. */
 export const deletionsIn = (text: string): string[] => [...new Set(text.match(ON_PROXMOX))];
 
-/** Pastes a command into a shell, in another folder than the stack's. The lab's Proxmox has only its API. */
+/** Pastes a command into a shell, in another folder than the stack's. */
 export async function follow({ lab, env }: Rig, command: string): Promise<void> {
-  const id = /^qm stop (\d+)/.exec(command)?.[1];
-  if (!id) return void succeeded(await start("sh", ["-c", command], env, lab.dir).done);
-  const path = `/nodes/${lab.proxmox.vms.get(Number(id))!.host}/qemu/${id}`;
-  await lab.proxmox.call("POST", `${path}/status/stop`);
-  await lab.proxmox.call("DELETE", path, { purge: true });
+  succeeded(await start("sh", ["-c", command], env, lab.dir).done);
 }

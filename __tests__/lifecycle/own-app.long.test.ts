@@ -75,3 +75,16 @@ test("in a fresh checkout, status and kubeconfig follow the backend", async () =
   expect(nodes).toMatchObject(["node-0", "worker-0"].map((name) => ({ name, ready: true })));
   expect(succeeded(await project.run("kubeconfig --out -")).stdout).toContain("https://api.solo.example.com:6443");
 });
+
+test("recover fills the backend again from a fresh checkout, and runs no hook", async () => {
+  succeeded(await project.run("kubeconfig"));
+  state = "";
+  rmSync(rig.lab.workspace!.outDir, { recursive: true });
+
+  const { text } = succeeded(await project.run("recover --kubeconfig kubeconfig --yes"));
+
+  expect(text).toMatch(/VMs: node-0, worker-0\..* unless you import them: terraform_data.greet.* replaces no node/);
+  expect(text).not.toContain("greet: the hook says");
+  expect(state).toContain("okdsite_cluster");
+  expect(existsSync(rig.stateFile)).toBe(false);
+});

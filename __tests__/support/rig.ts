@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { App, TerraformStack } from "cdktf";
 import { stringify } from "yaml";
+import { repairState } from "../../constructs/l1/repair-state";
 import { Lab, type LabProps } from "../../lab";
 import { packageRoot, programPath } from "../../model/package";
 import { resolveSite } from "../../model/site/check";
@@ -110,6 +111,8 @@ export class Rig {
 
   async synth(): Promise<void> {
     if (this.follows) await this.lab.setSites([this.topology]);
+    // The app below would make these repairs in this process's environment, which does not lead to the lab.
+    repairState(this.stackDir, this.env);
     const app = new App({ outdir: this.lab.workspace!.outDir, stackTraces: false });
     if (this.build) this.build(app);
     else new OkdSiteStack(app, this.stack, this.site);

@@ -4,10 +4,10 @@ import type { Construct } from "constructs";
 import type { Config } from "../../model/attributes";
 import { sha256 } from "../../model/hash";
 import { PROVIDER_NAME, PROVIDER_SOURCE, PROVIDER_VERSION, type providerAttributes } from "../../model/provider";
-import { findEmptiedState } from "./emptied-state";
 import { type Requirement, installProvider, findInstallationConflict } from "./install-provider";
 import { literal } from "./literal";
 import { type ProxmoxAccess, resolveProxmoxAccess } from "./proxmox-provider";
+import { repairState } from "./repair-state";
 
 type Section = "opnsense" | "owners" | "proxmox" | "clusters";
 type Entry<S extends Section> = Config<(typeof providerAttributes)[S]["type"]["of"]["attributes"]>;
@@ -85,8 +85,10 @@ export class SiteProvider extends TerraformProvider {
       stack.addOverride(`terraform.required_providers.${name}`, undefined);
     }
     const stackDir = join(session.outdir, session.manifest.forStack(stack).workingDirectory);
+    // The folder still holds the configuration of the run that was interrupted.
+    const repaired = repairState(stackDir);
     installProvider(stackDir, others);
-    for (const fault of [findInstallationConflict(), findEmptiedState(stackDir)])
-      if (fault) Annotations.of(this).addError(fault);
+    for (const news of repaired.news) Annotations.of(this).addWarning(news);
+    for (const fault of [findInstallationConflict(), repaired.fault]) if (fault) Annotations.of(this).addError(fault);
   }
 }

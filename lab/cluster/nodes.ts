@@ -21,6 +21,7 @@ export interface Member {
   readonly firstKernelArguments?: readonly string[];
   /** Another one after each restart. */
   bootId: string;
+  readonly systemUuid?: string;
   /** The node on which a connection from this machine ends. */
   reaches(host: string, port: number): string | undefined;
 }
@@ -62,7 +63,7 @@ export class Nodes {
   }
 
   /** A kubelet adopts a Node that someone has made for it, and then sets neither its roles nor its taints. */
-  register({ hostname, ip, role, bootId }: Member, mastersSchedulable: boolean): void {
+  register({ hostname, ip, role, bootId, systemUuid }: Member, mastersSchedulable: boolean): void {
     const made = this.store.get("nodes", hostname);
     if (made?.status.nodeInfo.bootID) return;
     const tainted = role === "master" && !mastersSchedulable;
@@ -81,7 +82,7 @@ export class Nodes {
           { type: "InternalIP", address: ip },
           { type: "Hostname", address: hostname },
         ],
-        nodeInfo: { architecture: "amd64", operatingSystem: "linux", bootID: bootId },
+        nodeInfo: { architecture: "amd64", operatingSystem: "linux", bootID: bootId, systemUUID: systemUuid ?? "" },
       },
     });
     this.record("node-registered", hostname);
@@ -179,7 +180,10 @@ export class Nodes {
           reason: "NodeStatusUnknown",
           message: "Kubelet stopped posting node status.",
         };
-    const nodeInfo = { ...node.status.nodeInfo, ...(kubelet && { bootID: kubelet.bootId }) };
+    const nodeInfo = {
+      ...node.status.nodeInfo,
+      ...(kubelet && { bootID: kubelet.bootId, systemUUID: kubelet.systemUuid ?? "" }),
+    };
     const isSame = node.status.conditions[0]?.status === ready.status;
     const isDue = kubelet !== undefined && !this.posted.has(node.metadata.name);
     if (isSame && !isDue && nodeInfo.bootID === node.status.nodeInfo.bootID) return;

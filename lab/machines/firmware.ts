@@ -31,6 +31,8 @@ export type BootDevice =
   | { readonly kind: "network" };
 
 export interface Hardware {
+  /** The UUID in the firmware's tables. The lab's physical machines have none. */
+  readonly systemUuid?: string;
   /** Of the port that it boots from. */
   readonly mac: string;
   /** All its ports. A VM's port starts with the MTU that Proxmox gives it, and takes no larger one. */

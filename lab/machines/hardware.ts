@@ -33,6 +33,7 @@ export function vmHardware(vm: Vm, host: Host, segmentAt: (nic: Nic) => Segment 
     mac: nic?.mac ?? "",
     ports: vm.nics.map(({ mac, mtu, bridge }) => ({ mac, mtu: mtu ?? bridgeMtu(host, bridge) })),
     segment: () => (nic?.connected ? segmentAt(nic) : undefined),
+    systemUuid: /uuid=([^,]+)/.exec(vm.config.smbios1 ?? "")?.[1],
     firmware: vm.firmware,
     hasIpxeRom: vm.firmware === "bios",
     hasEntropy: vm.config.rng0 !== undefined,

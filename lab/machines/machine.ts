@@ -193,6 +193,7 @@ export class Machine {
       const start = {
         running: false,
         bootId: randomUUID(),
+        systemUuid: this.hardware().systemUuid,
         firstKernelArguments: readKernelArguments(system.ignition),
       };
       const member = { hostname, ip, furtherIps, role, reaches, ...start };

@@ -134,6 +134,7 @@ export const BOOT_RULES = {
 } as const;
 
 export const STATUS_RULES = {
+  "state-lost": error("The cluster or its VMs exist, and the state at hand holds no installation of it."),
   "vm-stopped": either(
     "A VM was deployed, and is stopped or gone. For the boot host after the install it is a warning.",
   ),

@@ -1,14 +1,18 @@
 /**
- * An interrupted run can leave Proxmox and the state at odds over a VM. These guards stop the plan, and say how to mend
- * that.
+ * An interrupted run can leave Proxmox and the state at odds over a VM. These guards stop the plan, and note the repair
+ * for whoever runs the next one.
  */
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
 import { engineCommand, taintedAddresses } from "../../project/engine";
+import { listStates } from "../../project/stacks";
 import { type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
 import { type Session, known } from "../../provider/session";
 import type { vmAttributes, vmLocationAttributes } from "../../systems/boot-host/attributes";
+import { installation } from "../../systems/okd/attributes";
+import { type Repair, noteRepair } from "../../systems/terraform/repairs";
 import { findVm, isInState } from "./existing-vm";
+import { storedResources } from "./ownership";
 
 type Vm = Planned<State<typeof vmAttributes>>;
 type Location = State<typeof vmLocationAttributes>;
@@ -26,7 +30,50 @@ const describeLostVm = ({ id, name }: Location): string =>
   `Proxmox has the VM ${id} (${name}), but Terraform's state does not`;
 const renderImportCommand = ({ id, address }: Location, { node }: Found): string =>
   engineCommand("import", address, `${node}/${id}`);
-const RESTORE = "If the state is missing or out of date, restore it.";
+const RESTORE =
+  "If the state is missing or out of date, restore it, or rebuild it with `okd-site recover --kubeconfig PATH`.";
+const REPEAT = "An interrupted deploy leaves that. Repeat the command: `okd-site up` and cdktf mend it first.";
+
+const importing = ({ id, address }: Location, { node }: Found): Repair["commands"] => [
+  ["import", address, `${node}/${id}`],
+];
+
+/** A VM without the declared MAC may be someone's copy, so only the user may take that one into the state. */
+function planImport(vm: Location, found: Found, mac: unknown): string {
+  const command = `\n  ${renderImportCommand(vm, found)}`;
+  if (typeof mac === "string" && !String(found.config.net0).toLowerCase().includes(mac.toLowerCase()))
+    return `It does not have the MAC ${mac}. If it is this site's all the same, take it back:${command}`;
+  const news = `Took the VM ${vm.id} (${vm.name}) back into the state, which an interrupted deploy had left without it.`;
+  noteRepair(process.cwd(), { news, commands: importing(vm, found) });
+  return `${REPEAT} With Terraform alone, take it back:${command}`;
+}
+
+/** A boot host holds nothing of its own. It is built again if the state has lost only its key, and not its cluster. */
+async function planRebuild(vm: Location, outside: Found | undefined, session: Session): Promise<void> {
+  const installed = listStates(await storedResources(session), installation);
+  if (!installed.some(({ identity }) => vm.name.endsWith(`.${identity.domain}`))) return;
+  const commands: Repair["commands"] = [...(outside ? importing(vm, outside) : []), ["taint", vm.address]];
+  noteRepair(process.cwd(), {
+    news: `The state has lost the SSH key to ${vm.name}, so that VM is built again.`,
+    commands,
+  });
+  throw new SiteError(
+    `The state has lost the SSH key to ${vm.name}. [boot-host-key-lost]`,
+    [
+      `${REPEAT} With Terraform alone, have that VM built again:`,
+      ...commands.map(([command, address = "", ...more]) => `  ${engineCommand(command, address, ...more)}`),
+    ].join("\n"),
+  );
+}
+
+/** This guards a boot host's VM in a plan that makes a new SSH key for it. */
+export async function requireHostIsNew(planned: Vm, session: Session): Promise<void> {
+  const vm = findLocation(planned);
+  if (!vm) return;
+  const outside = await findOutsideState(vm, session);
+  if (outside ? vmName(outside) === vm.name : planned.instance !== UNKNOWN) await planRebuild(vm, outside, session);
+  await requireVmIsNew(planned, "a new SSH key", session);
+}
 
 /** Finds the VM with this id on Proxmox, if the state does not have it. */
 async function findOutsideState(vm: Location, session: Session): Promise<Found | undefined> {
@@ -69,19 +116,17 @@ export async function requireVmIsNew(planned: Vm, renewed: string | undefined, s
       `${RESTORE} To start over instead, delete the VM and its disks on ${found.node}:\n  qm stop ${vm.id} && qm destroy ${vm.id} --purge`,
     );
   }
-  throw new SiteError(
-    `${describeLostVm(vm)}. [vm-lost]`,
-    `An interrupted deploy leaves that. Take it back, and deploy again:\n  ${renderImportCommand(vm, found)}`,
-  );
+  const mac = planned.hardware === UNKNOWN ? undefined : planned.hardware.mac;
+  throw new SiteError(`${describeLostVm(vm)}. [vm-lost]`, planImport(vm, found, mac));
 }
 
 /** This guards a VM that is no longer wanted, since Terraform would leave one that the state has lost running. */
-export async function requireVmIsNotLeft(vm: Location, session: Session): Promise<void> {
+export async function requireVmIsNotLeft(vm: Location, mac: string, session: Session): Promise<void> {
   const found = await findOutsideState(vm, session);
   if (!found || vmName(found) !== vm.name) return;
   throw new SiteError(
     `${describeLostVm(vm)}, so this plan would leave it behind. [vm-lost]`,
-    `Take it back, and the next run removes it:\n  ${renderImportCommand(vm, found)}\n` +
+    `${planImport(vm, found, mac)}\nThe next run then removes it. ` +
       `Terraform imports only what the site declares. Otherwise, delete the VM and its disks on ${found.node}.`,
   );
 }
@@ -96,8 +141,10 @@ export async function requireVmIsIdle(planned: Vm, session: Session): Promise<vo
   if (!vm || !found || vmName(found) !== vm.name) return;
   const tainted = await session.once(["tainted"], () => taintedAddresses(process.cwd()));
   if (!tainted.includes(vm.address) || !(await known(session.proxmox(vm.proxmox)).isRunning(found))) return;
+  const news = `Kept ${vm.name}, which started although its creation reported an error.`;
+  noteRepair(process.cwd(), { news, commands: [["untaint", vm.address]] });
   throw new SiteError(
     `${vm.name} started although its creation reported an error, and this plan would replace it with an empty VM. [vm-tainted]`,
-    `It may already be part of the cluster. Keep it, and deploy again:\n  ${engineCommand("untaint", vm.address)}`,
+    `It may already be part of the cluster. ${REPEAT} With Terraform alone, keep it:\n  ${engineCommand("untaint", vm.address)}`,
   );
 }

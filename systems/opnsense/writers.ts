@@ -81,7 +81,8 @@ export function otherStateError(owner: string, reason: keyof typeof REASONS): Si
       REASONS[reason],
       "- For a second site, give the cluster another name or domain. For a single construct, give it another owner.",
       "- To change the first site, deploy from its own folder, with its own OKD_SITE_STACK.",
-      "- If that state is lost, or is this one and a construct was renamed, take the objects over by deploying once with:",
+      "- If that state is lost and its cluster runs, rebuild it with `okd-site recover --kubeconfig PATH`.",
+      "- If it is lost with its cluster, or is this one and a construct was renamed, take the objects over by deploying once with:",
       `  export ${TAKE_OVER}=${siteOrOwner(owner)}`,
     ].join("\n"),
   );

@@ -4,7 +4,7 @@ import { sha256 } from "../../../../model/hash";
 import { type SshSession, expectedHostKey, hashFiles, waitForSsh, withSsh, withSshRetries } from "../../../../net/ssh";
 import { requireIdIsFree, requireNotMigrated, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
 import { checkBootHostSurroundings } from "../../../../operations/guards/gates";
-import { requireVmIsNew } from "../../../../operations/guards/lost-vm";
+import { requireHostIsNew, requireVmIsNew } from "../../../../operations/guards/lost-vm";
 import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { NGINX_SITE, nginxSite, renderAccessFiles } from "../..";
@@ -68,8 +68,8 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
     const { vm } = planned;
     if (prior?.vm) await requireVmIsOurs(prior.vm, context.provider, vm === UNKNOWN ? null : vm);
     if (vm === UNKNOWN || !vm) return;
-    if (!prior)
-      return requireVmIsNew(vm, planned.private_key === UNKNOWN ? "a new SSH key" : undefined, context.provider);
+    if (!prior && planned.private_key === UNKNOWN) return requireHostIsNew(vm, context.provider);
+    if (!prior) return requireVmIsNew(vm, undefined, context.provider);
     if (vm.instance !== UNKNOWN) return;
     if (prior.vm) {
       await requireNotMigrated(prior.vm, vm, context.provider);

@@ -4,10 +4,12 @@ import { apiDown, foreignCluster, poolMissesMember } from "./api";
 import * as booting from "./booting";
 import { clusterUnhealthy } from "./health";
 import * as joining from "./joining";
+import { stateLost } from "./lost-state";
 import { etcdDegraded, operatorDegraded, versionFailing } from "./operators";
 
 /** The rule `stalled` is not listed, since it is reported only when these checks have found no error. */
 export const statusChecks: Checks<Omit<typeof STATUS_RULES, "stalled">> = {
+  "state-lost": stateLost,
   "vm-stopped": booting.vmStopped,
   "boot-file-refused": booting.bootFileRefused,
   "node-not-booting": booting.nodeNotBooting,

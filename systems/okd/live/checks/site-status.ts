@@ -29,7 +29,7 @@ export interface NodeStatus {
 }
 
 export interface SiteStatus {
-  readonly phase: Phase | "not deployed" | "preparing";
+  readonly phase: Phase | "not deployed" | "state lost" | "preparing";
   readonly nodes: readonly NodeStatus[];
   readonly operators?: { readonly available: number; readonly total: number };
   /** This is the cluster version's own progress message. */

@@ -41,6 +41,14 @@ export async function followBootSource<S extends BootSource>(client: KubernetesC
   const history = (await client.find<ClusterVersion>(PATHS.version))?.status?.history ?? [];
   // During an upgrade, the images are already those of a release that the nodes do not run yet.
   if (history.length < 2 || history[0]?.state !== "Completed") return source;
+  return readBootSource(client, source);
+}
+
+/** Returns the source with the images and Ignition configs that the cluster publishes. */
+export async function readBootSource<S extends Omit<BootSource, "images">>(
+  client: KubernetesClient,
+  source: S,
+): Promise<S & BootSource> {
   const images = findBootImages(parseJson(valueAt(await client.find(BOOT_IMAGES), "data.stream")));
   if (!images)
     throw new UnusableBootSource(

@@ -87,7 +87,7 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
       await requireRemovalConsent(state, provider);
       if (isUndeclared(state, provider)) await planMasterRemoval(state, context);
     }
-    if (state.vm) await requireVmIsNotLeft(state.vm, provider);
+    if (state.vm) await requireVmIsNotLeft(state.vm, state.mac, provider);
   },
   async create(planned, context) {
     requireUnexpired(planned.boot_deadline, `${planned.name} is not started`);

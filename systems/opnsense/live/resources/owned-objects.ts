@@ -41,7 +41,7 @@ function isPeerBehind(next?: Owned, former?: Owned): boolean {
 export function ownedObjects<A extends typeof ownedAttributes>(
   declaration: Declaration<A>,
   given: Kind<State<A>>,
-): Resource<A, Session> & Required<Pick<Resource<A, Session>, "read" | "plan">> {
+): Resource<A, Session> & Required<Pick<Resource<A, Session>, "read" | "plan">> & { readonly kind: Kind<State<A>> } {
   type S = State<A> & Owned;
   const kind = given as Kind<S>;
   const owned = (state: State<A> | Planned<State<A>>): S => state as S;
@@ -117,6 +117,7 @@ export function ownedObjects<A extends typeof ownedAttributes>(
 
   return {
     declaration,
+    kind: given,
     async read(state, context) {
       const { provider } = context;
       const client = provider.opnsense(owned(state).opnsense);
