@@ -141,6 +141,7 @@ export class ClusterNode extends Construct implements ITerraformDependable {
         ha: props.vm.ha && role !== "bootstrap",
         description: `OKD ${role} node of ${installation.domain}, managed by cdktf-okd-site`,
         tags: ["okd", role],
+        guarded: false,
         present: this.present,
         dependsOn: [admission],
         replaceTriggeredBy: [admission.trigger("id")],
@@ -149,7 +150,8 @@ export class ClusterNode extends Construct implements ITerraformDependable {
     const started = {
       ...common,
       admission: admission.output("id"),
-      vm: this.vm?.reference(),
+      // The ISO matters only to a new VM. After a move, bpg/proxmox would look for it on a host that does not have it.
+      vm: this.vm?.handOver(props.vm?.bootIso ? ["cdrom[0].file_id"] : []),
       bare_metal: this.vm ? undefined : { mac, install_disk: installDisk, boot_from: bootFrom },
     };
     this.resource = addResource(this, TfNode, started, meta);

@@ -6,7 +6,7 @@ import type { VmPort } from "../model/node-network";
 import type { vmAttributes, vmLocationAttributes } from "../systems/boot-host/attributes";
 import { constructError } from "./errors";
 import { literal } from "./l1/literal";
-import type { TfVmHa } from "./l1/okdsite";
+import { TfVmGuard, type TfVmHa } from "./l1/okdsite";
 import { type TfProxmoxValues, TfProxmoxVm } from "./l1/proxmox";
 import { type ProxmoxAccess, ensureProxmoxProvider } from "./l1/proxmox-provider";
 import { type Ordered, type Presence, addResource } from "./l1/resource";
@@ -15,12 +15,13 @@ import { checkFurtherPorts } from "./node-network";
 import { checkProps } from "./props";
 import { addHaEntry } from "./vm-ha";
 import { readHardware } from "./vm-hardware";
+import { handOverMoves } from "./vm-moves";
 
 /** Where a VM lives. */
 export interface VmPlacement {
   /** How to reach Proxmox. @default - the stack's own Proxmox provider, else $PROXMOX_VE_ENDPOINT */
   readonly proxmox?: ProxmoxAccess;
-  /** The Proxmox host. A change replaces the VM. */
+  /** The Proxmox host. A change migrates the VM, with its disks. */
   readonly proxmoxNode: string;
   /** The storage that holds the VM's disks. */
   readonly datastore: string;
@@ -88,6 +89,12 @@ export interface ClusterVmProps extends VmPlacement, VmHardware, Ordered {
   readonly bootIso?: string;
   /** Starts from a cloud image instead of an empty disk. */
   readonly cloudImage?: CloudImage;
+  /**
+   * Lets the bundled provider check each change and move the VM, as it does for a node. Disks then move while the VM
+   * runs, and one that was added by hand is not unplugged unseen.
+   * @default - true with `ha` or `pciDevices`, which bpg/proxmox alone cannot move
+   */
+  readonly guarded?: boolean;
   /** Whether the VM exists. @default true */
   readonly present?: Presence;
   /** The VM is replaced when one of these Terraform references changes. */
@@ -157,6 +164,7 @@ export class ClusterVm extends Construct implements ITerraformDependable {
     });
     this.node.defaultChild = this.resource;
     if (props.ha) this.ha = addHaEntry(this, this.resource, props);
+    if (props.guarded ?? isBeyondBpg(props)) addResource(this, TfVmGuard, { vm: this.handOver() }, { present });
   }
 
   /** The VM's id on Proxmox. It is a token where Proxmox picks it. */
@@ -174,6 +182,12 @@ export class ClusterVm extends Construct implements ITerraformDependable {
     return this.deriveFromValues((values, location) => (values.vm_id === undefined ? undefined : location));
   }
 
+  /** @internal Describes this VM to the one resource that moves it. bpg/proxmox also ignores the paths in `ignored`. */
+  handOver(ignored: readonly string[] = []): IResolvable {
+    handOverMoves(this.resource, ignored);
+    return this.reference();
+  }
+
   /** @internal Describes this VM to a resource that follows it. */
   reference(): IResolvable {
     const instance = this.resource.output("id");
@@ -186,6 +200,7 @@ export class ClusterVm extends Construct implements ITerraformDependable {
         instance,
         proxmox_node: values.node_name as string,
         hardware: { ...hardware, mac },
+        ha: this.props.ha || undefined,
         stays_off: values.started === false || undefined,
       };
     });
@@ -204,6 +219,8 @@ export class ClusterVm extends Construct implements ITerraformDependable {
     });
   }
 }
+
+const isBeyondBpg = ({ ha, pciDevices = [] }: ClusterVmProps): boolean => ha === true || pciDevices.length > 0;
 
 /** Proxmox reports a MAC in upper case. */
 function renderMac(mac?: string): string | undefined {
@@ -235,6 +252,7 @@ function renderVm(props: ClusterVmProps): TfProxmoxValues {
     description: props.description && renderNotes(props.description),
     tags: props.tags && renderTags(props.tags),
     node_name: props.proxmoxNode,
+    migrate: true,
     vm_id: props.vmId,
     pool_id: props.pool,
     started: true,

@@ -231,14 +231,15 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       "server.generation": ["count", server.generation],
     });
     const address = `${ip}/${server.prefixLength}`;
-    // A new datastore also makes a new VM, since a cloud-init drive cannot move while its VM runs.
     const keepers = [address, gateway, ...dnsServers, imageUrl, server.datastore];
+    // Stored states have the datastore in this list, but a new one moves the VM.
+    const unkept = [`keepers[${keepers.length - 1}]`];
     // An image is read only when its VM is made, so a new checksum must make a new VM.
     if (imageSha512) keepers.push(imageSha512);
     // Proxmox would pull the port out of the running VM to give it another MTU.
     if (server.mtu !== undefined) keepers.push(`MTU ${server.mtu}`);
     if ((server.generation ?? 1) !== 1) keepers.push(`generation ${server.generation}`);
-    const key = addResource(this, TfSshKey, () => ({ keepers }), { dependsOn });
+    const key = addResource(this, TfSshKey, () => ({ keepers }), { dependsOn, ignoreChanges: unkept });
     const download = {
       node_name: server.proxmoxNode,
       datastore_id: server.imageDatastore ?? "local",
@@ -261,6 +262,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
       ...BOOT_HOST_SIZE,
       description: "Serves OKD's boot files, managed by cdktf-okd-site",
       tags: ["okd", "boot-host"],
+      guarded: false,
       cloudImage: {
         image: image.text("id"),
         address,
@@ -274,7 +276,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
     this.createdVm = vm;
     return {
       ssh: { host: ip, port: 22, user: BOOT_HOST_USER, private_key: key.output("private_key") },
-      vm: vm.reference(),
+      vm: vm.handOver(),
       set_up: {
         bootstrap_ip: bootstrapIp,
         tftp: server.tftp ?? false,

@@ -19,6 +19,7 @@ import { dnsZoneResource } from "../systems/opnsense/live/resources/dns-zone";
 import { firewallRulesResource } from "../systems/opnsense/live/resources/firewall-rules";
 import { haproxyResource } from "../systems/opnsense/live/resources/haproxy";
 import { virtualIpResource } from "../systems/opnsense/live/resources/virtual-ip";
+import { vmGuardResource } from "../systems/proxmox/live/resources/vm-guard";
 import { vmHaResource } from "../systems/proxmox/live/resources/vm-ha";
 import type { Provider } from "./protocol/types";
 import { followRecoveryMode } from "./recovery";
@@ -51,6 +52,7 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
     preflightResource,
     sshKeyResource,
     virtualIpResource,
+    vmGuardResource,
     vmHaResource,
   ].map((resource) => followRecoveryMode(keepCheckpoints(watchForChanges(resource)))),
 };

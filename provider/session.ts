@@ -77,7 +77,7 @@ export class Session {
     return settings && this.once(["proxmox", settings], connect);
   }
 
-  /** Lists Proxmox's VMs. The first answer is kept for the whole run. */
+  /** Lists Proxmox's VMs. The answer is kept until this run moves one. */
   vms(key: string): Promise<VmSummary[]> | undefined {
     return this.once(["vms", key], () => this.proxmox(key)?.vms());
   }
@@ -136,6 +136,16 @@ export class Session {
     const name = JSON.stringify(key);
     if (!this.made.has(name)) this.made.set(name, make());
     return this.made.get(name) as T;
+  }
+
+  /** Tells whether `once` has been called with this key. */
+  knows(key: readonly unknown[]): boolean {
+    return this.made.has(JSON.stringify(key));
+  }
+
+  /** Makes the next `once` with this key ask again. */
+  forget(key: readonly unknown[]): void {
+    this.made.delete(JSON.stringify(key));
   }
 
   private firewall(settings: NonNullable<Entry<"opnsense">["peer"]>, isPeer: boolean): OpnsenseClient {

@@ -62,7 +62,7 @@ export function explain(stories: readonly Story[], sides: Descriptions): Change[
     const plain: Change = {
       risk: highest([head, ...rest].map(rateRisk)),
       summary: formatSentence(head, site),
-      details: [...listConsequences(head), ...listDetails(story, site)],
+      details: [...listConsequences(head, site), ...listDetails(story, site)],
       group: chooseGroup(part, site),
       subject: part.kind === "disk" ? `${site.get(part.address)?.title} ${part.name}` : part.title,
       kind: `${action} ${part.kind}`,

@@ -23,7 +23,7 @@ import { notesBetween } from "./site-notes";
 
 /** A change at these paths replaces a resource, besides the attributes that are declared with `replaces`. */
 const ALSO_REPLACED_BY: Readonly<Record<string, readonly string[]>> = {
-  [VM_TYPE]: ["node_name", "vm_id"],
+  [VM_TYPE]: ["vm_id"],
   [DOWNLOAD_TYPE]: ["node_name", "datastore_id", "url", "file_name", "checksum"],
   [install.node.type]: ["vm.instance"],
   [hosting.bootHost.type]: ["vm.instance"],
@@ -41,6 +41,18 @@ function replacedBy(type: string): string[] {
     ...attributes.filter(([, { replaces }]) => replaces).map(([name]) => name),
     ...(ALSO_REPLACED_BY[type] ?? []),
   ];
+}
+
+/** Does what `ignore_changes` does for one path. A block that only one side has stays as it is wanted. */
+function keepValue(wanted: unknown, before: unknown, [key, ...deeper]: readonly string[]): unknown {
+  if (key === undefined) return before;
+  const old = valueAt(before, [key]);
+  if (Array.isArray(wanted))
+    return wanted.map<unknown>((each, at) =>
+      `${at}` === key && old !== undefined ? keepValue(each, old, deeper) : each,
+    );
+  if (!isJsonObject(wanted) || (deeper.length > 0 && wanted[key] === undefined)) return wanted;
+  return { ...wanted, [key]: keepValue(wanted[key], old, deeper) };
 }
 
 const META = new Set(["//", "count", "depends_on", "lifecycle", "provider"]);
@@ -120,12 +132,15 @@ class Evaluation {
 
     const lifecycle = (setting: string): string[] => (valueAt(block, ["lifecycle", setting]) ?? []) as string[];
     const existing = { address, type, recorded: before, before };
+    const after = lifecycle("ignore_changes").reduce(
+      (values, path) => keepValue(values, before, path.split(/[.[\]]+/).filter(Boolean)) as Json,
+      { ...wanted },
+    );
     const isReplaced =
-      replacedBy(type).some((path) => !isSame(valueAt(before, path), valueAt(wanted, path))) ||
+      replacedBy(type).some((path) => !isSame(valueAt(before, path), valueAt(after, path))) ||
       (type === install.admission.type && Number(wanted.generation ?? 1) > Number(before.generation ?? 1)) ||
       lifecycle("replace_triggered_by").some((trigger) => this.lookUp(trigger) === UNKNOWN);
     if (isReplaced) return { ...existing, action: "replace", after: wanted };
-    const after = { ...wanted, ...Object.fromEntries(lifecycle("ignore_changes").map((name) => [name, before[name]])) };
     if (type === opnsense.firewallRules.type) {
       const kept = keepRules({ kept: {}, ...before } as RuleSet, after as RuleSet);
       if (Object.keys(kept).length > 0) after.kept = kept;

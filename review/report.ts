@@ -8,6 +8,7 @@ import { differences } from "./diff";
 import { listProxmoxMoves } from "./endpoints";
 import { explain, buildStories } from "./explain";
 import { planFingerprint } from "./fingerprint";
+import { showMoves } from "./moves";
 import { RESTART_KIND, listNodeRestarts } from "./node-restarts";
 import { SETTINGS_KINDS, findNodePools, listSettingsChanges } from "./node-settings";
 import { bookkeeping, byAddress, repairs, undescribed } from "./others";
@@ -42,7 +43,7 @@ export interface Report {
 }
 
 export function buildReport({ resources: planned, secrets, notes, settings = [] }: Plan): Report {
-  const resources = joinRenames(planned);
+  const resources = showMoves(joinRenames(planned));
   const sides = describe(resources);
   const found = withoutManagedRelease(differences(sides, resources), resources);
   const stories = buildStories(found, sides);

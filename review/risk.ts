@@ -1,6 +1,7 @@
 import type { Kind } from "../model/review/part";
 import type { Risk } from "./change";
 import type { Difference } from "./diff";
+import { MOVE_FACTS, isMove, rateMove } from "./move-words";
 
 /** A running VM takes these changes only at its next start. */
 export const NEEDS_RESTART = ["cores", "memoryMiB", "cpuType", "firmware", "pciDevices"];
@@ -23,7 +24,7 @@ const INTERRUPTED_BY: Partial<Record<Kind, readonly string[]>> = {
 };
 
 /** Proxmox changes these attributes of a VM without the guest noticing. */
-const HARMLESS = ["name", "description", "tags", "on_boot", "protection", "startup", "stop_on_destroy"];
+const HARMLESS = ["name", "description", "tags", "on_boot", "protection", "startup", "stop_on_destroy", "migrate"];
 
 export function rateRisk(difference: Difference): Risk {
   const { action, part, before, facts } = difference;
@@ -45,9 +46,11 @@ export function rateRisk(difference: Difference): Risk {
   return critical && (isLost || facts.some((fact) => critical.includes(fact))) ? "disruptive" : "low";
 }
 
-function rateVmChange({ part, facts, rest }: Difference): Risk {
+function rateVmChange(difference: Difference): Risk {
+  const { part, facts, rest } = difference;
+  if (isMove(difference) && rateMove(difference) !== "low") return rateMove(difference);
   const isHarmless = (fact: string): boolean =>
-    fact === "resource pool" || (fact === "running" && part.facts.running === true);
+    [...MOVE_FACTS, "resource pool"].includes(fact) || (fact === "running" && part.facts.running === true);
   return facts.every(isHarmless) && rest.every((name) => HARMLESS.includes(name)) ? "low" : "disruptive";
 }
 

@@ -6,6 +6,7 @@ import { nameAttribute } from "./attribute-words";
 import type { Group } from "./change";
 import type { Description, Part } from "./describe";
 import type { Difference } from "./diff";
+import { describeMove, isMove, listMoveEffects } from "./move-words";
 import { NEEDS_RESTART, SYSTEM_DISK, shrinks } from "./risk";
 
 interface Words {
@@ -103,6 +104,10 @@ function describeVmChange(difference: Difference, noun: string): string {
   const { part, facts, isDrift } = difference;
   const values = formatValues(difference);
   const isOnly = (...labels: string[]): boolean => facts.length > 0 && facts.every((fact) => labels.includes(fact));
+  if (isMove(difference)) {
+    const shown = facts.filter((fact) => fact !== "unfinished move");
+    return withList(describeMove(difference), formatValues({ ...difference, facts: shown }));
+  }
   if (facts.includes("running") && typeof part.facts.running === "boolean") {
     const others = formatValues({ ...difference, facts: facts.filter((fact) => fact !== "running") });
     const power = `powers ${part.facts.running ? "on" : "off"} ${noun}`;
@@ -114,7 +119,7 @@ function describeVmChange(difference: Difference, noun: string): string {
 }
 
 /** Lists the consequences of a change that its values do not show. */
-export function listConsequences(difference: Difference): string[] {
+export function listConsequences(difference: Difference, site: Description): string[] {
   const { action, part, facts, rest } = difference;
   if (action === "replace" && part.kind === "machine") return ["It is drained, and then awaited again."];
   if (action === "remove" && part.kind === "disk")
@@ -129,6 +134,7 @@ export function listConsequences(difference: Difference): string[] {
       );
     case "vm":
       return [
+        ...(isMove(difference) ? listMoveEffects(difference, site) : []),
         ...when(
           has(...NEEDS_RESTART) && !has("running") && part.facts.running !== false,
           "It takes effect when the VM is next shut down and started.",
@@ -138,7 +144,10 @@ export function listConsequences(difference: Difference): string[] {
     case "disk":
       return [
         ...when(shrinks(difference), "Proxmox cannot shrink a disk, so this cannot be deployed."),
-        ...when(has("datastore"), "A deploy can move a disk only while its VM is off."),
+        ...when(
+          has("datastore"),
+          "bpg/proxmox moves a disk only while its VM is off. A ClusterVm that is `guarded` moves it live.",
+        ),
       ];
     case "vip":
       return when(has("address"), "Clients fail until their cached DNS answer for the old address expires.");

@@ -108,14 +108,17 @@ if (reference) {
   });
 }
 
+function hasPath(block: Draft, [key = "", ...deeper]: string[]): boolean {
+  const inner = block.block_types?.[key];
+  return deeper.length > 0 ? Boolean(inner) && hasPath(inner.block, deeper) : Boolean(block.attributes[key] ?? inner);
+}
+
 function blockFaults(path: string, given: Draft, { block }: Draft): string[] {
   const values = Object.fromEntries(Object.entries(given).filter(([key]) => !META.includes(key)));
   const ignored: string[] = given.lifecycle?.ignore_changes ?? [];
   return [
     ...(block.deprecated ? [`${path}: deprecated`] : []),
-    ...ignored
-      .filter((key) => !block.attributes[key] && !block.block_types[key])
-      .map((key) => `${path}: ignores ${key}`),
+    ...ignored.filter((key) => !hasPath(block, key.split(/\[\d+\]\./))).map((key) => `${path}: ignores ${key}`),
     ...faultsOf(values, block, path),
   ];
 }

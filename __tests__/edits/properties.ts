@@ -17,7 +17,7 @@ const describeDisk = ({ vm, position }: Disk): string => `the disk scsi${positio
 
 /** The keys whose change asks for another machine. */
 const identify = ({ ip, mac, role, vm }: Node, { site }: Topology): unknown[] => [
-  ...[ip, mac, role, vm?.id, vm?.proxmoxNode],
+  ...[ip, mac, role, vm?.id],
   site.installAttempt,
 ];
 

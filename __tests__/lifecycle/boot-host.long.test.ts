@@ -72,7 +72,7 @@ test("a boot host of 0.1.0 gets the keys in place and without a package mirror, 
 test("after a migration and a restart it is the same host, and no plan replaces it", async () => {
   const [before, hostKey] = [host(), host().hostKeyFingerprint];
   await migrateAndRestart("pve2");
-  expect((await rig.tryPlan()).text).toMatch(/has migrated from pve to pve2.*proxmoxNode/);
+  expect((await rig.tryPlan()).text).toMatch(/moves back from pve2 to pve.*proxmoxNode/);
 
   rig.site.bootHost.proxmoxNode = "pve2";
   const { text } = await rig.apply();

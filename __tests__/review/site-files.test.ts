@@ -32,10 +32,7 @@ test.each<[string, Edit]>([
   ["disruptive: changes the VM of worker-0: pciDevices none → a4000", worker({ pciDevices: ["a4000"] })],
   ["disruptive: resizes worker-0: cores 4 → 8", worker({ cores: 8 })],
   ["low: changes the system disk scsi0 of worker-0: GiB 120 → 200", worker({ diskGiB: 200 })],
-  [
-    "disruptive: replaces worker-0 at 192.168.50.21, with an empty machine: Proxmox host pve → pve2",
-    worker({ proxmoxNode: "pve2" }),
-  ],
+  ["disruptive: migrates worker-0: Proxmox host pve → pve2", worker({ proxmoxNode: "pve2" })],
   [
     "disruptive: changes the guard against destruction: allowDestroy false → true",
     (site) => (site.allowDestroy = true),
@@ -195,7 +192,7 @@ describe("the diagram", () => {
       "worker-0 changed",
       "worker-1 removed",
       "worker-2 added",
-      "master-2 replaced",
+      "master-2 changed",
     ]);
   });
 });

@@ -50,5 +50,8 @@ export class TfSshKey extends siteResourceClass(hosting.sshKey) {}
 /** `okdsite_virtual_ip`: an IP alias on OPNsense. */
 export class TfVirtualIp extends siteResourceClass(opnsense.virtualIp) {}
 
+/** `okdsite_vm_guard`: follows a VM that is no node. It checks the VM's changes, and moves it. */
+export class TfVmGuard extends siteResourceClass(proxmox.vmGuard) {}
+
 /** `okdsite_vm_ha`: a VM's entry in Proxmox HA. */
 export class TfVmHa extends siteResourceClass(proxmox.vmHa) {}

@@ -1,6 +1,8 @@
 /** Proxmox HA. It acts on a request in its next round, after the task that filed the request has ended. */
 import { ApiError } from "./errors";
 import { anything, boolean, oneOf } from "./formats";
+import type { Host } from "./host";
+import { migrate } from "./migrate";
 import { start, stop } from "./power";
 import { type Call, type Route, route } from "./router";
 import type { Vm } from "./vm";
@@ -28,6 +30,18 @@ export function requestState(world: World, vm: Vm, state: "started" | "stopped")
     throw new ApiError(`service 'vm:${vm.id}' in error state, must be disabled and fixed first`);
   if (entry) entry.state = state;
   setTimeout(() => settle(world, vm), ROUND_MS).unref();
+}
+
+/** HA passes no storage map on, and tells nobody when the migration fails. */
+export function requestMigration(world: World, vm: Vm, target: Host): void {
+  const round = (): void => {
+    try {
+      migrate(world, vm, { target, withLocalDisks: true, mapStorage: (id) => id });
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+    }
+  };
+  setTimeout(round, ROUND_MS).unref();
 }
 
 const vmIdIn = (sid = ""): number => Number(sid.replace(/^vm(:|%3A)/, ""));

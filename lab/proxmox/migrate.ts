@@ -31,6 +31,13 @@ export function listLocalResources(vm: Vm): string[] {
   return listDevices(vm).filter((device) => vm.running || !mapped.has(device) || device.startsWith("usb"));
 }
 
+/** A mapping that the lab was not told of has a device everywhere. */
+export function listUnmapped({ mappings }: World, vm: Vm, target: string): string[] {
+  return listMappedDevices(vm)
+    .filter(([, name]) => mappings.get(name)?.every(({ host }) => host !== target))
+    .map(([device]) => device);
+}
+
 export function listVolumes(vm: Vm): [key: string, volume: Volume][] {
   return Object.keys(vm.config).flatMap((key): [string, Volume][] => {
     const volume =
@@ -59,6 +66,8 @@ export function migrate(world: World, vm: Vm, migration: Migration): void {
   if (!target.online) throw new ApiError("Can't connect to destination address using public key");
   const blocking = listLocalResources(vm);
   if (blocking.length > 0) throw new ApiError(`can't migrate VM which uses local devices: ${blocking.join(", ")}`);
+  const unmapped = listUnmapped(world, vm, target.name).join(", ");
+  if (unmapped) throw new ApiError(`can't migrate to '${target.name}': missing mapped devices ${unmapped}`);
   const volumes = listVolumes(vm);
   for (const [key, volume] of volumes) checkVolume(vm, key, volume, migration);
   const complaint = vm.running && qemuComplaint(target, vm);

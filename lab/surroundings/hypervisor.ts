@@ -19,7 +19,9 @@ export class Hypervisor {
   fit(sites: readonly Topology[]): void {
     const settings = sites.flatMap(({ site }) => site.proxmox ?? []);
     const vms = sites.flatMap(listMachines).flatMap(({ vm }) => vm ?? []);
-    const names = [...new Set([...settings.map(({ node }) => node), ...vms.map(({ proxmoxNode }) => proxmoxNode)])];
+    const named = [...settings.map(({ node }) => node), ...vms.map(({ proxmoxNode }) => proxmoxNode)];
+    // A host that the sites have left stays in the cluster, and gets what is added to all hosts.
+    const names = [...new Set([...this.proxmox.hosts.keys(), ...named])];
     const datastores = [...settings, ...vms].map(({ datastore }) => datastore);
     // A local datastore of a pool or a node exists only on the hosts that run its VMs.
     const isOn = (host: string, id: string): boolean =>

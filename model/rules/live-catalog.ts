@@ -166,6 +166,7 @@ export const DRIFT_RULES = {
   "node-settings-differ": warning(
     "A node's labels, taints or kernel arguments, or the routers' placement, are not the site's.",
   ),
+  "vm-moved": warning("A VM or one of its disks is not where the site says. Under Proxmox HA, any host will do."),
   "stale-etcd-member": warning("etcd has a member without a Node, or one that the site does not declare."),
   "certificate-ending": warning("A certificate of the cluster has ended, or is near its end."),
 } as const;

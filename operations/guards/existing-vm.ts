@@ -9,7 +9,7 @@ import { type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../provider/session";
 import type { vmAttributes } from "../../systems/boot-host/attributes";
 import type { VmSummary } from "../../systems/proxmox/live/client";
-import { type VmConfig, listEffects, isAnotherGuest } from "../../systems/proxmox/vm-changes";
+import { type VmConfig, isAnotherGuest, listDisksAddedByHand, listEffects } from "../../systems/proxmox/vm-changes";
 
 type Vm = State<typeof vmAttributes>;
 
@@ -67,27 +67,33 @@ export async function requireVmIsOurs(vm: Vm, session: Session, planned?: Planne
   );
 }
 
-/**
- * This guards a VM that the plan replaces, since bpg/proxmox takes a migration for drift and repairs it with an empty
- * VM.
- */
-export async function requireNotMigrated(prior: Vm, planned: Planned<Vm>, session: Session): Promise<void> {
-  if (planned.id !== prior.id || planned.proxmox_node !== prior.proxmox_node) return;
-  const found = await findVm(prior, session);
-  if (!found || found.node === prior.proxmox_node || isAnotherGuest(prior.name, prior.hardware, found.config)) return;
+/** This guards a VM that the plan replaces without a new generation. The plan itself would not show such a disk. */
+export async function requireNoDiskAddedByHand(vm: Vm, generation: number, session: Session): Promise<void> {
+  const disks = listDisksAddedByHand((await findVm(vm, session))?.config ?? {}, vm.hardware);
+  if (disks.length === 0) return;
   throw new SiteError(
-    `${prior.name} has migrated from ${prior.proxmox_node} to ${found.node}, and this plan would replace it with an empty VM. [vm-migrated]`,
-    `Set its proxmoxNode to ${found.node}, or migrate it back.`,
+    `This plan would replace the VM of ${vm.name}, which has a disk that was added by hand: ${disks.join(", ")}. [undeclared-disk]`,
+    `To wipe it with the VM, set the node's generation to ${generation + 1}. To keep it, first reassign it to another VM on Proxmox.`,
   );
 }
 
+/** This guards a VM that the plan removes for good. */
+export async function warnOfDisksAddedByHand(vm: Vm, context: SiteContext): Promise<void> {
+  const disks = listDisksAddedByHand((await findVm(vm, context.provider))?.config ?? {}, vm.hardware);
+  if (disks.length > 0)
+    context.warn(
+      `The VM of ${vm.name} goes with a disk that was added by hand: ${disks.join(", ")} [undeclared-disk]`,
+      "Proxmox deletes a disk of the VM's own with it. To keep one, first reassign it to another VM there.",
+    );
+}
+
 /** Refuses the changes to a kept VM that would fail half-way, and warns of the other side effects. */
-export async function checkVmChanges(vm: Planned<Vm>, context: SiteContext): Promise<void> {
+export async function checkVmChanges(prior: Vm, vm: Planned<Vm>, context: SiteContext): Promise<void> {
   if (!isKnown<Vm>(vm)) return;
   const { provider } = context;
   const found = await findVm(vm, provider);
   if (!found) return;
-  const effects = [...listEffects(vm.name, vm.id, vm.hardware, found.config)];
+  const effects = [...listEffects(vm.name, vm.id, vm.hardware, found.config, prior.hardware)];
   for (const { fails, summary, remedy } of effects) {
     if (!fails) continue;
     if (fails === "always" || (await known(provider.proxmox(vm.proxmox)).isRunning(found)))

@@ -7,7 +7,7 @@ import type { Session, SiteContext } from "../../provider/session";
 import { admission, type node } from "../../systems/okd/attributes";
 import { adviseGeneration, isOnlyMaster } from "../members/plan";
 import { guard, isUnfinished } from "./control-plane";
-import { isVmGone, requireIdIsFree, requireNotMigrated } from "./existing-vm";
+import { isVmGone, requireIdIsFree, requireNoDiskAddedByHand, warnOfDisksAddedByHand } from "./existing-vm";
 import { compareGeneration, dataDisksAtStake, storedGeneration } from "./generation";
 import { declaredCluster, mayDestroy, storedResources } from "./ownership";
 
@@ -36,7 +36,6 @@ function describeCause(prior: Node, planned: Planned<Node>): string {
   if (planned.role !== prior.role) return "its role changes";
   if (Boolean(planned.vm) !== Boolean(prior.vm)) return "its bareMetal changes";
   if (vm && vm.id !== UNKNOWN && vm.id !== prior.vm?.id) return "its vmId changes";
-  if (vm && vm.proxmox_node !== prior.vm?.proxmox_node) return "its proxmoxNode changes";
   return planned.admission === prior.admission ? "Terraform replaces its VM" : "its ip or mac changes";
 }
 
@@ -80,8 +79,6 @@ export async function checkReplacement(
   if (prior.vm && vm) await requireIdIsFree(prior.vm, vm, provider);
   if (prior.vm && (await isVmGone(prior.vm, provider)))
     return isReinstalled ? undefined : checkGoneVm(prior, prior.vm.id, isRaised, context);
-  if (prior.vm && vm && replace.size === 1 && (losesData || !mayDestroy(prior, provider)))
-    await requireNotMigrated(prior.vm, vm, provider);
   const cause = describeCause(prior, planned);
   // The admission resource has already guarded a reinstall and a new generation.
   if (prior.role === "master" && !isReinstalled && !isRaised)
@@ -92,6 +89,9 @@ export async function checkReplacement(
       adviseGeneration(prior, provider),
     );
   if (losesData && !(await isUnfinished(prior, provider))) throw dataDisksAtStake(prior, dataDisks(prior), cause);
+  if (!prior.vm) return;
+  if (isRaised || planned.name !== prior.name) await warnOfDisksAddedByHand(prior.vm, context);
+  else await requireNoDiskAddedByHand(prior.vm, storedGeneration(prior), provider);
 }
 
 /**

@@ -9,6 +9,8 @@ const restartMark = z.object({
   /** Of the VM's process. Absent for a physical machine, and for a VM that was off. */
   pid: z.number().optional(),
   wasReady: z.boolean(),
+  /** The restart is for a move of the VM, so a deploy finishes it even without manageCluster. */
+  isMove: z.boolean().optional(),
   /** The pool members that the restart takes out, as BACKEND/SERVER. Only these are put back. */
   members: z.array(z.string()),
 });

@@ -17,6 +17,8 @@ export interface RestartContext extends OperationContext {
   readonly nodes: readonly RestartNode[];
   /** Absent where the load balancer is someone else's. */
   readonly pools?: Pools;
+  /** Gives the work that moves a node's VM while it is off, if it has a move waiting. */
+  readonly findMove?: (node: RestartNode) => (() => Promise<void>) | undefined;
 }
 
 /** A Node reads Ready for under a minute after its machine has gone. */
@@ -46,11 +48,14 @@ export class NodeRestart {
     const earlier = RESTARTING.read(found);
     const isDown = earlier !== undefined && (await this.hasGoneDown(found, earlier, vm));
     const mark = isDown ? earlier : await this.takeDown(vm, earlier);
-    if (vm) await this.start(vm);
+    // A node whose move fails is put back into service where it is.
+    const [move] = await Promise.allSettled([this.context.findMove?.(this.node)?.()]);
+    if (vm) await this.start((await this.findVm()) ?? vm);
     await this.awaitBoot(mark, vm);
     await this.putBack(mark);
     this.context.report(`${this.short} is back.`);
     await this.settle(mark);
+    if (move.status === "rejected") throw move.reason;
   }
 
   private async readNode(): Promise<KubeNode> {
@@ -86,6 +91,7 @@ export class NodeRestart {
       bootId: readBootId(found),
       pid: vm && (await proxmox().status(vm)).pid,
       wasReady: earlier?.wasReady ?? holds(found, "Ready"),
+      isMove: this.context.findMove?.(this.node) ? true : earlier?.isMove,
       members: [...new Set([...(earlier?.members ?? []), ...((await pools?.listMembers(this.node.ip)) ?? [])])],
     };
     // Once a shutdown may be under way, the mark must stay, so that the next run starts the VM.
@@ -96,11 +102,13 @@ export class NodeRestart {
       // What the first gate saw may be a whole drain old.
       await this.passGate(minutes.drain);
       signal.throwIfAborted();
-      if (!vm) return mark;
+      // HA or a person may have moved the VM during the drain.
+      const machine = await this.findVm();
+      if (!machine) return mark;
       mayGoDown = true;
       report(`Shutting ${this.short} down.`);
       // No signal ends this or the start: an interrupt must not leave the VM off.
-      await proxmox().shutDown(vm, { force: !holds(found, "Ready") });
+      await proxmox().shutDown(machine, { force: !holds(found, "Ready") });
       return mark;
     } catch (error) {
       await this.giveUp(mark, mayGoDown);

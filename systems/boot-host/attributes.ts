@@ -1,4 +1,15 @@
-import { bool, computed, list, map, number, object, optional, required, string } from "../../model/attributes";
+import {
+  bool,
+  computed,
+  computedOrNull,
+  list,
+  map,
+  number,
+  object,
+  optional,
+  required,
+  string,
+} from "../../model/attributes";
 
 /** These attributes describe the way out to the Internet. */
 export const egressAttributes = {
@@ -51,8 +62,20 @@ export const vmAttributes = {
   instance: required(string),
   proxmox_node: required(string),
   hardware: required(object(hardwareAttributes)),
+  /** With Proxmox HA, the VM may run on any host. */
+  ha: optional(bool),
   /** This is set only when an override keeps the VM powered off. */
   stays_off: optional(bool),
+};
+
+/** A resource that follows a VM moves it, and tells of that through these attributes. */
+export const moveAttributes = {
+  /** The last refresh found the VM on this other host, these disks on other datastores, or a move that is unfinished. */
+  misplaced: computedOrNull(
+    object({ host: optional(string), disks: required(map(string)), unfinished: required(bool) }),
+  ),
+  /** This is unknown in a plan that shuts the VM down to move it, and null at all other times. The review reads it. */
+  cold_move: computedOrNull(bool),
 };
 
 export const sshAttributes = {
@@ -81,6 +104,7 @@ export const bootHost = {
     ...sshAttributes,
     expected_host_key: optional(string, { replaces: true }),
     vm: optional(object(vmAttributes)),
+    ...moveAttributes,
     set_up: optional(
       object({ bootstrap_ip: optional(string), tftp: required(bool), ntp_servers: optional(list(string)), egress }),
     ),

@@ -36,7 +36,7 @@ export const bootHostReaders: Readers = {
         "bootstrap address": "set_up.bootstrap_ip",
         TFTP: "set_up.tftp",
       },
-      [...SSH_KEYS, "vm"],
+      [...SSH_KEYS, "vm", ...Object.keys(hosting.moveAttributes)],
     ),
   ],
   [hosting.bootFiles.type]: (v) => [

@@ -10,7 +10,7 @@ import {
   required,
   string,
 } from "../../model/attributes";
-import { egress, vmAttributes, vmLocationAttributes } from "../boot-host/attributes";
+import { egress, moveAttributes, vmAttributes, vmLocationAttributes } from "../boot-host/attributes";
 
 const secret = { sensitive: true };
 const replaces = { replaces: true };
@@ -160,6 +160,7 @@ export const node = {
     ...nodeAttributes,
     admission: required(string, replaces),
     vm: optional(object(vmAttributes)),
+    ...moveAttributes,
     bare_metal: optional(
       object({ mac: required(string), install_disk: required(string), boot_from: required(string) }),
     ),

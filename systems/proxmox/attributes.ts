@@ -1,4 +1,12 @@
-import { bool, computed, list, number, optional, required, string } from "../../model/attributes";
+import { bool, computed, list, number, object, optional, required, string } from "../../model/attributes";
+import { moveAttributes, vmAttributes } from "../boot-host/attributes";
+
+/** This resource follows a VM that is neither a node nor a boot host. It checks the VM's changes, and moves it. */
+export const vmGuard = {
+  type: "okdsite_vm_guard",
+  version: 1,
+  attributes: { vm: required(object(vmAttributes)), ...moveAttributes },
+};
 
 export const vmHa = {
   type: "okdsite_vm_ha",

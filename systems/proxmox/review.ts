@@ -1,10 +1,13 @@
 /** This module tells the review what the resources on Proxmox stand for, in the operator's words. */
 import { type Json } from "../../model/json";
 import { type Draft, type Readers, entries, labelledPart, part } from "../../model/review/part";
-import { vmHa } from "./attributes";
+import { vmGuard, vmHa } from "./attributes";
 
 export const VM_TYPE = "proxmox_virtual_environment_vm";
 export const DOWNLOAD_TYPE = "proxmox_download_file";
+
+/** "unsure" is for two site files, which do not tell what the hosts can do. */
+export type MoveKind = "live" | "cold" | "unsure";
 
 function vm(values: Json): Draft[] {
   const devices = entries(values.hostpci).map(([, device]) => device);
@@ -29,6 +32,10 @@ function vm(values: Json): Draft[] {
       "link down": "network_device.0.disconnected",
       running: "started",
       "resource pool": "pool_id",
+      // review/moves.ts adds these three.
+      datastore: "move_datastore",
+      "unfinished move": "move_unfinished",
+      move: "move_kind",
     },
     ["id", "disk", ...(isMapped ? ["hostpci"] : [])],
   );
@@ -52,6 +59,7 @@ function vm(values: Json): Draft[] {
 export const proxmoxReaders: Readers = {
   [VM_TYPE]: vm,
   [vmHa.type]: (v) => [labelledPart("ha", v.name, v, { "under HA": "managed" })],
+  [vmGuard.type]: () => [],
   [DOWNLOAD_TYPE]: (v) => [
     labelledPart("image", v.file_name, v, { "image URL": "url", checksum: "checksum", datastore: "datastore_id" }),
   ],

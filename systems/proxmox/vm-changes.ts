@@ -16,7 +16,6 @@ export interface Effect {
 
 interface Disk {
   readonly slot: string;
-  readonly datastore: string;
   readonly sizeGiB: number;
   /** The wanted size is undefined for a disk that is not declared. */
   readonly wantedGiB?: number;
@@ -33,10 +32,18 @@ export function member(option: VmConfig[string], key: string, isDefault = false)
   return named ?? (isDefault ? parts.find((part) => !part.includes("=")) : undefined);
 }
 
-const volumeDatastore = (drive: VmConfig[string]): string => member(drive, "file", true)?.split(":")[0] ?? "";
+export function readSizeGiB(drive: VmConfig[string]): number {
+  const size = member(drive, "size") ?? "0";
+  return parseFloat(size) * (GIB_PER[size.slice(-1)] ?? 2 ** -30);
+}
+
+export const volumeDatastore = (drive: VmConfig[string]): string => member(drive, "file", true)?.split(":")[0] ?? "";
 
 /** Returns what the configuration asks of the drive in a slot, or undefined when it declares none there. */
-function findWantedDrive(wanted: Hardware, slot: string): { datastore: string; size_gib: number | null } | undefined {
+export function findWantedDrive(
+  wanted: Hardware,
+  slot: string,
+): { datastore: string; size_gib: number | null } | undefined {
   const { drives, datastore, firmware, disks_gib } = wanted;
   if (drives) return drives[slot];
   if (slot === "efidisk0") return firmware === "uefi" ? { datastore, size_gib: null } : undefined;
@@ -48,16 +55,57 @@ function listDisks(config: VmConfig, wanted: Hardware): Disk[] {
   return Object.keys(config)
     .filter((slot) => /^(scsi|virtio|sata|ide)\d+$/.test(slot) && member(config[slot], "media") !== "cdrom")
     .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
-    .map((slot) => {
-      const size = member(config[slot], "size") ?? "0";
-      return {
-        slot,
-        datastore: volumeDatastore(config[slot]),
-        // bpg/proxmox rounds down too.
-        sizeGiB: Math.floor(parseFloat(size) * (GIB_PER[size.slice(-1)] ?? 2 ** -30)),
-        wantedGiB: findWantedDrive(wanted, slot)?.size_gib ?? undefined,
+    .map((slot) => ({
+      slot,
+      // bpg/proxmox rounds down too.
+      sizeGiB: Math.floor(readSizeGiB(config[slot])),
+      wantedGiB: findWantedDrive(wanted, slot)?.size_gib ?? undefined,
+    }));
+}
+
+/** Lists the VM's disks that `deployed` does not declare, such as "scsi5 (100 GiB)". */
+export const listDisksAddedByHand = (config: VmConfig, deployed: Hardware): string[] =>
+  listDisks(config, deployed)
+    .filter(({ wantedGiB }) => wantedGiB === undefined)
+    .map(({ slot, sizeGiB }) => `${slot} (${sizeGiB} GiB)`);
+
+/** bpg/proxmox does not read a disk that was added by hand. It unplugs one, unseen, when any other disk changes. */
+function* listUndeclared(
+  name: string,
+  id: number,
+  disks: readonly Disk[],
+  wanted: Hardware,
+  deployed: Hardware,
+): Generator<Effect> {
+  const wasDeclared = ({ slot }: Disk): boolean => findWantedDrive(deployed, slot) !== undefined;
+  const declared = disks.filter((disk) => disk.wantedGiB !== undefined || wasDeclared(disk));
+  const changesDisks =
+    declared.some((disk) => disk.sizeGiB !== disk.wantedGiB || !wasDeclared(disk)) ||
+    declared.length < wanted.disks_gib.length;
+  for (const disk of disks.filter(({ wantedGiB }) => wantedGiB === undefined)) {
+    const subject = `The disk ${disk.slot} of ${name} (${disk.sizeGiB} GiB)`;
+    const next = `scsi${wanted.disks_gib.length}`;
+    const declare = `${disk.slot === next ? "Add" : `Attach it as ${next} on Proxmox, and add`} ${disk.sizeGiB} to the end of dataDisksGiB`;
+    if (wasDeclared(disk)) {
+      yield {
+        summary: `${subject} is unplugged at once, and not deleted`,
+        remedy:
+          "Stop whatever uses it first. A disk of the VM's own stays on its Hardware page as an unused disk, and takes " +
+          "its space until you remove it there or the VM is destroyed. Declaring it again makes a new, empty disk.",
       };
-    });
+    } else if (changesDisks) {
+      yield {
+        fails: "always",
+        summary: `${subject} was added by hand, and the change to the other disks would unplug it. [undeclared-disk]`,
+        remedy: `${declare} to keep it. Or detach it first:\n  qm set ${id} --delete ${disk.slot}`,
+      };
+    } else {
+      yield {
+        summary: `${subject} was added by hand [undeclared-disk]`,
+        remedy: `It stays, unless this plan changes an option of another disk: bpg/proxmox then unplugs it. ${declare} to keep it for good.`,
+      };
+    }
+  }
 }
 
 const listSlots = (slots: readonly string[]): string => slots.toSorted().join(" and ") || "none";
@@ -97,7 +145,14 @@ export function isAnotherGuest(name: string, { mac }: Hardware, config: VmConfig
   return mac !== null && config.name !== name && !String(config.net0).toLowerCase().includes(mac.toLowerCase());
 }
 
-export function* listEffects(name: string, id: number, wanted: Hardware, config: VmConfig): Generator<Effect> {
+/** `deployed` is what the last deploy asked for. */
+export function* listEffects(
+  name: string,
+  id: number,
+  wanted: Hardware,
+  config: VmConfig,
+  deployed = wanted,
+): Generator<Effect> {
   const disks = listDisks(config, wanted);
   const declared = disks.filter((disk): disk is Required<Disk> => disk.wantedGiB !== undefined);
   const grown = declared.filter(({ sizeGiB, wantedGiB }) => wantedGiB > sizeGiB);
@@ -110,31 +165,6 @@ export function* listEffects(name: string, id: number, wanted: Hardware, config:
       fails: "always",
       summary: `The disk ${slot} of ${name} has ${sizeGiB} GiB, and cannot shrink to ${wantedGiB}. [disk-shrink]`,
       remedy: `Set its ${key} to ${sizeGiB} or more. For a smaller disk, raise the node's generation, which wipes it.`,
-    };
-  }
-
-  const efi = config.efidisk0 === undefined ? [] : [{ slot: "efidisk0", datastore: volumeDatastore(config.efidisk0) }];
-  const moved = [...declared, ...efi].flatMap(({ slot, datastore }) => {
-    const target = findWantedDrive(wanted, slot)?.datastore ?? datastore;
-    return target === datastore ? [] : [{ slot, datastore, target }];
-  });
-  const grownAndMoved = moved.find(({ slot }) => grown.some((disk) => disk.slot === slot));
-  if (grownAndMoved) {
-    // The provider would write the disk's old volume back after the move.
-    yield {
-      fails: "always",
-      summary: `One deploy cannot both grow a disk of ${name} and move it to ${grownAndMoved.target}. [resize-in-two-steps]`,
-      remedy: "Deploy the larger disk first, and the new datastore after it.",
-    };
-  }
-  if (moved[0]) {
-    yield {
-      fails: "while running",
-      summary: `A deploy cannot move the disks of ${name} from ${moved[0].datastore} to ${moved[0].target} while it runs. [disk-move]`,
-      remedy: [
-        `Set the datastore to ${moved[0].datastore}, or move them on Proxmox, which needs no restart, and deploy again:`,
-        ...moved.map(({ slot, target }) => `  qm disk move ${id} ${slot} ${target} --delete`),
-      ].join("\n"),
     };
   }
 
@@ -152,14 +182,7 @@ export function* listEffects(name: string, id: number, wanted: Hardware, config:
     };
   }
 
-  for (const { slot, sizeGiB } of disks.filter(({ wantedGiB }) => wantedGiB === undefined)) {
-    yield {
-      summary: `The disk ${slot} of ${name} (${sizeGiB} GiB) is unplugged at once, and not deleted`,
-      remedy:
-        "Stop whatever uses it first. A disk of the VM's own stays on its Hardware page as an unused disk, and takes " +
-        "its space until you remove it there or the VM is destroyed. Declaring it again makes a new, empty disk.",
-    };
-  }
+  yield* listUndeclared(name, id, disks, wanted, deployed);
 
   const [now, next] = [
     describePort(member(config.net0, "bridge"), member(config.net0, "tag")),

@@ -94,11 +94,9 @@ test("an unchanged VM passes in silence, and a resize or a dropped disk with a w
   ]);
 });
 
-test.each([
-  [{ disks_gib: [200, 50], cores: 6 }, "resize-in-two-steps"],
-  [{ datastore: "local-zfs" }, "disk-move"],
-])("%j is refused only while the VM runs", async (next, rule) => {
-  await expect(planHardware(next)).rejects.toThrow(rule);
+test("a larger disk with new cores is refused only while the VM runs", async () => {
+  const next = { disks_gib: [200, 50], cores: 6 };
+  await expect(planHardware(next)).rejects.toThrow("resize-in-two-steps");
   await onProxmox("POST", "/202/status/stop");
   await expect(planHardware(next)).resolves.toBeUndefined();
 });
@@ -108,16 +106,14 @@ test("not even a stopped VM's disk shrinks", async () => {
   await expect(planHardware({ disks_gib: [100, 50] })).rejects.toThrow("cannot shrink to 100");
 });
 
-test("a migrated VM is not replaced, unless it has no data disks and the site asks for another host or allows it", async () => {
-  lab.proxmox.migrate(202, "pve2");
-  await expect(plan({ instance: UNKNOWN })).rejects.toThrow("worker has migrated from pve1 to pve2");
-  await expect(plan({ proxmox_node: "pve2" })).resolves.toBeUndefined();
-  await expect(plan({ instance: UNKNOWN, proxmox_node: "pve3" })).rejects.toThrow("because its proxmoxNode changes");
-  await expect(plan({ instance: UNKNOWN }, { ...prior, allow_destroy: true })).rejects.toThrow("has migrated");
-
+test("a disk that was added by hand is wiped with its VM only for a new generation", async () => {
   const noDataDisks = { ...prior, vm: { ...vm, hardware: { ...hardware, disks_gib: [120] } } };
-  await expect(plan({ instance: UNKNOWN, proxmox_node: "pve3" }, noDataDisks)).resolves.toBeUndefined();
-  await expect(plan({ instance: UNKNOWN }, { ...noDataDisks, allow_destroy: true })).resolves.toBeUndefined();
+  const replacement = change({ instance: UNKNOWN }, noDataDisks);
+  await expect(nodeResource.plan!(replacement, context())).rejects.toThrow("added by hand: scsi1 (50 GiB)");
+
+  replacement.planned.generation = 2;
+  await nodeResource.plan!(replacement, context());
+  expect(warnings).toEqual([expect.stringContaining("goes with a disk that was added by hand: scsi1")]);
 });
 
 test.each<Draft>([nodeResource, bootHostResource])(

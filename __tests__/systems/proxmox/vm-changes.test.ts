@@ -51,7 +51,6 @@ test.each<[Partial<Hardware>, RegExp]>([
   [{ disks_gib: [120] }, /^warns: The disk scsi1 of node \(1024 GiB\) is unplugged at once, and not deleted/],
   [{ disks_gib: [200, 1024], cores: 8 }, /^while running: .* grow a disk of node and change its cores 4 -> 8/],
   [{ disks_gib: [120, 2048], firmware: "bios" }, /^while running: .* firmware uefi -> bios/],
-  [{ datastore: "zfs" }, /^while running: .*\n.* 100 scsi0 zfs --delete\n.* scsi1 .*\n.* efidisk0 zfs --delete$/],
   [{ bridge: "vmbr1" }, /^warns: .* from vmbr0, VLAN 40 to vmbr1, VLAN 40 at once/],
   [{ vlan: null }, /^warns: .* from vmbr0, VLAN 40 to vmbr0 at once/],
 ])("the change %j is explained", (change, effect) => {
@@ -63,14 +62,20 @@ test("a disk grows, and another is added, without a word", () => {
   expect(effects({ disks_gib: [120, 1024, 50], cores: 8 })).toEqual([expect.stringMatching(/^warns/)]);
 });
 
-test("not even a stopped VM's disk both grows and moves", () => {
-  expect(effects({ disks_gib: [200, 1024], datastore: "zfs" })[0]).toMatch(/^always: .* grow .* and move it to zfs/);
+test("a disk that was grown on Proxmox cannot go back", () => {
+  expect(effects({}, { scsi0: "ssd:vm-100-disk-1,size=150G" })).toEqual([
+    expect.stringMatching(/^always: .* has 150 GiB, and cannot shrink to 120/),
+  ]);
 });
 
-test("what was done on Proxmox counts: a grown disk cannot go back, and an attached one would be unplugged", () => {
-  expect(effects({}, { scsi0: "ssd:vm-100-disk-1,size=150G", virtio0: "ssd:vm-9999-pvc,size=8G" })).toEqual([
-    expect.stringMatching(/^always: .* has 150 GiB, and cannot shrink to 120/),
-    expect.stringMatching(/^warns: The disk virtio0 /),
+test("a disk that was added by hand stays through a move, and stops a change to the other disks until it is declared", () => {
+  const byHand = { scsi2: "other:vm-100-disk-9,size=8G" };
+  expect(effects({ datastore: "zfs" }, byHand)).toEqual([expect.stringMatching(/^warns: The disk scsi2 .* It stays/)]);
+  for (const disks_gib of [[200, 1024], [120]])
+    expect(effects({ disks_gib }, byHand).at(-1)).toMatch(/^always: The disk scsi2 .* would unplug it/);
+  expect(effects({ disks_gib: [120, 1024, 8] }, byHand)).toEqual([]);
+  expect(effects({ disks_gib: [120, 1024, 8] }, { virtio0: "ssd:vm-9999-pvc,size=8G" })).toEqual([
+    expect.stringMatching(/^always: The disk virtio0 .*\n  qm set 100 --delete virtio0$/),
   ]);
 });
 

@@ -1,7 +1,8 @@
 import { ApiError, badParameter } from "../errors";
 import { anything, boolean } from "../formats";
+import { isUnderHa, requestMigration } from "../ha";
 import { isShared, storageIdOf, storageOf } from "../host";
-import { listLocalResources, listMappedDevices, listVolumes, migrate } from "../migrate";
+import { listLocalResources, listMappedDevices, listUnmapped, listVolumes, migrate } from "../migrate";
 import { splitList } from "../property-string";
 import { type Call, type Route, route } from "../router";
 import type { Vm } from "../vm";
@@ -20,6 +21,12 @@ function readPreconditions(call: Call): object {
   const mapped = listMappedDevices(vm);
   return {
     running: Number(vm.running),
+    not_allowed_nodes: Object.fromEntries(
+      [...call.world.hosts.keys()].map((host) => [
+        host,
+        { "unavailable-resources": listUnmapped(call.world, vm, host) },
+      ]),
+    ),
     local_resources: listLocalResources(vm),
     "mapped-resources": mapped.map(([device]) => device),
     "mapped-resource-info": Object.fromEntries(mapped.map(([device, name]) => [device, { name }])),
@@ -44,6 +51,7 @@ function startMigration(call: Call): string {
   for (const [, { volid }] of listVolumes(vm))
     if (map.size === 0 || isShared(storageOf(vm.hardware, storageIdOf(volid)))) storageOf(target, storageIdOf(volid));
   const mapStorage = (id: string): string => map.get(id) ?? map.get(undefined) ?? id;
+  if (isUnderHa(world, vm)) return call.fork("hamigrate", vm.id, () => requestMigration(world, vm, target));
   vm.config.lock = "migrate";
   return call.fork("qmigrate", vm.id, () => {
     delete vm.config.lock;

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../../../model/attributes";
 import { sha256 } from "../../../../model/hash";
 import { type SshSession, expectedHostKey, hashFiles, waitForSsh, withSsh, withSshRetries } from "../../../../net/ssh";
-import { requireIdIsFree, requireNotMigrated, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
+import { requireIdIsFree, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
 import { checkBootHostSurroundings } from "../../../../operations/guards/gates";
 import { requireHostIsNew, requireVmIsNew } from "../../../../operations/guards/lost-vm";
+import { NO_MOVE, applyMove, planMove, readMisplacement } from "../../../../operations/move/follower";
 import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { NGINX_SITE, nginxSite, renderAccessFiles } from "../..";
@@ -60,21 +61,18 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
       const hash = hashes?.get(path.slice(1));
       return !hashes || hash === sha256(content) ? [] : [[path, hash ? "was edited" : "is missing"]];
     });
-    return { ...state, drift: Object.fromEntries(faults) };
+    return { ...state, drift: Object.fromEntries(faults), misplaced: await readMisplacement(state, provider) };
   },
 
   async plan({ prior, planned, replace }, context) {
-    planned.drift = {};
+    Object.assign(planned, NO_MOVE, { drift: {} });
     const { vm } = planned;
     if (prior?.vm) await requireVmIsOurs(prior.vm, context.provider, vm === UNKNOWN ? null : vm);
     if (vm === UNKNOWN || !vm) return;
     if (!prior && planned.private_key === UNKNOWN) return requireHostIsNew(vm, context.provider);
     if (!prior) return requireVmIsNew(vm, undefined, context.provider);
-    if (vm.instance !== UNKNOWN) return;
-    if (prior.vm) {
-      await requireNotMigrated(prior.vm, vm, context.provider);
-      await requireIdIsFree(prior.vm, vm, context.provider);
-    }
+    if (vm.instance !== UNKNOWN) return planMove(prior, planned, context);
+    if (prior.vm) await requireIdIsFree(prior.vm, vm, context.provider);
     if (vm.name !== UNKNOWN) await checkBootHostSurroundings(vm.name, context);
     // A new VM has a new host key.
     replace.add("vm");
@@ -90,6 +88,7 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
   },
 
   async update(planned, prior, context) {
+    const moved = await applyMove(planned, prior, context);
     const drifted = Object.keys(prior.drift ?? {});
     // The whole set-up needs Debian's mirrors, which an installed site may no longer reach.
     if (!isDeepStrictEqual(planned.set_up, prior.set_up) || drifted.includes(NGINX_SITE))
@@ -99,6 +98,8 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
       (drifted.length > 0 || !isDeepStrictEqual(planned.authorized_keys, prior.authorized_keys))
     )
       await configure(planned, prior.host_key, context, (ssh) => setUpAccess(ssh, planned.authorized_keys ?? []));
-    return planned;
+    // The boot files are next, and a host that was off for its move is still starting.
+    else if (planned.cold_move) await configure(planned, prior.host_key, context, () => Promise.resolve());
+    return moved;
   },
 };

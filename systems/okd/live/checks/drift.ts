@@ -6,6 +6,7 @@ import { isOlder } from "../../../../model/release";
 import type { DRIFT_RULES } from "../../../../model/rules/live-catalog";
 import type { Site } from "../../../../model/site/schema";
 import { ownGuests } from "../../../proxmox/live/checks/guests";
+import { findMovedVms } from "../../../proxmox/live/checks/moved";
 import { get, hasVms, isVirtual } from "../../../proxmox/live/checks/questions";
 import { type PendingOption, listPendingChanges } from "../../../proxmox/pending";
 import { type ClusterVersion, findCompletedRelease, findReleaseUnderWay } from "../../cluster-version";
@@ -90,6 +91,7 @@ export const driftChecks: Checks<typeof DRIFT_RULES> = {
   "release-differs": { gates: [], findProblems: findOtherRelease },
   "restart-pending": { gates: [], applies: hasVms, findProblems: findPendingRestarts },
   "node-settings-differ": { gates: [], findProblems: findOtherSettings },
+  "vm-moved": { gates: [], applies: hasVms, findProblems: findMovedVms },
   "stale-etcd-member": { gates: [], findProblems: findStaleMembers },
   "certificate-ending": { gates: [], findProblems: findEndingCertificates },
 };

@@ -5,7 +5,13 @@ import { depart, lastRouterNode, noteReplacement, strandsRouters } from "../../.
 import { diagnose } from "../../../../operations/diagnosis";
 import { deleteDrainedNode, drain } from "../../../../operations/drain";
 import { guard, isUnfinished, probeBootstrap, requireUnexpired } from "../../../../operations/guards/control-plane";
-import { checkVmChanges, findVm, isVmGone, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
+import {
+  checkVmChanges,
+  findVm,
+  isVmGone,
+  requireVmIsOurs,
+  warnOfDisksAddedByHand,
+} from "../../../../operations/guards/existing-vm";
 import { requireStillMembers } from "../../../../operations/guards/former-member";
 import { checkBootChain, checkPlacement, checkSurroundings } from "../../../../operations/guards/gates";
 import { storedGeneration } from "../../../../operations/guards/generation";
@@ -20,6 +26,8 @@ import {
   requireRemovalConsent,
   warnOfRunningMachine,
 } from "../../../../operations/members/plan";
+import { NO_MOVE, applyMove, planMove } from "../../../../operations/move/follower";
+import { escortNode, readNodeMisplacement } from "../../../../operations/move/node";
 import { findAbsentees, planTurn } from "../../../../operations/rollout/plan";
 import { noteStart, takeTurn } from "../../../../operations/rollout/turns";
 import { listStates } from "../../../../project/stacks";
@@ -105,19 +113,24 @@ async function drainNode(client: KubernetesClient, state: Node, context: SiteCon
 export const nodeResource: Resource<typeof node.attributes, Session> = {
   declaration: node,
 
+  read: async (state, { provider }) => ({ ...state, misplaced: await readNodeMisplacement(state, provider) }),
+
   async plan(change, context) {
     const { prior, planned, replace } = change;
     const { provider, memo } = context;
+    Object.assign(planned, NO_MOVE);
     if (!prior) return planStart(planned, context);
     if (getsNewVm(planned) || Boolean(planned.vm) !== Boolean(prior.vm)) replace.add("vm");
     const vm = planned.vm === UNKNOWN ? null : planned.vm;
     if (prior.vm) await requireVmIsOurs(prior.vm, provider, vm);
     if (replace.size === 0) {
-      if (!vm) return;
+      if (!vm || !prior.vm) return;
       if (prior.role === "master") await checkPowerOn(prior, provider);
       requireDisksStay(prior, vm);
-      await checkVmChanges(vm, context);
-      if (!isDeepStrictEqual(vm.hardware, prior.vm?.hardware)) await checkPlacement(prior.cluster, context);
+      await checkVmChanges(prior.vm, vm, context);
+      await planMove(prior, planned, context, escortNode(prior, context));
+      if (!isDeepStrictEqual([vm.hardware, vm.proxmox_node], [prior.vm.hardware, prior.vm.proxmox_node]))
+        await checkPlacement(prior.cluster, context);
       return;
     }
     noteReplacement(change, context);
@@ -136,6 +149,7 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
     const { provider } = context;
     if ((await checkNotDisplaced(storedDomain(state, provider), provider)) === "refused") return;
     if (state.vm) await requireVmIsOurs(state.vm, provider);
+    if (state.vm) await warnOfDisksAddedByHand(state.vm, context);
     const isLeaving = isUndeclared(state, provider);
     if (state.role === "master") {
       await requireRemovalConsent(state, provider);
@@ -160,6 +174,8 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
     noteStart(planned.name, started_at, provider);
     return { ...planned, started_at };
   },
+
+  update: (planned, prior, context) => applyMove(planned, prior, context, escortNode(prior, context)),
 
   async delete(state, context) {
     const way = await chooseDeparture(state, context);

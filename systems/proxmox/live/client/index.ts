@@ -38,7 +38,7 @@ export interface Shutdown {
   readonly signal?: AbortSignal;
 }
 
-const vmPath = ({ node, type, vmid }: VmSummary): string => `/nodes/${node}/${type}/${vmid}`;
+export const vmPath = ({ node, type, vmid }: VmSummary): string => `/nodes/${node}/${type}/${vmid}`;
 
 const TOKEN_REMEDY = "Export PROXMOX_VE_API_TOKEN as user@realm!id=secret, from Datacenter: Permissions: API Tokens.";
 const TASK_LIMIT_MS = 300_000;
@@ -121,7 +121,7 @@ export class ProxmoxClient {
   }
 
   /** Only a running VM has a `pid`, and each start gives it another. */
-  status(vm: VmSummary): Promise<{ status: string; uptime?: number; pid?: number }> {
+  status(vm: VmSummary): Promise<{ status: string; uptime?: number; pid?: number; ha?: { managed?: number } }> {
     return this.get(`${vmPath(vm)}/status/current`);
   }
 
@@ -229,7 +229,8 @@ export class ProxmoxClient {
     }
   }
 
-  private async finish(upid: string | null, limitMs = TASK_LIMIT_MS, signal?: AbortSignal): Promise<void> {
+  /** Waits for a task, and throws if it fails. */
+  async finish(upid: string | null, limitMs = TASK_LIMIT_MS, signal?: AbortSignal): Promise<void> {
     if (!upid) return;
     const path = `/nodes/${upid.split(":")[1]}/tasks/${encodeURIComponent(upid)}/status`;
     const ask = async (): Promise<string | undefined> => (await this.get<{ exitstatus?: string }>(path)).exitstatus;
