@@ -33,6 +33,14 @@ export function withoutPassphrases(env: Environment): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name]) => name !== PASSPHRASE && name !== OLD_PASSPHRASE));
 }
 
+/** These commands hand no resource to a provider, so they open no secret. */
+const BLIND_COMMANDS: readonly string[] = ["init", "show", "state", "taint", "untaint"];
+
+/** Returns the environment for the engine, when it runs with these arguments. */
+export function engineEnvironment([command = ""]: readonly string[], env: Environment): Environment {
+  return BLIND_COMMANDS.includes(command) ? withoutPassphrases(env) : env;
+}
+
 /** Terraform and OpenTofu can both call a provider's function from 1.8 on. An unreadable version counts as new. */
 export function canCallFunctions(engineVersion: string): boolean {
   return !/^v?(0\.|1\.[0-7]\.)/.test(engineVersion);

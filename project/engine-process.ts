@@ -2,7 +2,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { engineBinary, engineEnvironment, engineMissing } from "./engine";
+import { engineEnvironment } from "../model/passphrase";
+import { engineBinary, engineMissing } from "./engine";
 
 export interface EngineRun {
   readonly stackDir: string;
@@ -24,7 +25,7 @@ export async function streamEngine({ stackDir, args, env, onLine, stop, force }:
   // In a session of its own, the engine is not hung up on when the terminal closes, and gets each interrupt once.
   const child = spawn(engineBinary(), args, {
     cwd: stackDir,
-    env: { ...engineEnvironment(args), ...env },
+    env: { ...engineEnvironment(args, process.env), ...env },
     stdio: ["ignore", "pipe", "pipe"],
     detached: true,
   });

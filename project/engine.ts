@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { SiteError } from "../model/errors";
 import { valueAt } from "../model/json";
-import { withoutPassphrases } from "../model/passphrase";
+import { engineEnvironment } from "../model/passphrase";
 import { shellWord } from "../model/shell";
 
 function isOnPath(program: string): boolean {
@@ -27,13 +27,6 @@ export function engineMissing(): SiteError {
   return new SiteError(`${engineBinary()} is not installed.`, "Install Terraform or OpenTofu, and put it on PATH.");
 }
 
-/** These commands hand no resource to a provider, so they open no secret. */
-const BLIND_COMMANDS: readonly string[] = ["init", "show", "state"];
-
-export function engineEnvironment([command = ""]: readonly string[]): NodeJS.ProcessEnv {
-  return BLIND_COMMANDS.includes(command) ? withoutPassphrases(process.env) : process.env;
-}
-
 export function runEngine(stackDir: string, ...args: string[]): Promise<string> {
   return runEngineWith({}, stackDir, ...args);
 }
@@ -42,7 +35,7 @@ export function runEngine(stackDir: string, ...args: string[]): Promise<string> 
 export async function runEngineWith(more: NodeJS.ProcessEnv, stackDir: string, ...args: string[]): Promise<string> {
   const options = {
     cwd: stackDir,
-    env: { ...engineEnvironment(args), ...more },
+    env: { ...engineEnvironment(args, process.env), ...more },
     maxBuffer: 1024 ** 3,
     timeout: 600_000,
   };

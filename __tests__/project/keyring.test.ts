@@ -1,5 +1,5 @@
 import crypto from "node:crypto";
-import { readPassphrases, withoutPassphrases } from "../../model/passphrase";
+import { engineEnvironment, readPassphrases, withoutPassphrases } from "../../model/passphrase";
 import { Keyring } from "../../project/keyring";
 
 const PASSPHRASE = "corréct horse";
@@ -45,6 +45,16 @@ test("a passphrase is the same however a file or a system wrote it", () => {
 
 test("a new passphrase that is empty by accident removes no seal", () => {
   expect(() => readPassphrases({ OKD_SITE_PASSPHRASE: "", OKD_SITE_OLD_PASSPHRASE: "old" })).toThrow("is empty");
+});
+
+test("the engine gets the passphrase only for a command that opens a secret", () => {
+  const env = { OKD_SITE_PASSPHRASE: "a" };
+  const commands = ["init", "plan", "show", "apply", "state", "import", "untaint"];
+  expect(commands.filter((command) => engineEnvironment([command], env).OKD_SITE_PASSPHRASE)).toEqual([
+    "plan",
+    "apply",
+    "import",
+  ]);
 });
 
 test("a child process gets neither passphrase", () => {

@@ -1,5 +1,6 @@
 /** Synthesis is the library's only turn before `cdktf deploy` plans, so it mends what an interrupted run has left. */
 import { spawnSync } from "node:child_process";
+import { engineEnvironment } from "../../model/passphrase";
 import { shellWord } from "../../model/shell";
 import { findEmptiedState, removeCheckpoint } from "../../systems/terraform/local-state";
 import { takeRepairs } from "../../systems/terraform/repairs";
@@ -21,7 +22,7 @@ export function repairState(stackDir: string, env: NodeJS.ProcessEnv = process.e
   const run = (args: readonly string[]): boolean =>
     spawnSync(env.TERRAFORM_BINARY_NAME || "terraform", args, {
       cwd: stackDir,
-      env: { ...env, TF_INPUT: "0" },
+      env: { ...engineEnvironment(args, env), TF_INPUT: "0" },
       stdio: "ignore",
       timeout: ENGINE_LIMIT_MS,
     }).status === 0;
