@@ -1,4 +1,5 @@
 export * from "./constructs/boot-iso";
+export type { ClusterAccessOptions } from "./constructs/cluster-access";
 export * from "./constructs/cluster-hook";
 export * from "./constructs/cluster-node";
 export * from "./constructs/cluster-vm";

@@ -5,6 +5,7 @@ import type { CheckGroup } from "../model/site/token-keys";
 import { bootChecks } from "../systems/boot-host/live/checks";
 import { networkChecks } from "../systems/network/live/checks";
 import { statusChecks } from "../systems/okd/live/checks";
+import { noteChecks } from "../systems/okd/live/checks/access";
 import { driftChecks } from "../systems/okd/live/checks/drift";
 import { isComplete, startedNodes } from "../systems/okd/live/checks/questions";
 import { type SiteStatus, readSiteStatus } from "../systems/okd/live/checks/site-status";
@@ -79,12 +80,20 @@ export function findDrift(survey: Survey): Promise<Examination> {
   return examine(survey, toSelection(driftChecks));
 }
 
-export async function status(survey: Survey): Promise<SiteStatus & Examination & { readonly drift: Finding[] }> {
+/** A note that cannot be checked is left out, since the drift rules report the same cause. */
+export async function findNotes(survey: Survey): Promise<Finding[]> {
+  return (await examine(survey, toSelection(noteChecks))).findings;
+}
+
+export async function status(
+  survey: Survey,
+): Promise<SiteStatus & Examination & { readonly drift: Finding[]; readonly notes: Finding[] }> {
   const suspects = await selectSuspects(survey);
-  const [siteStatus, { findings, passed, unchecked }, drift] = await Promise.all([
+  const [siteStatus, { findings, passed, unchecked }, drift, notes] = await Promise.all([
     readSiteStatus(survey),
     diagnose(survey, suspects),
     findDrift(survey),
+    findNotes(survey),
   ]);
   return {
     ...siteStatus,
@@ -93,6 +102,7 @@ export async function status(survey: Survey): Promise<SiteStatus & Examination &
     passed: [...passed, ...drift.passed],
     unchecked: [...unchecked, ...drift.unchecked],
     drift: drift.findings,
+    notes,
   };
 }
 

@@ -1,5 +1,5 @@
 /** What differs between the site file and the cluster, as `status` and the end of `up` print it. */
-import { findDrift } from "../checks";
+import { findDrift, findNotes } from "../checks";
 import type { Survey } from "../checks/survey";
 import type { Finding } from "../model/findings";
 import { formatUnchecked, listUncheckableDrift } from "./live";
@@ -10,9 +10,13 @@ export function formatDrift(domain: string, drift: readonly Finding[]): string {
   return `${colors.bold(`What differs or falls due on ${domain}:`)}\n${formatFindings(drift)}`;
 }
 
-/** Prints nothing for a cluster that is as the file says. */
+export const formatNotes = (notes: readonly Finding[]): string[] =>
+  notes.map(({ message, fix, rule }) => `Note: ${message} ${fix} ${colors.dim(`[${rule}]`)}`);
+
+/** Prints only notes for a cluster that is as the file says. */
 export async function printDrift(survey: Survey, site: FoundSite): Promise<void> {
   const { findings, unchecked } = await findDrift(survey);
   if (findings.length > 0) console.log(`\n${formatDrift(survey.topology.domain, findings)}`);
+  for (const line of formatNotes(await findNotes(survey))) console.log(line);
   for (const line of formatUnchecked([...unchecked, ...listUncheckableDrift(site)])) console.log(line);
 }

@@ -33,10 +33,15 @@ export async function withSite(
 
 /** The drift rules that read a setting which holds a token. */
 export function listUncheckableDrift({ unresolved }: FoundSite): Unchecked[] {
-  const settings = { "release-differs": "release", "restart-pending": "proxmox.endpoint" } as const;
-  return (Object.keys(settings) as (keyof typeof settings)[])
-    .filter((rule) => unresolved.includes(settings[rule]))
-    .map((rule) => ({ rule, reason: `Only Terraform knows ${settings[rule]}.` }));
+  const settings = {
+    "release-differs": /^release$/,
+    "restart-pending": /^proxmox\.endpoint$/,
+    "access-differs": /^(identityProviders|admins|certificates|registry)\./,
+  };
+  return (Object.keys(settings) as (keyof typeof settings)[]).flatMap((rule) => {
+    const key = unresolved.find((each) => settings[rule].test(each));
+    return key === undefined ? [] : [{ rule, reason: `Only Terraform knows ${key}.` }];
+  });
 }
 
 /** The checks of a system whose settings hold a token. They would test a stand-in, or the wrong server. */

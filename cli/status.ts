@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as checks from "../checks";
 import { onlyErrors } from "../model/findings";
 import { counted } from "../model/text";
-import { formatDrift } from "./drift";
+import { formatDrift, formatNotes } from "./drift";
 import {
   type LiveOptions,
   formatUnchecked,
@@ -48,7 +48,8 @@ function show({ findings, ...rest }: Status, domain: string, options: LiveOption
   if (!options.json) console.log(formatSiteStatus(domain, rest));
   if (!options.json && rest.drift.length > 0) console.log(`${formatDrift(domain, rest.drift)}\n`);
   const exitStatus = report(findings, options, describeNoErrors(rest), rest);
-  if (!options.json) for (const line of formatUnchecked(rest.unchecked)) console.log(line);
+  if (!options.json)
+    for (const line of [...formatNotes(rest.notes), ...formatUnchecked(rest.unchecked)]) console.log(line);
   return exitStatus;
 }
 

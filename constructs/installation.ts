@@ -6,6 +6,7 @@ import { type Role, type Scheduling, clusterUrls } from "../model/topology";
 import { type ImageKind } from "../systems/boot-host/boot-files";
 import type * as resources from "../systems/okd/attributes";
 import { renderNodeSettings } from "../systems/okd/node-settings/declared";
+import { ClusterAccess, type ClusterAccessOptions } from "./cluster-access";
 import { type Access, ClusterNode, type ClusterNodeProps, type IInstallation } from "./cluster-node";
 import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
@@ -40,7 +41,7 @@ export interface UpgradeConsent {
 }
 
 /** The inputs of openshift-install, and the limits of the wait for its cluster. */
-export interface OkdInstallationProps extends Ordered {
+export interface OkdInstallationProps extends Ordered, ClusterAccessOptions {
   /** The OKD release to install, such as `4.20.0-okd-scos.10`. */
   readonly release: string;
   /** install-config.yaml without its pull secret. The name, the base domain and the machine network must be plain values. */
@@ -103,6 +104,7 @@ export class OkdInstallation extends Construct implements IInstallation {
   describeSite?: () => string;
   private scheduling: Scheduling;
   private waiting?: TfCluster;
+  private readonly kept: ClusterAccess;
 
   /** Declares the installation. The installer runs when applying. */
   constructor(
@@ -133,6 +135,7 @@ export class OkdInstallation extends Construct implements IInstallation {
       upgrade_acknowledge: upgrade.acknowledge?.length ? upgrade.acknowledge : undefined,
       upgrade_force: upgrade.force,
       nodes: Object.values(this.nodes.toRecord()).map(({ fqdn }) => fqdn),
+      keeps: this.kept.resources.length > 0 ? this.kept.resources.map((each) => each.terraformResourceType) : undefined,
       minutes: {
         config_server: timeouts.configServerMinutes ?? 40,
         bootstrap: timeouts.bootstrapMinutes ?? 70,
@@ -159,6 +162,17 @@ export class OkdInstallation extends Construct implements IInstallation {
     this.resource = addResource(this, TfInstallation, values, { dependsOn: props.dependsOn });
     this.node.defaultChild = this.resource;
     this.bootstrapping = this.resource.output("bootstrapping");
+    this.kept = new ClusterAccess(this, props, {
+      domain: this.domain,
+      trustBundleFile: props.egress?.trustBundleFile,
+      member: {
+        cluster: this.key,
+        installation: this.resource.output("id"),
+        api_address: apiAddress,
+        kubeconfig: this.resource.output("kubeconfig"),
+      },
+      wait: () => this.cluster(),
+    });
   }
 
   /** Declares a node: it may boot, its certificate requests are approved, and it is drained before it is removed. */
@@ -208,6 +222,11 @@ export class OkdInstallation extends Construct implements IInstallation {
         },
       }),
     };
+  }
+
+  /** Put these in a `dependsOn` of the same stack to wait until logins, certificates and the registry are in effect. */
+  get configured(): readonly ITerraformDependable[] {
+    return this.kept.resources;
   }
 
   /** The admin kubeconfig, which also trusts the routers, once the cluster is ready. It is sensitive, in other stacks too. */
@@ -276,6 +295,7 @@ export class OkdInstallation extends Construct implements IInstallation {
       () => ({
         ...this.membership(),
         kubeadmin_password: this.resource.output("kubeadmin_password"),
+        certificates: this.kept.certificates,
         nodes: Object.fromEntries(members().map((node) => [node.fqdn, node.expectation()])),
         node_settings: renderNodeSettings(members()),
         ...(this.props.manageCluster && {

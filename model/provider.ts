@@ -51,6 +51,8 @@ export const providerAttributes = {
         upgrade_acknowledge: optional(list(string)),
         upgrade_force: optional(string),
         nodes: required(list(string)),
+        /** The cluster still has resources of these types, so one of them is deleted only when the cluster is. */
+        keeps: optional(list(string)),
         minutes: required(
           object({
             bootstrap: required(number),

@@ -2,7 +2,7 @@
 import { X509Certificate } from "node:crypto";
 import { rootCertificates } from "node:tls";
 import { type ServerCertificate, parseServerCertificate, validateDates } from "../model/access/certificate";
-import { type Parsed, parseClientSecret, parseHtpasswd } from "../model/access/logins";
+import { type Parsed, parseClientSecret, parseHtpasswdFile } from "../model/access/logins";
 import { CERTIFICATE_USES, type CertificateUse } from "../model/access/names";
 import { parseCertificateFile, renderPem } from "../model/access/pem";
 import { SiteError } from "../model/errors";
@@ -33,7 +33,7 @@ function readWith<T>(key: string, parse: (text: string, key: string) => Parsed<T
   };
 }
 
-export const readHtpasswd = readWith("htpasswdFile", parseHtpasswd);
+export const readHtpasswd = readWith("htpasswdFile", parseHtpasswdFile);
 export const readClientSecret = readWith("clientSecretFile", parseClientSecret);
 export const readIssuerAuthority = readWith("caFile", (text, key) => {
   const { value, findings } = parseCertificateFile(text, key);

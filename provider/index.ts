@@ -8,6 +8,7 @@ import { bootFilesResource } from "../systems/boot-host/live/resources/boot-file
 import { bootHostResource } from "../systems/boot-host/live/resources/boot-host";
 import { bootIsoResource } from "../systems/boot-host/live/resources/boot-iso";
 import { sshKeyResource } from "../systems/boot-host/live/resources/ssh-key";
+import { accessResources } from "../systems/okd/live/resources/access";
 import { admissionResource } from "../systems/okd/live/resources/admission";
 import { clusterResource } from "../systems/okd/live/resources/cluster";
 import { configServerResource } from "../systems/okd/live/resources/config-server";
@@ -37,6 +38,7 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
     return session;
   },
   resources: [
+    ...accessResources,
     admissionResource,
     bootFilesResource,
     bootHostResource,

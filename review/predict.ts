@@ -12,6 +12,7 @@ import { checkSite } from "../model/site/check";
 import type { Topology } from "../model/topology";
 import { OkdSiteStack } from "../stacks/okd-site-stack";
 import * as hosting from "../systems/boot-host/attributes";
+import * as access from "../systems/okd/access/attributes";
 import * as install from "../systems/okd/attributes";
 import * as opnsense from "../systems/opnsense/attributes";
 import { type RuleSet, keepRules } from "../systems/opnsense/kept-rules";
@@ -29,7 +30,7 @@ const ALSO_REPLACED_BY: Readonly<Record<string, readonly string[]>> = {
   [hosting.bootHost.type]: ["vm.instance"],
 };
 
-const DECLARED = Object.values({ ...hosting, ...install, ...opnsense, ...proxmox }).filter(
+const DECLARED = Object.values({ ...hosting, ...install, ...access, ...opnsense, ...proxmox }).filter(
   (each): each is typeof each & Declaration => "version" in each,
 );
 

@@ -1,4 +1,5 @@
 import type { Kind } from "../model/review/part";
+import { describeAccess } from "./access";
 import type { Risk } from "./change";
 import type { Difference } from "./diff";
 import { MOVE_FACTS, isMove, rateMove } from "./move-words";
@@ -29,6 +30,8 @@ const HARMLESS = ["name", "description", "tags", "on_boot", "protection", "start
 export function rateRisk(difference: Difference): Risk {
   const { action, part, before, facts } = difference;
   if (action === "add") return "low";
+  const access = describeAccess(difference);
+  if (access) return access.risk;
   const isLost = action !== "change";
   if (part.kind === "cluster" && isLost) return "destructive";
   if (part.kind === "node") {

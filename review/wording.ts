@@ -2,6 +2,7 @@
 import type { Kind } from "../model/review/part";
 import { show } from "../model/review/values";
 import { LATE_EFFECTS } from "../systems/okd/late-changes";
+import { ACCESS_WORDS, describeAccess } from "./access";
 import { nameAttribute } from "./attribute-words";
 import type { Group } from "./change";
 import type { Description, Part } from "./describe";
@@ -19,6 +20,7 @@ interface Words {
 }
 
 const WORDS: Readonly<Record<Kind, Words>> = {
+  ...ACCESS_WORDS,
   cluster: { group: "Cluster", noun: ({ name }) => `the cluster ${name}` },
   wait: { group: "Cluster", noun: () => "the wait for the cluster" },
   checks: { group: "Cluster", noun: ({ name }) => `the ${name} checks` },
@@ -121,6 +123,8 @@ function describeVmChange(difference: Difference, noun: string): string {
 /** Lists the consequences of a change that its values do not show. */
 export function listConsequences(difference: Difference, site: Description): string[] {
   const { action, part, facts, rest } = difference;
+  const access = describeAccess(difference);
+  if (access) return [...access.details];
   if (action === "replace" && part.kind === "machine") return ["It is drained, and then awaited again."];
   if (action === "remove" && part.kind === "disk")
     return ["It is unplugged at once. Proxmox keeps it as an unused disk, and declaring it again makes an empty one."];

@@ -59,6 +59,7 @@ the resource concerned refuses the same fault, even when the rule is skipped.
     section("### Certificates and boot files", live.BOOT_RULES, IN_A_DEPLOY),
     section("### The install\n\nA deploy runs these when a wait runs out.", live.STATUS_RULES),
     section("### Drift\n\n`status` and the end of `up` list these for an installed cluster.", live.DRIFT_RULES),
+    section("### Notes\n\n`status` and the end of `up` mention these.", live.NOTE_RULES),
     section(
       "### A bootstrap journal\n\n`status --log` applies these. A cause that has passed is a warning.",
       live.LOG_RULES,

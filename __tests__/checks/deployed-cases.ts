@@ -300,4 +300,5 @@ export const THROUGH_A_DEPLOY = [
   "state-lost",
   "cluster-unhealthy",
   ...Object.keys(DRIFT_RULES),
+  "registry-off",
 ];

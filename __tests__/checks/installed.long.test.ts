@@ -38,6 +38,7 @@ describe("opnsense-3x2", () => {
       "12/12 operators available. Cluster version is 4.19.0-okd-scos.15",
       "",
       "No errors.",
+      "Note: The image registry has no storage, so a build cannot push its image. Set registry.storage. [registry-off]",
       "",
     ]);
     expect(rig.snapshot()).toEqual(saved);

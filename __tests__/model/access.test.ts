@@ -105,7 +105,12 @@ describe("an htpasswd file", () => {
 
   test("draws warnings for a repeated user, SHA-1, no user, and an admin that it lacks", () => {
     const { value, findings } = read(`${htpasswd("ann")}ann:{SHA}${"A".repeat(27)}=`);
-    expect([value?.get("ann")?.slice(0, 5), findings.length, read("").findings.length]).toEqual(["{SHA}", 2, 1]);
+    expect([value?.get("ann")?.slice(0, 5), findings.length, read("# nobody").findings.length]).toEqual([
+      "{SHA}",
+      2,
+      1,
+    ]);
+    expect([read("# nobody").value?.size, read("\n").value]).toEqual([0, undefined]);
     const local = { htpasswdFile: write("users", htpasswd("ann")) };
     expect(brief(checkFiles({ identityProviders: { local }, admins: ["ann", "Ann"] }))).toEqual(["admin? admins.1"]);
   });

@@ -1,5 +1,6 @@
 /** One class for each resource of the bundled provider. */
 import * as hosting from "../../systems/boot-host/attributes";
+import * as access from "../../systems/okd/access/attributes";
 import * as install from "../../systems/okd/attributes";
 import * as opnsense from "../../systems/opnsense/attributes";
 import * as proxmox from "../../systems/proxmox/attributes";
@@ -16,6 +17,9 @@ export class TfBootHost extends siteResourceClass(hosting.bootHost) {}
 
 /** `okdsite_boot_iso`: an iPXE ISO on Proxmox. */
 export class TfBootIso extends siteResourceClass(hosting.bootIso) {}
+
+/** `okdsite_certificates`: your own certificates on a cluster's routers and API. */
+export class TfCertificates extends siteResourceClass(access.certificates) {}
 
 /** `okdsite_cluster`: waits until the cluster is installed and its nodes are Ready. */
 export class TfCluster extends siteResourceClass(install.cluster) {}
@@ -38,11 +42,17 @@ export class TfHaproxy extends siteResourceClass(opnsense.haproxy) {}
 /** `okdsite_installation`: one run of openshift-install, with its Ignition configs and credentials. */
 export class TfInstallation extends siteResourceClass(install.installation) {}
 
+/** `okdsite_logins`: a cluster's identity providers and admins. */
+export class TfLogins extends siteResourceClass(access.logins) {}
+
 /** `okdsite_node`: follows a node's machine. It dates the start, and drains the node before it goes. */
 export class TfNode extends siteResourceClass(install.node) {}
 
 /** `okdsite_preflight`: the live checks that must pass before a deploy goes on. */
 export class TfPreflight extends siteResourceClass(install.preflight) {}
+
+/** `okdsite_registry`: the storage of a cluster's image registry. */
+export class TfRegistry extends siteResourceClass(access.registry) {}
 
 /** `okdsite_ssh_key`: the key pair with which a deploy logs in to a created boot host. */
 export class TfSshKey extends siteResourceClass(hosting.sshKey) {}

@@ -2,12 +2,13 @@
 import { randomUUID } from "node:crypto";
 import { createServer } from "node:https";
 import type { Socket } from "node:net";
-import { createSecureContext } from "node:tls";
+import { type SecureContext, createSecureContext } from "node:tls";
 import { Clock } from "../clock";
 import type { Recorder } from "../events";
 import { type Answer, type Listener, NOT_FOUND, type Web, handOver, webListener } from "../network/listeners";
 import { DAY_MS, createAuthority, issueServer, validFor } from "../pki";
 import type { Intercept } from "../request-hook";
+import { AccessOperators } from "./access";
 import { kubernetesApi } from "./api";
 import { issueSecrets, reportEndpoints, reportEtcdPod, reportOperand } from "./control-plane";
 import { type CsrRecord, Csrs } from "./csrs";
@@ -32,6 +33,7 @@ import { VersionOperator } from "./version-operator";
 /**
  * `revision` and `pool-update` keep a rollout at the node that it has reached. `etcd-report` freezes what the operator
  * says of etcd's members, which on a real cluster can be a minute old. `upgrade` keeps one from going on.
+ * `access` keeps the operators from seeing a change of logins, certificates or the registry.
  */
 export type HoldStage =
   | "bootstrap"
@@ -41,6 +43,7 @@ export type HoldStage =
   | "revision"
   | "pool-update"
   | "etcd-report"
+  | "access"
   | "upgrade";
 /**
  * `signer`: approved requests are never issued. `etcd`: its members time out. `named-certificate`: the API's public
@@ -84,6 +87,7 @@ export class Installation {
   readonly versionOperator: VersionOperator;
   readonly access: NodeAccess;
   readonly kernels: Kernels;
+  readonly accessOperators: AccessOperators;
   /** With the requests that each member's kubelet has made. */
   readonly members = new Map<Member, { client?: CsrRecord; serving?: CsrRecord }>();
   private readonly expiry: Expiry;
@@ -92,6 +96,7 @@ export class Installation {
   private listeners: Partial<Record<number, Listener>> = {};
   private reported = "";
   private routerChain = "";
+  private serveRoutes?: () => void;
 
   constructor(
     readonly payload: Payload,
@@ -100,6 +105,7 @@ export class Installation {
   ) {
     this.store = new Store(around.clock);
     createInstallObjects(this.store, payload);
+    this.accessOperators = new AccessOperators(this.store);
     this.csrs = new Csrs(this.store, around.clock, around.record);
     this.nodes = new Nodes(this.store, around.record);
     this.expiry = new Expiry(this.store, around.clock, around.record);
@@ -140,15 +146,18 @@ export class Installation {
     // The ingress operator makes an authority of its own, which the installer's kubeconfig does not know.
     const ingressAuthority = await createAuthority("ingress-operator", validFor(730 * DAY_MS, new Date()));
     const router = await issueServer([`*.apps.${domain}`], ingressAuthority);
-    this.routerChain = router.cert + ingressAuthority.cert;
     const ca = payload.identity("admin-kubeconfig-signer").cert;
-    const isNamed = (name: string): boolean =>
-      name === `api.${domain}` && this.controls.defects.has("named-certificate");
+    const { certificates } = this.accessOperators;
+    const findContext = (name: string): SecureContext | undefined => {
+      const isDefect = name === `api.${domain}` && this.controls.defects.has("named-certificate");
+      const named = isDefect ? router : certificates.findNamed(name);
+      return named && createSecureContext({ cert: named.cert, key: named.key, ca });
+    };
     const api = createServer(
       {
         ...identity,
         ca,
-        SNICallback: (name, use) => use(null, isNamed(name) ? createSecureContext({ ...router, ca }) : undefined),
+        SNICallback: (name, use) => use(null, findContext(name)),
         requestCert: true,
         rejectUnauthorized: false,
       },
@@ -165,6 +174,11 @@ export class Installation {
       80: webListener(routes),
       1936: webListener(answersAt(/^\/healthz(\/ready)?$/)),
     };
+    this.serveRoutes = () => {
+      this.listeners[443] = webListener(routes, certificates.routers ?? router);
+      this.routerChain = certificates.routers?.cert ?? router.cert + ingressAuthority.cert;
+    };
+    this.serveRoutes();
   }
 
   get bootstrapComplete(): boolean {
@@ -258,6 +272,7 @@ export class Installation {
     const { store, etcd, apiServers } = this;
     const { held } = this.controls;
     this.versionOperator.reconcile(held.has("upgrade"));
+    if (!held.has("access") && this.accessOperators.reconcile()) this.serveRoutes?.();
     this.pools.reconcile(held.has("pool-update"));
     this.machineConfigs.reconcile(kubelets);
     const { masters } = this.nodes;
@@ -266,7 +281,8 @@ export class Installation {
     const isHeld = held.has("revision");
     etcd.reconcile(names, kubelets, isHeld);
     const isAlive = (node: string): boolean => findMachine(node) !== undefined;
-    apiServers.reconcile({ masters: names, inputs: [], mayRevise: true, isHeld, isAlive });
+    const inputs = this.accessOperators.certificates.named.map((named) => named.names.join());
+    apiServers.reconcile({ masters: names, inputs, mayRevise: true, isHeld, isAlive });
     for (const node of masters) issueSecrets(store, node);
     for (const name of names) reportEtcdPod(store, etcd, name, findMachine(name));
     if (masters.length > 1) reconcileGuards(store, etcd, masters);
@@ -312,7 +328,10 @@ export class Installation {
       lastRolloutDone: wasInstalled && !held.has("last-rollout"),
       hasRouters: kubelets.some((member) => this.runsRouter(member)),
       monitoringFits: this.nodes.schedulableCount >= Math.min(this.payload.installConfig.controlPlane.replicas, 2),
-      routesWork: kubelets[0]?.reaches(`console-openshift-console.apps.${domain}`, 443)?.endsWith(domain) ?? false,
+      routesWork:
+        this.accessOperators.areRoutesTrusted &&
+        (kubelets[0]?.reaches(`console-openshift-console.apps.${domain}`, 443)?.endsWith(domain) ?? false),
+      routerChain: this.routerChain,
       etcdDegraded: defects.has("etcd") && kubelets.length > 0,
       overdue: this.waited("install", OVERDUE_MS),
     };

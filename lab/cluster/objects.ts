@@ -77,6 +77,8 @@ export interface Objects {
   clusterrolebindings: AnyObject;
   users: AnyObject;
   identities: AnyObject;
+  oauthaccesstokens: AnyObject;
+  authentications: AnyObject;
   apiservers: AnyObject;
   imagedigestmirrorsets: AnyObject;
   images: AnyObject;
@@ -111,6 +113,8 @@ export const RESOURCES: Readonly<Record<Resource, { apiVersion: string; kind: st
   clusterrolebindings: { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRoleBinding" },
   users: { apiVersion: "user.openshift.io/v1", kind: "User" },
   identities: { apiVersion: "user.openshift.io/v1", kind: "Identity" },
+  oauthaccesstokens: { apiVersion: "oauth.openshift.io/v1", kind: "OAuthAccessToken" },
+  authentications: { apiVersion: "operator.openshift.io/v1", kind: "Authentication" },
   apiservers: { apiVersion: "config.openshift.io/v1", kind: "APIServer" },
   imagedigestmirrorsets: { apiVersion: "config.openshift.io/v1", kind: "ImageDigestMirrorSet" },
   images: { apiVersion: "config.openshift.io/v1", kind: "Image" },

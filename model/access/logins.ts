@@ -18,14 +18,14 @@ const HASHES = {
 const MOST_FINDINGS = 5;
 const REWRITE = "Write that user again with `htpasswd -B FILE USER`.";
 
-export interface Entry {
+interface Entry {
   readonly user: string;
   readonly hash: string;
   readonly line: number;
 }
 
 /** Splits an htpasswd file into its entries, whether or not they are sound. */
-export function listEntries(text: string): Entry[] {
+function listEntries(text: string): Entry[] {
   return text.split("\n").flatMap((written, index) => {
     const [user = "", ...rest] = written.trim().split(":");
     const isBlank = written.trim() === "" || user.startsWith("#");
@@ -62,6 +62,13 @@ export function parseHtpasswd(text: string, path: string): Parsed<Map<string, st
   }
   if (users.size === 0) warn("holds no user, so nobody logs in here.", "Add one with `htpasswd -B FILE USER`.");
   return { value: users, findings: findings.slice(0, MOST_FINDINGS) };
+}
+
+/** A failed export leaves an empty file, which must not take every user's account away. */
+export function parseHtpasswdFile(text: string, path: string): Parsed<Map<string, string>> {
+  if (text.trim() !== "") return parseHtpasswd(text, path);
+  const fix = "Add a user with `htpasswd -B FILE USER`. To have none on purpose, put a # comment into it.";
+  return { findings: [error("htpasswd", path, "is empty.", fix)] };
 }
 
 /** Drops the line break at the end, which OKD would send to the issuer as part of the secret. */

@@ -4,6 +4,7 @@ import { show } from "./values";
 
 export type Kind =
   | ("cluster" | "wait" | "checks")
+  | ("logins" | "provider" | "user" | "admin" | "certificates" | "certificate" | "registry")
   | ("node" | "machine" | "vm" | "disk" | "iso" | "ha")
   | ("zone" | "record" | "subnet" | "lease" | "rules" | "rule")
   | ("vip" | "balancer" | "pool" | "member" | "listener")

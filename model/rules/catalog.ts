@@ -132,7 +132,7 @@ export const OFFLINE_RULES = {
     "A provider mixes htpasswd and OpenID Connect, or its name, client or secret is unusable.",
   ),
   htpasswd: either(
-    "A line of an htpasswd file has a name or a hash that OKD refuses. SHA-1, a repeated user and an empty file are warnings.",
+    "An htpasswd file is empty, or has a name or a hash that OKD refuses. SHA-1 and a repeated user are warnings.",
   ),
   admin: either("An entry of `admins` cannot be a user's name. One that no htpasswd file holds is a warning."),
   certificate: error("A certificate or its key cannot be read, or its key, names, purpose or chain do not fit."),

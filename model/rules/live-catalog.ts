@@ -168,7 +168,13 @@ export const DRIFT_RULES = {
   ),
   "vm-moved": warning("A VM or one of its disks is not where the site says. Under Proxmox HA, any host will do."),
   "stale-etcd-member": warning("etcd has a member without a Node, or one that the site does not declare."),
+  "access-differs": warning("The cluster's logins, certificates or registry differ from the site and its files."),
   "certificate-ending": warning("A certificate of the cluster has ended, or is near its end."),
+} as const;
+
+/** A note is no difference from the site, and no fault. */
+export const NOTE_RULES = {
+  "registry-off": warning("The image registry has no storage, so builds fail."),
 } as const;
 
 export const LOG_RULES = {
@@ -201,6 +207,7 @@ export const LIVE_RULES = {
   ...BOOT_RULES,
   ...STATUS_RULES,
   ...DRIFT_RULES,
+  ...NOTE_RULES,
   ...LOG_RULES,
 } as const;
 

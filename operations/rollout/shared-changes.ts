@@ -7,10 +7,11 @@ import type { Attributes } from "../../model/attributes";
 import type { Resource } from "../../provider/protocol/types";
 import type { Session } from "../../provider/session";
 import { bootIso } from "../../systems/boot-host/attributes";
+import { certificates, logins, registry } from "../../systems/okd/access/attributes";
 import { cluster } from "../../systems/okd/attributes";
 
 /** No worker depends on the wait for the cluster, or on another's boot ISO. */
-const UNSHARED: readonly string[] = [cluster.type, bootIso.type];
+const UNSHARED: readonly string[] = [logins.type, certificates.type, registry.type, cluster.type, bootIso.type];
 
 const record = (session: Session): { changes: boolean } => session.once(["shared"], () => ({ changes: false }));
 

@@ -34,6 +34,17 @@ export const memberAttributes = {
   kubeconfig: required(string, secret),
 };
 
+const certificateFiles = optional(object({ cert_file: required(string), key_file: required(string) }));
+
+/** These name the files of the user's own certificates. */
+export const certificateAttributes = {
+  domain: required(string),
+  /** A private root may be in this file instead of the chain. */
+  trust_bundle_file: optional(string),
+  ingress: certificateFiles,
+  api: certificateFiles,
+};
+
 export const installation = {
   type: "okdsite_installation",
   version: 1,
@@ -211,6 +222,8 @@ export const cluster = {
     ),
     /** This is the installer's kubeconfig with the routers' authority added, which `oc login` needs. */
     admin_kubeconfig: computed(string, secret),
+    /** `admin_kubeconfig` also trusts the authorities of these certificates. */
+    certificates: optional(object(certificateAttributes)),
     /** The last refresh found these nodes off or not yet back in service, each for this reason. A deploy awaits them. */
     nodes_away: computedOrNull(map(string)),
     /** Only the nodes that have any of these settings are listed, by name. */

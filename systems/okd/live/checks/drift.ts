@@ -12,6 +12,7 @@ import { type PendingOption, listPendingChanges } from "../../../proxmox/pending
 import { type ClusterVersion, findCompletedRelease, findReleaseUnderWay } from "../../cluster-version";
 import { listVoters } from "../../health";
 import { PATHS } from "../../kubernetes";
+import { accessDiffers } from "./access";
 import { findEndingCertificates } from "./ending-certificates";
 import { healthFacts, installedCluster } from "./health";
 import { findOtherSettings } from "./node-settings";
@@ -93,5 +94,6 @@ export const driftChecks: Checks<typeof DRIFT_RULES> = {
   "node-settings-differ": { gates: [], findProblems: findOtherSettings },
   "vm-moved": { gates: [], applies: hasVms, findProblems: findMovedVms },
   "stale-etcd-member": { gates: [], findProblems: findStaleMembers },
+  "access-differs": accessDiffers,
   "certificate-ending": { gates: [], findProblems: findEndingCertificates },
 };

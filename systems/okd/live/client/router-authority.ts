@@ -1,6 +1,7 @@
 /** `oc login` talks to a route, whose certificate the installer's kubeconfig does not trust. */
 import { parseDocument } from "yaml";
 import { PATHS } from "../../kubernetes";
+import { splitBundle } from "../../trust-bundle";
 import type { KubernetesClient } from "./client";
 
 const AUTHORITY = ["clusters", 0, "cluster", "certificate-authority-data"];
@@ -10,9 +11,13 @@ export async function routerAuthority(client: KubernetesClient): Promise<string 
   return (await client.find<{ data?: Record<string, string> }>(PATHS.routerAuthority))?.data?.["ca-bundle.crt"];
 }
 
+/** Adds the certificates that the kubeconfig does not trust yet. */
 export function withAuthority(kubeconfig: string, authority: string): string {
   const document = parseDocument(kubeconfig);
   const trusted = Buffer.from(String(document.getIn(AUTHORITY)), "base64").toString();
-  document.setIn(AUTHORITY, Buffer.from(`${authority.trimEnd()}\n${trusted}`).toString("base64"));
+  const held = splitBundle(trusted);
+  const missing = [...splitBundle(authority)].flatMap(([id, block]) => (held.has(id) ? [] : block));
+  if (missing.length === 0) return kubeconfig;
+  document.setIn(AUTHORITY, Buffer.from(missing.join("") + trusted).toString("base64"));
   return document.toString({ lineWidth: 0 });
 }

@@ -16,6 +16,7 @@ import { Approver } from "../client/approver";
 import type { KubernetesClient } from "../client/client";
 import { readBootstrap } from "../client/progress";
 import { routerAuthority, withAuthority } from "../client/router-authority";
+import { applyKubeconfig, planKubeconfig, trustCertificates } from "./cluster-kubeconfig";
 import { applyReturn, planReturn, readNodesAway } from "./cluster-power";
 import { applyRelease, planRelease, readRunningRelease } from "./cluster-release";
 import { applyRestarts, readWaitingRestarts } from "./cluster-restarts";
@@ -163,10 +164,12 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
     change.planned.restarts_waiting = null;
     planReturn(change, context);
     await planSettings(change, context);
+    planKubeconfig(change, context);
     return planRelease(change, context);
   },
   planDelete: (state, { provider }) => guard(state, "destroy the cluster and its control plane", provider, "Keep it"),
-  create: (planned, context) => waitFor(planned, Object.keys(planned.nodes), true, context),
+  create: async (planned, context) =>
+    trustCertificates(await waitFor(planned, Object.keys(planned.nodes), true, context), context),
   async update(planned, prior, context) {
     // Only newcomers are awaited: a broken node must not keep another from being added or removed.
     const awaited = Object.keys(planned.nodes).filter(
@@ -185,7 +188,7 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
     await applyRestarts(planned, prior, context, newKernels);
     await confirmKernels(planned, newKernels, context);
     await applyRelease(planned, prior, context);
-    return planned;
+    return applyKubeconfig(planned, prior, context);
   },
   delete: (state, { provider }) => noteDissolved(state, provider),
 };

@@ -9,6 +9,7 @@ import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
 import { preflight } from "../../attributes";
 import { deadlineAfter } from "../../certificates";
+import { requireAccessFiles } from "./access";
 
 type Preflight = State<typeof preflight.attributes>;
 
@@ -16,6 +17,7 @@ async function pass(planned: Preflight, context: SiteContext): Promise<Preflight
   const topology = context.provider.topology(planned.cluster);
   if (!topology) return planned;
   const { expect } = planned;
+  if (!expect) requireAccessFiles(topology, context.provider.projectDir);
   const deployment = expect
     ? deploymentAtBoot(topology, { ...expect, bootstrapping: true, boot_deadline: deadlineAfter(expect.created_at) })
     : deploymentAtStart(topology);
