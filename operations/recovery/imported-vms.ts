@@ -24,6 +24,12 @@ function listUnreadBlocks(declared: Json, { config }: FoundVm): Json {
   };
 }
 
+function keepDeclaredDisks(imported: unknown, declared: unknown): unknown {
+  if (!Array.isArray(imported) || !Array.isArray(declared)) return imported;
+  const slots = declared.map((disk) => valueAt(disk, "interface"));
+  return imported.filter((disk) => slots.includes(valueAt(disk, "interface")));
+}
+
 export function completeImportedVms(state: unknown, stack: StackConfig, { clusters, hosts }: FoundStack): void {
   const resources = valueAt(state, "resources") as StoredResource[];
   for (const machine of [...clusters.flatMap(({ nodes }) => nodes), ...hosts]) {
@@ -35,6 +41,8 @@ export function completeImportedVms(state: unknown, stack: StackConfig, { cluste
     for (const key of OWN_SETTINGS) if (typeof declared[key] === "boolean") attributes[key] = declared[key];
     for (const [key, blocks] of Object.entries(listUnreadBlocks(declared, machine.found)))
       if (!valueAt(attributes, [key, 0])) attributes[key] = blocks;
+    // An import also reads a disk that was added by hand, which the next deploy would then unplug.
+    attributes.disk = keepDeclaredDisks(attributes.disk, declared.disk);
     // The key to a created boot host is lost, and Terraform replaces a tainted VM.
     if (hosts.some((host) => host === machine)) instance.status = "tainted";
   }
