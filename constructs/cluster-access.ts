@@ -38,7 +38,7 @@ function withLists({
     claims: claims && mapValues({ ...claims }, (names) => names && toList(names)),
     extraScopes: extraScopes === undefined ? undefined : toList(extraScopes),
   }));
-  return { identityProviders: providers, admins: toList(admins), certificates, registry } as AccessSettings;
+  return { identityProviders: providers, admins: toList(admins), certificates, registry };
 }
 
 /** The provider's settings hold null where a configuration leaves the attribute out. */

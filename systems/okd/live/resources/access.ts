@@ -48,7 +48,7 @@ class AccessResource<Settings extends object, Wanted> {
     const { subject } = this;
     const { settings, kubeconfig } = planned as Access<Settings> | Record<keyof Access<Settings>, typeof UNKNOWN>;
     Object.assign(planned, { unfinished: null, in_effect: UNKNOWN });
-    if (settings === UNKNOWN || !isKnown<unknown>(settings as never)) return;
+    if (settings === UNKNOWN || !isKnown<unknown>(settings)) return;
     let wanted: Wanted;
     try {
       wanted = subject.load(settings, context.provider.projectDir);

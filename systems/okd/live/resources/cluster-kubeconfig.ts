@@ -50,9 +50,6 @@ export function trustCertificates(state: Cluster, context: SiteContext): Cluster
 export async function applyKubeconfig(planned: Cluster, prior: Cluster, context: SiteContext): Promise<Cluster> {
   if (isKnown<string>(planned.admin_kubeconfig)) return planned;
   const routers = lacksRouters(prior) ? await routerAuthority(context.provider.kubernetes(prior)) : undefined;
-  const { admin_kubeconfig } = prior as Cluster;
-  return trustCertificates(
-    { ...(planned as Cluster), admin_kubeconfig: withAuthority(admin_kubeconfig, routers ?? "") },
-    context,
-  );
+  const { admin_kubeconfig } = prior;
+  return trustCertificates({ ...planned, admin_kubeconfig: withAuthority(admin_kubeconfig, routers ?? "") }, context);
 }
