@@ -92,6 +92,11 @@ export const PAIR_CASES: Case[] = [
     spoil: (rig, undo) => addOverride(rig.lab.opnsense, undo, markFor(`${rig.topology.domain}/dns`, "cam", UUID)),
   },
   {
+    rule: "gui-on-443",
+    says: /peer's web GUI listens on 192\.168\.50\.6:80/,
+    spoil: ({ lab }, undo) => assign(undo, lab.opnsense.peer!, { guiPorts: [8443, 80] }),
+  },
+  {
     rule: "gateway-not-shared",
     severity: "warning",
     says: /192\.168\.50\.2 is one firewall's own address, so the nodes lose their route/,

@@ -61,7 +61,10 @@ export class Pools {
         if (!isDown(error)) throw error;
       }),
     );
-    const [answer] = await Promise.all([work(master), ...onBackups]);
+    const all = [work(master), ...onBackups] as const;
+    // A failure on one must not start the caller's undoing while the other is still being changed.
+    await Promise.allSettled(all);
+    const [answer] = await Promise.all(all);
     return answer;
   }
 

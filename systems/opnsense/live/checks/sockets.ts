@@ -5,14 +5,15 @@ import { listed } from "../../../../checks/words";
 import { GUI_PORT_FIX } from "../../../../model/rules/services";
 import { type Pool, listPools } from "../../../../model/services";
 import { urlPort } from "../../../../net/http";
+import type { OpnsenseClient } from "../client/client";
 import { listListeners } from "../client/sockets";
-import { balances, firewall, isDenied } from "./questions";
+import { balances, firewall, isDenied, opnsenseSettings, peerFirewall } from "./questions";
 
 const GUI = "lighttpd";
 
 /** Groups the pools whose port a program other than HAProxy holds, by that program. */
-async function findPortHolders(survey: Survey): Promise<Map<string, Pool[]>> {
-  const sockets = await listListeners(await survey.ask(firewall));
+async function findPortHolders(survey: Survey, client: OpnsenseClient): Promise<Map<string, Pool[]>> {
+  const sockets = await listListeners(client);
   const listening = sockets.filter(({ protocol = "" }) => protocol.startsWith("tcp4"));
   const held = new Map<string, Pool[]>();
   for (const pool of listPools(survey.topology)) {
@@ -25,29 +26,34 @@ async function findPortHolders(survey: Survey): Promise<Map<string, Pool[]>> {
   return held;
 }
 
+/** The load balancer needs its ports on both firewalls of a pair. */
+async function listFirewalls(survey: Survey): Promise<{ client: OpnsenseClient; path: string; title: string }[]> {
+  const primary = { client: await survey.ask(firewall), path: "opnsense", title: "OPNsense" };
+  if (!opnsenseSettings(survey).peer) return [primary];
+  return [primary, { client: survey.ask(peerFirewall), path: "opnsense.peer", title: "OPNsense's peer" }];
+}
+
 const listPlaces = (pools: readonly Pool[]): string => listed(pools.map(({ vip, port }) => `${vip}:${port}`));
 
 export const guiOn443: Check = {
   gates: ["surroundings"],
   applies: balances,
   async *findProblems(survey) {
-    const { endpoint } = await survey.ask(firewall);
-    try {
-      const pools = (await survey.ask(findPortHolders)).get(GUI);
-      if (pools)
+    for (const { client, path, title } of await listFirewalls(survey)) {
+      const { endpoint } = client;
+      try {
+        const pools = (await findPortHolders(survey, client)).get(GUI);
+        if (pools)
+          yield fault(path, `${title}'s web GUI listens on ${listPlaces(pools)}, which ingress needs.`, GUI_PORT_FIX);
+      } catch (error) {
+        // Without the privilege to list sockets, the API's own port is the only evidence.
+        if (!isDenied(error) || urlPort(endpoint) !== 443) throw error;
         yield fault(
-          "opnsense",
-          `OPNsense's web GUI listens on ${listPlaces(pools)}, which ingress needs.`,
+          `${path}.endpoint`,
+          `${endpoint.origin} puts the web GUI on port 443, which ingress needs.`,
           GUI_PORT_FIX,
         );
-    } catch (error) {
-      // Without the privilege to list sockets, the API's own port is the only evidence.
-      if (!isDenied(error) || urlPort(endpoint) !== 443) throw error;
-      yield fault(
-        "opnsense.endpoint",
-        `${endpoint.origin} puts the web GUI on port 443, which ingress needs.`,
-        GUI_PORT_FIX,
-      );
+      }
     }
   },
 };
@@ -56,13 +62,14 @@ export const portTaken: Check = {
   gates: ["surroundings"],
   applies: balances,
   async *findProblems(survey) {
-    for (const [command, pools] of await survey.ask(findPortHolders)) {
-      if (command === GUI) continue;
-      yield fault(
-        "loadBalancer",
-        `On OPNsense, ${command} listens on ${listPlaces(pools)}, which the load balancer needs.`,
-        `Bind ${command} to addresses of its own, or set loadBalancer: external.`,
-      );
-    }
+    for (const { client, title } of await listFirewalls(survey))
+      for (const [command, pools] of await findPortHolders(survey, client)) {
+        if (command === GUI) continue;
+        yield fault(
+          "loadBalancer",
+          `On ${title}, ${command} listens on ${listPlaces(pools)}, which the load balancer needs.`,
+          `Bind ${command} to addresses of its own, or set loadBalancer: external.`,
+        );
+      }
   },
 };
