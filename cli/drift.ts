@@ -15,8 +15,8 @@ export const formatNotes = (notes: readonly Finding[]): string[] =>
 
 /** Prints only notes for a cluster that is as the file says. */
 export async function printDrift(survey: Survey, site: FoundSite): Promise<void> {
+  for (const line of formatNotes(await findNotes(survey))) console.log(line);
   const { findings, unchecked } = await findDrift(survey);
   if (findings.length > 0) console.log(`\n${formatDrift(survey.topology.domain, findings)}`);
-  for (const line of formatNotes(await findNotes(survey))) console.log(line);
   for (const line of formatUnchecked([...unchecked, ...listUncheckableDrift(site)])) console.log(line);
 }

@@ -31,6 +31,7 @@ test("without manageCluster, `up` and every later `status` list the release and 
 
   const { stdout } = succeeded(await rig.cli("up", "--yes"));
 
+  expect(stdout).toContain("Note: The image registry has no storage");
   const tail = stdout.slice(stdout.indexOf("What differs"));
   expect(tail).toMatch(/release-differs .* asks for 4.20.0-okd-scos.10, and the cluster runs 4.19.0-okd-scos.15/);
   expect(tail).toMatch(/restart-pending +master-0, master-1 and master-2 wait for a restart: cores 4 → 6/);
