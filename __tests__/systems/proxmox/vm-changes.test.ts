@@ -75,7 +75,7 @@ test("a disk that was added by hand stays through a move, and stops a change to 
     expect(effects({ disks_gib }, byHand).at(-1)).toMatch(/^always: The disk scsi2 .* would unplug it/);
   expect(effects({ disks_gib: [120, 1024, 8] }, byHand)).toEqual([]);
   expect(effects({ disks_gib: [120, 1024, 8] }, { virtio0: "ssd:vm-9999-pvc,size=8G" })).toEqual([
-    expect.stringMatching(/^always: The disk virtio0 .*\n  qm set 100 --delete virtio0$/),
+    expect.stringMatching(/^always: The disk virtio0 .*\n {2}qm set 100 --delete virtio0$/),
   ]);
 });
 
