@@ -29,7 +29,7 @@ const config = {
 };
 
 const effects = (change: Partial<Hardware>, edit = {}) =>
-  [...listEffects("node", 100, { ...wanted, ...change }, { ...config, ...edit })].map(
+  [...listEffects("node", 100, { ...wanted, ...change }, { ...config, ...edit }, wanted)].map(
     ({ fails = "warns", summary, remedy }) => `${fails}: ${summary} ${remedy}`,
   );
 
