@@ -81,14 +81,17 @@ export function* findMismatches({ primary, peer, vhid }: Sides): Generator<PairF
   ] as const) {
     if (!isShared(interfaces, endpoint.hostname)) continue;
     const summary = `${endpoint.hostname} is a CARP address, at which either firewall may answer.`;
-    return yield { path, summary, remedy: `Set ${path} to an address that only that firewall has.` };
+    yield { path, summary, remedy: `Set ${path} to an address that only that firewall has.` };
+    return;
   }
-  if (listOwnAddresses(primary).join() === listOwnAddresses(peer).join())
-    return yield {
+  if (listOwnAddresses(primary).join() === listOwnAddresses(peer).join()) {
+    yield {
       path: "opnsense.peer.endpoint",
       summary: `${primary.endpoint.host} and ${peer.endpoint.host} are the same firewall.`,
       remedy: "Give each firewall's own address as its endpoint.",
     };
+    return;
+  }
   const describeNetwork = (found?: Interface): string | undefined => found?.primary && toNetwork(found.primary);
   for (const ours of primary.interfaces.filter((each) => listGroup(each, vhid).length > 0)) {
     const theirs = peer.interfaces.find(({ identifier }) => identifier === ours.identifier);

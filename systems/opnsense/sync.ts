@@ -36,16 +36,20 @@ const PAGE = "System: High Availability: Settings";
 
 export function* findSyncFaults(sync: SyncSettings, peer: Side, services: readonly string[]): Generator<PairFault> {
   const fault = (summary: string, remedy: string): PairFault => ({ path: "opnsense.peer", summary, remedy });
-  if (!sync.target)
-    return yield fault(
+  if (!sync.target) {
+    yield fault(
       "The firewall at opnsense.endpoint synchronizes its configuration to no other.",
       `Enter the peer under ${PAGE}. If this firewall is the backup, swap opnsense.endpoint and opnsense.peer.endpoint.`,
     );
-  if (isIpv4(sync.target) && !hasAddress(peer.interfaces, sync.target))
-    return yield fault(
+    return;
+  }
+  if (isIpv4(sync.target) && !hasAddress(peer.interfaces, sync.target)) {
+    yield fault(
       `The primary synchronizes to ${sync.target}, which is no address of the peer at ${peer.endpoint.host}.`,
       `Correct opnsense.peer.endpoint, or "Synchronize Config" under ${PAGE}.`,
     );
+    return;
+  }
   const lacking = Object.entries(SYNC_ITEMS)
     .filter(([service, { id }]) => services.includes(service) && !sync.items.some((item) => item.id === id))
     .map(([, { label }]) => `"${label}"`);
