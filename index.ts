@@ -1,6 +1,7 @@
 export * from "./constructs/boot-iso";
 export type { ClusterAccessOptions } from "./constructs/cluster-access";
 export * from "./constructs/cluster-hook";
+export * from "./constructs/cluster-manifest";
 export * from "./constructs/cluster-node";
 export * from "./constructs/cluster-vm";
 export * from "./constructs/dhcp";

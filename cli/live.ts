@@ -6,8 +6,10 @@ import { type Deployment, readDeployment } from "../checks/survey/deployment";
 import { listed } from "../checks/words";
 import { InvalidSite } from "../model/findings";
 import { siteFileName } from "../model/site/file";
+import { mapValues } from "../model/json";
 import { findTokenKey } from "../model/site/token-keys";
 import { Project } from "../project/stacks";
+import { SETTING_RULES } from "../systems/okd/live/checks/settings";
 import { colors, printable, report } from "./output";
 import { type FoundSite, findSite, readState } from "./sites";
 
@@ -32,14 +34,17 @@ export async function withSite(
 }
 
 /** The drift rules that read a setting which holds a token. */
-export function listUncheckableDrift({ unresolved }: FoundSite): Unchecked[] {
+export function listUncheckableDrift({ topology, unresolved }: FoundSite): Unchecked[] {
   const settings = {
+    ...mapValues(SETTING_RULES, (key) => new RegExp(`^${key}($|\\.)`)),
+    // The endpoints are among the hosts that bypass the proxy.
+    ...(topology.site.proxy && { "proxy-differs": /^proxy\.|\.endpoint$/ }),
     "release-differs": /^release$/,
     "restart-pending": /^proxmox\.endpoint$/,
     "access-differs": /^(identityProviders|admins|certificates|registry)\./,
   };
-  return (Object.keys(settings) as (keyof typeof settings)[]).flatMap((rule) => {
-    const key = unresolved.find((each) => settings[rule].test(each));
+  return Object.entries(settings).flatMap(([name, pattern]) => {
+    const [rule, key] = [name as Unchecked["rule"], unresolved.find((each) => pattern.test(each))];
     return key === undefined ? [] : [{ rule, reason: `Only Terraform knows ${key}.` }];
   });
 }

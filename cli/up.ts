@@ -5,10 +5,13 @@ import { SiteError } from "../model/errors";
 import { shellWord } from "../model/shell";
 import { type Topology, clusterUrls } from "../model/topology";
 import type { Stack } from "../project/app";
-import { findInstallation, readResources } from "../project/stacks";
+import { findInstallation, listStates, readResources } from "../project/stacks";
 import { rank } from "../review/change";
 import type { Report } from "../review/report";
+import { TIME_SERVERS_KIND } from "../review/settings";
 import { UPGRADE_KIND } from "../review/upgrades";
+import { firewallRules } from "../systems/opnsense/attributes";
+import { isTimeRule } from "../systems/opnsense/kept-rules";
 import { confirm } from "./confirm";
 import { deployReviewed } from "./deploy";
 import { printDrift } from "./drift";
@@ -32,6 +35,13 @@ export interface UpOptions {
 }
 
 type Say = (news: string) => void;
+
+/** Each second deploy has its announcement, and its purpose. */
+const TIDYING = {
+  install: ["Retiring the bootstrap node", "retires bootstrap"],
+  upgrade: ["Fetching the boot images of the new release", "renews the boot images"],
+  rollout: ["Removing the pass rule to the old time server", "removes the old pass rule"],
+} as const;
 
 export async function up(given: string | undefined, options: UpOptions): Promise<number> {
   checkFingerprint(options.expect);
@@ -64,9 +74,11 @@ async function deploy(target: Target, options: UpOptions, interrupts: Interrupts
   await engine.init();
   await requireStateIsNotLost(target, options.skip ?? []);
   let isUpgrade = false;
+  let movesTimeServers = false;
   await deployReviewed(engine, {
     async approve(report) {
       isUpgrade = report.changes.some(({ kind }) => kind === UPGRADE_KIND);
+      movesTimeServers = report.changes.some(({ kind }) => kind === TIME_SERVERS_KIND);
       requireExpected(report, options.expect);
       const isAsking = !options.yes && process.stdin.isTTY && report.risk !== "none";
       if (isAsking && !(await confirm("Deploy this?", interrupts.stop)))
@@ -83,12 +95,13 @@ async function deploy(target: Target, options: UpOptions, interrupts: Interrupts
     },
   });
   const isInstall = await isBootstrapping(stack, topologies);
-  if (!isInstall && !isUpgrade) return;
+  const hasOldRule = movesTimeServers && (await keepsTimeRule(stack));
+  if (!isInstall && !isUpgrade && !hasOldRule) return;
 
-  say(colors.bold(isInstall ? "Retiring the bootstrap node" : "Fetching the boot images of the new release"));
+  const [news, purpose] = TIDYING[isInstall ? "install" : isUpgrade ? "upgrade" : "rollout"];
+  say(colors.bold(news));
   // Another run may have synthesized an edit meanwhile, which nobody has approved here.
   if (existsSync(configFile)) writeFileSync(configFile, config);
-  const purpose = isInstall ? "retires bootstrap" : "renews the boot images";
   await deployReviewed(engine, { approve: (report) => requireLowRisk(report, purpose) });
   if (await isBootstrapping(stack, topologies))
     throw new SiteError(
@@ -114,6 +127,12 @@ async function isBootstrapping(stack: Stack, topologies: readonly Topology[]): P
       "Check that the app in cdktf.json builds the site of this file.",
     );
   });
+}
+
+async function keepsTimeRule(stack: Stack): Promise<boolean> {
+  return listStates(await readResources(stack.dir), firewallRules).some(({ kept }) =>
+    Object.values(kept).some(isTimeRule),
+  );
 }
 
 /** Nobody has agreed to the second deploy, and the site may have drifted during the hour that the first took. */

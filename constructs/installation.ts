@@ -1,7 +1,8 @@
 import { Fn, type IResolvable, type ITerraformDependable, Lazy, TerraformStack, Token } from "cdktf";
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
-import { valueAt } from "../model/json";
+import { deriveSettings, type settingsAttributes } from "../model/cluster-settings";
+import { valueAt, withoutNulls } from "../model/json";
 import { type Role, type Scheduling, clusterUrls } from "../model/topology";
 import { type ImageKind } from "../systems/boot-host/boot-files";
 import type * as resources from "../systems/okd/attributes";
@@ -10,6 +11,7 @@ import { ClusterAccess, type ClusterAccessOptions } from "./cluster-access";
 import { type Access, ClusterNode, type ClusterNodeProps, type IInstallation } from "./cluster-node";
 import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
+import { encodeJson } from "./l1/encode-json";
 import { TfCluster, TfConfigServer, TfInstallation } from "./l1/okdsite";
 import { type Ordered, terraformName, addResource } from "./l1/resource";
 import { unsealed } from "./l1/sealed";
@@ -71,7 +73,8 @@ export interface OkdInstallationProps extends Ordered, ClusterAccessOptions {
    */
   readonly allowDestroy?: boolean | string;
   /**
-   * Lets a deploy restart and upgrade the running cluster, so that it follows `release` and the nodes' sizes.
+   * Lets a deploy restart and upgrade the running cluster, so that it follows `release`, the nodes' sizes, the
+   * SSH key, the proxy, the trust bundle, the pull secret, the mirrors, the time servers and the manifests.
    * @default false
    */
   readonly manageCluster?: boolean;
@@ -105,6 +108,7 @@ export class OkdInstallation extends Construct implements IInstallation {
   private scheduling: Scheduling;
   private waiting?: TfCluster;
   private readonly kept: ClusterAccess;
+  private readonly manifests: string[] = [];
 
   /** Declares the installation. The installer runs when applying. */
   constructor(
@@ -132,6 +136,8 @@ export class OkdInstallation extends Construct implements IInstallation {
       allow_destroy: this.isUnlocked,
       allow_destroy_named: namedCluster,
       manage_cluster: props.manageCluster || undefined,
+      settings: this.settings,
+      manifests: this.manifests.length > 0 ? this.manifests : undefined,
       upgrade_acknowledge: upgrade.acknowledge?.length ? upgrade.acknowledge : undefined,
       upgrade_force: upgrade.force,
       nodes: Object.values(this.nodes.toRecord()).map(({ fqdn }) => fqdn),
@@ -250,6 +256,23 @@ export class OkdInstallation extends Construct implements IInstallation {
     return { ...this.access(), allow_destroy: this.isUnlocked };
   }
 
+  /** @internal Notes an object of a `ClusterManifest`, and returns the attributes by which it reaches this cluster. */
+  addManifest(construct: Construct, object: string): Partial<Pick<Access, "cluster" | "installation" | "api_address">> {
+    const { cluster, installation, api_address } = this.access();
+    if (TerraformStack.of(construct) !== TerraformStack.of(this)) return { api_address };
+    if (this.manifests.includes(object))
+      throw constructError(construct, `another ClusterManifest has ${object} already.`, "Merge the two manifests.");
+    this.manifests.push(object);
+    return { cluster, installation, api_address };
+  }
+
+  private get settings(): Config<typeof settingsAttributes> | undefined {
+    const { manageCluster, installConfig, egress, ...sources } = this.props;
+    if (!manageCluster) return undefined;
+    const settings = deriveSettings(installConfig, { ...sources, trustBundleFile: egress?.trustBundleFile });
+    return withoutNulls(settings) as Config<typeof settingsAttributes>;
+  }
+
   private get isUnlocked(): boolean {
     const { allowDestroy = false } = this.props;
     return typeof allowDestroy === "string" ? allowDestroy === this.domain : allowDestroy;
@@ -300,6 +323,7 @@ export class OkdInstallation extends Construct implements IInstallation {
         node_settings: renderNodeSettings(members()),
         ...(this.props.manageCluster && {
           release: this.props.release,
+          settings: this.settings,
           egress: renderEgress(this.props.egress),
           machines: Object.fromEntries(members().map(({ fqdn, role, vm }) => [fqdn, { role, vm: vm?.reference() }])),
         }),
@@ -308,13 +332,6 @@ export class OkdInstallation extends Construct implements IInstallation {
     );
     return this.waiting;
   }
-}
-
-/** A token may stand for text with quotes or line breaks, which only Terraform can escape. */
-function encodeJson(config: unknown): string {
-  return JSON.stringify(config).replace(/\$\{TfToken\[[^\]]+\]\}/g, (token) =>
-    Fn.trimsuffix(Fn.trimprefix(Fn.jsonencode(token), '\\"'), '\\"'),
-  );
 }
 
 function readIdentity(

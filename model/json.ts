@@ -26,6 +26,11 @@ export function merge(base: Json, patch: Json): Json {
   return Object.fromEntries(merged);
 }
 
+/** Copies a value as JSON would carry it, and leaves out each key that is null. */
+export function withoutNulls(value: object): Json {
+  return JSON.parse(JSON.stringify(value, (_, inner: unknown) => inner ?? undefined)) as Json;
+}
+
 export function mapValues<T, U>(
   record: Readonly<Record<string, T>>,
   change: (value: T, key: string) => U,

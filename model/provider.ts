@@ -1,4 +1,5 @@
 import { bool, list, map, number, object, optional, required, string } from "./attributes";
+import { settingsAttributes } from "./cluster-settings";
 
 export const PROVIDER_NAME = "okdsite";
 /** The host is reserved for names that never resolve: the provider ships inside this package. */
@@ -48,6 +49,10 @@ export const providerAttributes = {
         allow_destroy_named: optional(string),
         /** Lets a deploy restart and upgrade the running cluster. */
         manage_cluster: optional(bool),
+        /** With manage_cluster, a refresh compares the cluster with these settings. */
+        settings: optional(object(settingsAttributes)),
+        /** The stack declares a ClusterManifest for each of these objects. */
+        manifests: optional(list(string)),
         upgrade_acknowledge: optional(list(string)),
         upgrade_force: optional(string),
         nodes: required(list(string)),

@@ -25,6 +25,9 @@ export function deriveLimits({ timeouts }: Site): Limits {
   return { drain: timeouts.drainMinutes, ready: timeouts.readyMinutes };
 }
 
+/** Terraform has no channel for a provider's progress, but it keeps standard error in its log. */
+export const reportToLog = (line: string): void => console.error(`[INFO] ${line}`);
+
 /** The context of a step that a resource runs during an apply. `proxmoxKey` is the `proxmox` of a node's `vm`. */
 export function createOperationContext(
   member: { readonly cluster: string; readonly kubeconfig: string; readonly api_address: string },
@@ -37,7 +40,6 @@ export function createOperationContext(
     topology: provider.topology(member.cluster),
     minutes: known(provider.cluster(member.cluster)).minutes,
     signal,
-    // Terraform has no channel for a provider's progress, but it keeps standard error in its log.
-    report: (line) => console.error(`[INFO] ${line}`),
+    report: reportToLog,
   };
 }

@@ -13,6 +13,7 @@ import { admissionResource } from "../systems/okd/live/resources/admission";
 import { clusterResource } from "../systems/okd/live/resources/cluster";
 import { configServerResource } from "../systems/okd/live/resources/config-server";
 import { installationResource } from "../systems/okd/live/resources/installation";
+import { manifestResource } from "../systems/okd/live/resources/manifest";
 import { nodeResource } from "../systems/okd/live/resources/node";
 import { preflightResource } from "../systems/okd/live/resources/preflight";
 import { dhcpSubnetResource } from "../systems/opnsense/live/resources/dhcp-subnet";
@@ -50,6 +51,7 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
     firewallRulesResource,
     widenFirst(haproxyResource),
     installationResource,
+    manifestResource,
     nodeResource,
     preflightResource,
     sshKeyResource,

@@ -83,7 +83,7 @@ export class Session {
   }
 
   kubernetes(
-    { kubeconfig, api_address }: { kubeconfig: string; api_address: string },
+    { kubeconfig, api_address }: { kubeconfig: string; api_address: string | null },
     impatientMs?: number,
   ): KubernetesClient {
     return this.once(
@@ -93,10 +93,10 @@ export class Session {
   }
 
   /** Returns undefined when the cluster has left the configuration. */
-  cluster(key: string): Omit<ClusterSettings, "site"> | undefined {
+  cluster(key: string): Omit<ClusterSettings, "site" | "settings"> | undefined {
     const settings = this.section("clusters")[key];
     if (typeof settings !== "object") return undefined;
-    const plain = { ...settings, site: null };
+    const plain = { ...settings, site: null, settings: null };
     if (isKnown<ClusterSettings>(plain)) return plain;
     throw new SiteError(
       "allowDestroy, manageCluster, upgrade and the timeouts must be known when planning.",
@@ -104,12 +104,19 @@ export class Session {
     );
   }
 
+  /** Returns what a managed cluster is to follow, or undefined while a value of it is unknown. */
+  clusterSettings(key: string): ClusterSettings["settings"] | undefined {
+    const entry = this.section("clusters")[key];
+    const settings = typeof entry === "object" ? entry.settings : null;
+    return settings === null || isKnown<NonNullable<ClusterSettings["settings"]>>(settings) ? settings : undefined;
+  }
+
   clusterKeys(): string[] {
     return Object.keys(this.section("clusters"));
   }
 
   /** Lists every cluster that the configuration declares. */
-  clusters(): Omit<ClusterSettings, "site">[] {
+  clusters(): Omit<ClusterSettings, "site" | "settings">[] {
     return this.clusterKeys().flatMap((key) => this.cluster(key) ?? []);
   }
 

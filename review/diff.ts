@@ -14,6 +14,8 @@ export interface Difference {
   readonly rest: readonly string[];
   /** If this is true, the change only puts back what was last applied. */
   readonly isDrift: boolean;
+  /** If this is true, the part is a cluster that follows the site's settings. */
+  readonly isManaged?: boolean;
 }
 
 export function differences(sides: Descriptions, resources: readonly ResourceChange[]): Difference[] {

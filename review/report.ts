@@ -17,11 +17,14 @@ import type { Action, Plan, ResourceChange } from "./plan";
 import { START_KIND, listClusterStarts } from "./power";
 import { joinRenames } from "./renames";
 import { type Restart, listRestarts } from "./restarts";
+import { CONFIG_KIND, TIME_SERVERS_KIND, isManifest, listConfigChanges } from "./settings";
 import { RELEASE_KIND, UPGRADE_KIND, listReleaseChanges, withoutManagedRelease } from "./upgrades";
 
 const EXPLAINING = [
   "repair resource",
   "change endpoint",
+  CONFIG_KIND,
+  TIME_SERVERS_KIND,
   RELEASE_KIND,
   UPGRADE_KIND,
   RESTART_KIND,
@@ -54,13 +57,17 @@ export function buildReport({ resources: planned, secrets, notes, settings = [] 
   const unread = new Set(sides.others);
   const others = acting.filter((resource) => unread.has(resource) || isUnexplainedForeign(resource));
   const unlisted = [
-    ...others.map(undescribed),
+    ...others.filter((resource) => !isManifest(resource)).map(undescribed),
+    ...listConfigChanges(resources),
     ...listProxmoxMoves(acting),
     ...listClusterStarts(resources),
     ...listReleaseChanges(resources),
     ...listNodeRestarts(resources),
     ...listSettingsChanges(resources),
-    ...resources.flatMap((resource) => [...repairs(resource, sides.before), ...bookkeeping(resource)]),
+    ...resources.flatMap((resource) => [
+      ...(isManifest(resource) ? [] : repairs(resource, sides.before)),
+      ...bookkeeping(resource),
+    ]),
   ];
   // Some resources only follow others. When nothing explains their change, they are listed by address.
   if (found.length === 0 && !unlisted.some(({ kind }) => EXPLAINING.includes(kind)))

@@ -38,6 +38,11 @@ const WAITING_RESIZES =
 
 const POOL_STAYS = "The VMs stay in their resource pool: bpg/proxmox takes none out. Only new VMs are in no pool.";
 
+const UNSEEN_FILES =
+  "Two site files do not show edits inside manifestsDir, and a changed MachineConfig reboots nodes. Only a plan shows those.";
+const WAITING_SETTINGS =
+  "Turning manageCluster on also rolls out the settings that were edited since the install, which can reboot nodes. `okd-site status` lists them.";
+
 const BY_HAND = [
   ["dns", "DNS", external.renderZone],
   ["dhcp", "DHCP server", external.renderDnsmasqDhcp],
@@ -64,7 +69,8 @@ export function notesBetween(
   const steps =
     head.site.loadBalancer === "external" && describeBalancerSteps(resolveSiteWanted(base), resolveSiteWanted(head));
   if (steps) byHand.push(`The routers move. ${steps}`);
-  const waiting = head.site.manageCluster && !base.site.manageCluster ? [WAITING_RESIZES] : [];
+  const waiting = head.site.manageCluster && !base.site.manageCluster ? [WAITING_RESIZES, WAITING_SETTINGS] : [];
+  if (head.site.manageCluster && head.site.manifestsDir) waiting.push(UNSEEN_FILES);
   const pool = base.site.proxmox?.pool && !head.site.proxmox?.pool ? [POOL_STAYS] : [];
   return [
     ...predictRefusals(base, head, resources),

@@ -85,6 +85,6 @@ export function withoutManagedRelease(
     const { action, part, rest } = difference;
     if (action !== "change" || part.kind !== "cluster" || !managed.includes(part.name)) return [difference];
     const facts = difference.facts.filter((fact) => fact !== "release");
-    return facts.length + rest.length > 0 ? [{ ...difference, facts }] : [];
+    return facts.length + rest.length > 0 ? [{ ...difference, facts, isManaged: true }] : [];
   });
 }

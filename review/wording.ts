@@ -1,7 +1,7 @@
 /** This module words one difference as a sentence. */
 import type { Kind } from "../model/review/part";
 import { show } from "../model/review/values";
-import { LATE_EFFECTS } from "../systems/okd/late-changes";
+import { LATE_EFFECTS, isFollowed } from "../systems/okd/late-changes";
 import { ACCESS_WORDS, describeAccess } from "./access";
 import { nameAttribute } from "./attribute-words";
 import type { Group } from "./change";
@@ -134,7 +134,10 @@ export function listConsequences(difference: Difference, site: Description): str
   switch (part.kind) {
     case "cluster":
       return [...facts, ...rest].flatMap((key) =>
-        when(key in LATE_EFFECTS, `The running cluster does not follow ${key}. ${LATE_EFFECTS[key]}`),
+        when(
+          key in LATE_EFFECTS && !(difference.isManaged && isFollowed(key)),
+          `The running cluster does not follow ${key}. ${LATE_EFFECTS[key]}`,
+        ),
       );
     case "vm":
       return [

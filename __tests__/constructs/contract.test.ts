@@ -27,6 +27,7 @@ test("the exported names", () => {
   ).toEqual([
     "BootIso",
     "ClusterHook",
+    "ClusterManifest",
     "ClusterNode",
     "ClusterVm",
     "DhcpReservation",

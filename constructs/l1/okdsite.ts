@@ -2,6 +2,7 @@
 import * as hosting from "../../systems/boot-host/attributes";
 import * as access from "../../systems/okd/access/attributes";
 import * as install from "../../systems/okd/attributes";
+import { manifest } from "../../systems/okd/manifest-attributes";
 import * as opnsense from "../../systems/opnsense/attributes";
 import * as proxmox from "../../systems/proxmox/attributes";
 import { siteResourceClass } from "./site-resource";
@@ -44,6 +45,9 @@ export class TfInstallation extends siteResourceClass(install.installation) {}
 
 /** `okdsite_logins`: a cluster's identity providers and admins. */
 export class TfLogins extends siteResourceClass(access.logins) {}
+
+/** `okdsite_manifest`: one object of a cluster. */
+export class TfManifest extends siteResourceClass(manifest) {}
 
 /** `okdsite_node`: follows a node's machine. It dates the start, and drains the node before it goes. */
 export class TfNode extends siteResourceClass(install.node) {}

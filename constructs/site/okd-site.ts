@@ -65,7 +65,7 @@ type ListNodes = (pool?: string) => Record<string, NodeProps>;
 
 /** A whole OKD site: VMs, DNS, DHCP, VIPs, load balancer, boot files and the install. */
 export class OkdSite extends Construct implements ICluster {
-  /** Refers to a cluster that is installed already, for a `ClusterHook`. The kubeconfig must be a token. */
+  /** Refers to a cluster that is installed already, for a `ClusterHook` or a `ClusterManifest`. The kubeconfig must be a token. */
   static fromKubeconfig(scope: Construct, id: string, kubeconfig: string): ICluster {
     return new ExternalCluster(scope, id, kubeconfig);
   }

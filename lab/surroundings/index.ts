@@ -71,7 +71,9 @@ export class World implements Cabling {
 
   /** A connection from the deploying machine. It is on the machine network, and cannot resolve the cluster's names. */
   openFromDeployer(host: string, port: number): { from: string; end: Listener | Refusal } {
-    const ip = isIPv4(host) ? host : this.network.names.get(host);
+    // The deploying machine resolves the name in a kubeconfig.
+    const api = this.sites.find(({ domain }) => host === `api.${domain}`)?.apiVip;
+    const ip = isIPv4(host) ? host : (this.network.names.get(host) ?? api);
     const home =
       this.sites.find(({ site }) => ip && contains(site.network.cidr, ip)) ??
       this.sites.find(({ site }) => !site.proxy) ??

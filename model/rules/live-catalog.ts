@@ -162,6 +162,15 @@ export const STATUS_RULES = {
 
 export const DRIFT_RULES = {
   "release-differs": warning("The cluster runs another release than `release`, or an upgrade is under way."),
+  "ssh-key-differs": warning("The nodes lack a key of `sshKey`, or still have one that has left it."),
+  "proxy-differs": warning("The cluster's proxy is not what `proxy` says."),
+  "trust-bundle-differs": warning(
+    "The cluster lacks a certificate of `trustBundleFile`, or trusts one that has left it.",
+  ),
+  "pull-secret-differs": warning("A login in the cluster's pull secret is not what `pullSecretFile` says."),
+  "mirrors-differ": warning("The cluster's mirrors are not what `imageDigestSources` says."),
+  "time-servers-differ": warning("The nodes' time servers are not `network.ntpServers`."),
+  "manifests-differ": warning("An object differs from its file in `manifestsDir`, is missing, or has lost its file."),
   "restart-pending": warning("Proxmox holds changes to a node's VM until its next start."),
   "node-settings-differ": warning(
     "A node's labels, taints or kernel arguments, or the routers' placement, are not the site's.",

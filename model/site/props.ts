@@ -12,7 +12,8 @@ export interface SiteProps {
   /** The OKD release to install. With manageCluster, a newer one upgrades the cluster. */
   readonly release: string;
   /**
-   * Lets a deploy restart and upgrade the running cluster, so that it follows release and the nodes' sizes.
+   * Lets a deploy restart and upgrade the running cluster, so that it follows release, the nodes' sizes, sshKey, proxy,
+   * the trust bundle, the pull secret, mirrors, time servers and manifests.
    * @default false
    */
   readonly manageCluster?: boolean;

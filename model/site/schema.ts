@@ -147,7 +147,7 @@ export const siteSchema = z.strictObject({
   manageCluster: field.flag
     .default(false)
     .describe(
-      "Lets a deploy restart and upgrade the running cluster, so that it follows release and the nodes' sizes.",
+      "Lets a deploy restart and upgrade the running cluster, so that it follows release, the nodes' sizes, sshKey, proxy, the trust bundle, the pull secret, mirrors, time servers and manifests.",
     ),
   upgrade: upgrade.prefault({}).describe("Consent that an upgrade may need."),
   sshKey: field.sshKeys

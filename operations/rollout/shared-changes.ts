@@ -9,9 +9,17 @@ import type { Session } from "../../provider/session";
 import { bootIso } from "../../systems/boot-host/attributes";
 import { certificates, logins, registry } from "../../systems/okd/access/attributes";
 import { cluster } from "../../systems/okd/attributes";
+import { manifest } from "../../systems/okd/manifest-attributes";
 
-/** No worker depends on the wait for the cluster, or on another's boot ISO. */
-const UNSHARED: readonly string[] = [logins.type, certificates.type, registry.type, cluster.type, bootIso.type];
+/** No worker depends on the wait for the cluster, on a manifest, or on another's boot ISO. */
+const UNSHARED: readonly string[] = [
+  logins.type,
+  certificates.type,
+  registry.type,
+  cluster.type,
+  manifest.type,
+  bootIso.type,
+];
 
 const record = (session: Session): { changes: boolean } => session.once(["shared"], () => ({ changes: false }));
 

@@ -10,7 +10,9 @@ import {
   required,
   string,
 } from "../../model/attributes";
+import { settingsAttributes } from "../../model/cluster-settings";
 import { egress, moveAttributes, vmAttributes, vmLocationAttributes } from "../boot-host/attributes";
+import { waitingAttributes } from "./settings/waiting";
 
 const secret = { sensitive: true };
 const replaces = { replaces: true };
@@ -235,6 +237,10 @@ export const cluster = {
     egress,
     /** With `release`: what the cluster ran at the last refresh. A plan that changes it is an upgrade. */
     running_release: computedOrNull(string),
+    /** Set only with manageCluster: the settings that the cluster is to follow. */
+    settings: optional(object(settingsAttributes)),
+    /** With manageCluster: what the last refresh found to differ from those settings. */
+    settings_waiting: computedOrNull(list(object(waitingAttributes))),
     /** Set only with manageCluster: the nodes by name, each with the VM that it is to run on. */
     machines: optional(map(object({ role: required(string), vm: optional(object(vmAttributes)) }))),
     /** With manageCluster: the nodes that the last refresh found waiting for a restart, with the size they run at. */

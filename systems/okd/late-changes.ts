@@ -1,6 +1,7 @@
 /** A change to the installer's inputs after it has run never reinstalls. This module says what happens instead. */
 import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../model/attributes";
+import type { SettingKey } from "../../model/cluster-settings";
 import type { Json } from "../../model/json";
 import type { installation } from "./attributes";
 
@@ -17,22 +18,36 @@ export type Inputs = Pick<
   | "egress"
 >;
 
+/** Each text tells how to change a setting in a cluster that is not managed. */
+export const BY_HAND: Readonly<Record<SettingKey, string>> = {
+  sshKey: "edit the MachineConfigs 99-master-ssh and 99-worker-ssh",
+  proxy: "run `oc edit proxy/cluster`",
+  trustBundleFile: "edit the ConfigMap openshift-config/user-ca-bundle",
+  pullSecretFile: "update the Secret openshift-config/pull-secret",
+  manifestsDir: "use `oc apply` and `oc delete`",
+  "network.ntpServers": "edit the MachineConfigs 99-master-chrony and 99-worker-chrony",
+  imageDigestSources: "edit the ImageDigestMirrorSet image-digest-mirror",
+};
+
+const toFollow = (key: SettingKey): string =>
+  `Set manageCluster: true to have a deploy change the cluster, or ${BY_HAND[key]}.`;
+
+/** Tells whether a managed cluster follows a key. */
+export const isFollowed = (key: string): boolean => key === "release" || key in BY_HAND;
+
 /** For each key of the site file, the text says what follows the change, and how to make the cluster follow. */
 export const LATE_EFFECTS: Readonly<Record<string, string>> = {
   release:
     "Set manageCluster: true to have a deploy upgrade it, or run `oc adm upgrade`. New nodes boot what the cluster runs.",
-  sshKey:
-    "A created boot host takes the new key. Nodes keep the old key. Edit the MachineConfigs 99-master-ssh and 99-worker-ssh.",
-  proxy: "Downloads and the boot host use the new one. For the cluster, run `oc edit proxy/cluster`.",
-  trustBundleFile:
-    "Downloads and the boot host use the new one. For the cluster, edit the ConfigMap openshift-config/user-ca-bundle.",
-  pullSecretFile: "Update the Secret openshift-config/pull-secret.",
-  manifestsDir: "Apply manifests with `oc apply`, or with a ClusterHook.",
-  "network.ntpServers":
-    "The boot host uses the new ones. For the nodes, edit the MachineConfigs 99-master-chrony and 99-worker-chrony.",
+  sshKey: `A created boot host takes the new key. Nodes keep the old key. ${toFollow("sshKey")}`,
+  proxy: `Downloads and the boot host use the new one. ${toFollow("proxy")}`,
+  trustBundleFile: `Downloads and the boot host use the new one. ${toFollow("trustBundleFile")}`,
+  pullSecretFile: toFollow("pullSecretFile"),
+  manifestsDir: toFollow("manifestsDir"),
+  "network.ntpServers": `The boot host uses the new ones. ${toFollow("network.ntpServers")}`,
   "controlPlane.schedulable":
     "The ingress pools on OPNsense keep every node that routers may be running on; an external load balancer must keep them too. Run `oc edit schedulers.config.openshift.io/cluster`.",
-  imageDigestSources: "Create an ImageDigestMirrorSet.",
+  imageDigestSources: toFollow("imageDigestSources"),
   installConfig: "Change the cluster's own configuration with `oc`.",
 };
 

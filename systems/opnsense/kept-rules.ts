@@ -12,6 +12,12 @@ export const allRules = ({ rules, kept }: Pick<RuleSet, "rules" | "kept">): Rule
 const opensSameService = (a: Rule, b: Rule): boolean =>
   a.destination === b.destination && a.port === b.port && a.protocol === b.protocol;
 
+export const isTimeRule = ({ protocol, port }: Rule): boolean => protocol === "UDP" && port === 123;
+
+/** The name of an install starts with its cluster's domain. */
+export const findInstalledDomain = ({ lasting }: Pick<RuleSet, "lasting">): string =>
+  lasting?.install.split(" ")[0] ?? "";
+
 /** Returns the rules to keep. A state that 0.1.0 wrote names no install, and counts as the same install. */
 export function keepRules(prior: RuleSet, { rules, lasting }: Omit<RuleSet, "kept">): Rules {
   if (!lasting || (prior.lasting && prior.lasting.install !== lasting.install)) return {};

@@ -8,7 +8,7 @@ export const CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /** A definition that accepts any content. */
 export function standInCrd(kind: string, group: string, subresources?: object): Draft {
-  const plural = `${kind.toLowerCase()}s`;
+  const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   return {
     metadata: { name: `${plural}.${group}` },

@@ -36,9 +36,14 @@ export class Kubernetes {
   constructor(readonly payload: Payload) {}
 
   async start(): Promise<void> {
+    await this.startAlone();
+    await this.addOpenshiftObjects();
+  }
+
+  /** Plain Kubernetes, on an etcd of its own. */
+  async startAlone(): Promise<void> {
     this.launch("etcd", { "data-dir": join(this.dir, "etcd") });
     await this.startOn(["http://127.0.0.1:2379"]);
-    await this.addOpenshiftObjects();
   }
 
   /** Plain Kubernetes, on an etcd that runs already. */

@@ -16,6 +16,7 @@ import { accessDiffers } from "./access";
 import { findEndingCertificates } from "./ending-certificates";
 import { healthFacts, installedCluster } from "./health";
 import { findOtherSettings } from "./node-settings";
+import { settingChecks } from "./settings";
 
 function suggestRelease({ release, manageCluster }: Site, running: string): string {
   if (isOlder(release, running)) return `Set release: ${running}. A cluster cannot go back.`;
@@ -89,6 +90,7 @@ async function* findStaleMembers(survey: Survey): AsyncIterable<Problem> {
 }
 
 export const driftChecks: Checks<typeof DRIFT_RULES> = {
+  ...settingChecks,
   "release-differs": { gates: [], findProblems: findOtherRelease },
   "restart-pending": { gates: [], applies: hasVms, findProblems: findPendingRestarts },
   "node-settings-differ": { gates: [], findProblems: findOtherSettings },

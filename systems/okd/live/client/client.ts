@@ -1,11 +1,10 @@
 import { createInterface } from "node:readline";
-import { parse } from "yaml";
-import { SiteError } from "../../../../model/errors";
 import { valueAt } from "../../../../model/json";
 import { HttpClient, type Reply, type Route, parseJsonBody, requestTimeoutMs } from "../../../../net/http";
 import { retrying } from "../../../../net/retry";
 import { UpgradeRefused, readMessages } from "../../../../net/websocket";
 import { type Container, EXEC_PROTOCOL, type ExecOptions, type ExecResult, execPath, readExecResult } from "./exec";
+import { readInstallerLogin, readLogin } from "./kubeconfig";
 
 export class KubernetesError extends Error {
   constructor(
@@ -34,34 +33,23 @@ export interface List<T> {
 export class KubernetesClient {
   private readonly http: HttpClient;
   private readonly route: Route;
+  private readonly headers: Readonly<Record<string, string>>;
 
-  /** With `impatientMs`, every call is one short try. */
+  /** Without an address, the kubeconfig is someone else's and is used as written. With `impatientMs`, every call is one short try. */
   constructor(
     kubeconfig: string,
-    address: string,
+    address: string | null,
     private readonly impatientMs?: number,
   ) {
-    const config: unknown = parse(kubeconfig, { logLevel: "silent" });
-    const text = (path: string): string => {
-      const value = valueAt(config, path);
-      if (typeof value === "string") return value;
-      throw new SiteError(`The kubeconfig has no ${path}.`, "Restore the Terraform state from a backup.");
-    };
-    const pem = (path: string): string => Buffer.from(text(path), "base64").toString();
-    const server = new URL(text("clusters.0.cluster.server"));
-    // An operator may give the public name a certificate of their own. The internal one keeps the installer's authority.
-    server.hostname = server.hostname.replace(/^api\./, "api-int.");
-    this.route = {
-      address,
-      trust: { ca: pem("clusters.0.cluster.certificate-authority-data") },
-      identity: { cert: pem("users.0.user.client-certificate-data"), key: pem("users.0.user.client-key-data") },
-    };
-    this.http = new HttpClient(server, this.route);
+    const { server, route, token } = address === null ? readLogin(kubeconfig) : readInstallerLogin(kubeconfig, address);
+    this.route = route;
+    this.headers = { accept: "application/json", ...(token && { authorization: `Bearer ${token}` }) };
+    this.http = new HttpClient(server, route);
   }
 
   /** NAME.BASEDOMAIN */
   get domain(): string {
-    return this.http.origin.hostname.replace(/^api-int\./, "");
+    return this.http.origin.hostname.replace(/^api(-int)?\./, "");
   }
 
   async request<T>(
@@ -70,7 +58,7 @@ export class KubernetesClient {
     body?: object,
     contentType = method === "PATCH" ? "application/merge-patch+json" : "application/json",
   ): Promise<T> {
-    const headers = { accept: "application/json", ...(body && { "content-type": contentType }) };
+    const headers = { ...this.headers, ...(body && { "content-type": contentType }) };
     const timeoutMs = Math.min(this.impatientMs ?? Infinity, requestTimeoutMs());
     const send = (): Promise<Reply> =>
       this.http.send(path, { method, headers, body: body && JSON.stringify(body), timeoutMs });

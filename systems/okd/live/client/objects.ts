@@ -76,6 +76,10 @@ export class ClusterObjects {
     return (await this.findKind(ref)) && this.client.find<ClusterObject>(await this.objectPath(ref));
   }
 
+  async serves(kind: Kind): Promise<boolean> {
+    return (await this.findKind(kind)) !== undefined;
+  }
+
   /** Lists the objects of a kind, in every namespace unless one is given. */
   async list(kind: Kind, filter: { namespace?: string; labelSelector?: string } = {}): Promise<ClusterObject[]> {
     const resource = await this.findKind(kind);

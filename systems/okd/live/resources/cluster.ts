@@ -16,6 +16,7 @@ import { Approver } from "../client/approver";
 import type { KubernetesClient } from "../client/client";
 import { readBootstrap } from "../client/progress";
 import { routerAuthority, withAuthority } from "../client/router-authority";
+import { applyConfig, planConfig, readWaitingSettings } from "./cluster-config";
 import { applyKubeconfig, planKubeconfig, trustCertificates } from "./cluster-kubeconfig";
 import { applyReturn, planReturn, readNodesAway } from "./cluster-power";
 import { applyRelease, planRelease, readRunningRelease } from "./cluster-release";
@@ -153,18 +154,23 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
   declaration: cluster,
   // Hooks run again when the kubeconfig changes, so an installed cluster keeps the one that it had.
   upgrades: { 1: (stored) => ({ ...stored, admin_kubeconfig: stored.kubeconfig }) },
-  read: async (state, context) => ({
-    ...state,
-    nodes_away: await readNodesAway(state, context),
-    running_release: await readRunningRelease(state, context),
-    restarts_waiting: await readWaitingRestarts(state, context),
-    settings_drift: await readDrift(state, context),
-  }),
+  async read(state, context) {
+    // These run side by side, so that a silent API costs the plan one time-out.
+    const [nodes_away, running_release, restarts_waiting, settings_drift, settings_waiting] = await Promise.all([
+      readNodesAway(state, context),
+      readRunningRelease(state, context),
+      readWaitingRestarts(state, context),
+      readDrift(state, context),
+      readWaitingSettings(state, context),
+    ]);
+    return { ...state, nodes_away, running_release, restarts_waiting, settings_drift, settings_waiting };
+  },
   async plan(change, context) {
     change.planned.restarts_waiting = null;
     planReturn(change, context);
     await planSettings(change, context);
     planKubeconfig(change, context);
+    await planConfig(change, context);
     return planRelease(change, context);
   },
   planDelete: (state, { provider }) => guard(state, "destroy the cluster and its control plane", provider, "Keep it"),
@@ -187,6 +193,8 @@ export const clusterResource: Resource<typeof cluster.attributes, Session> = {
     // A node that an interrupted restart has left out of service would stop the upgrade at its gate.
     await applyRestarts(planned, prior, context, newKernels);
     await confirmKernels(planned, newKernels, context);
+    // An upgrade may need the new proxy, mirror or pull secret.
+    await applyConfig(planned, prior, context);
     await applyRelease(planned, prior, context);
     return applyKubeconfig(planned, prior, context);
   },

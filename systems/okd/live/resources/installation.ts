@@ -18,7 +18,9 @@ import type { Session, SiteContext } from "../../../../provider/session";
 import { installation } from "../../attributes";
 import { FRESH_HOURS, NO_DEADLINE, START_OVER, ageInHours, hasExpired, readValidity } from "../../certificates";
 import { chronyManifests } from "../../chrony";
-import { lateChanges } from "../../late-changes";
+import { isFollowed, lateChanges } from "../../late-changes";
+import { listSiteManifests } from "../../settings/manifests";
+import { RECORD_FILE, renderFirstRecord } from "../../settings/record";
 import { UnusableBootSource, followBootSource } from "../client/boot-source";
 import { type Installer, installerFor } from "../installer/binary";
 import { type Inputs, InstallerRefusal, bootImages, generate, removeAbandoned, tryInputs } from "../installer/generate";
@@ -48,12 +50,16 @@ async function prepareInstaller(
   { provider, signal }: SiteContext,
 ): Promise<{ installer: Installer; inputs: Inputs }> {
   const egress = provider.egress(planned.egress);
+  const installConfig = completeConfig(planned, egress, provider.projectDir);
+  const files = planned.manifests_dir ? readManifests(planned.manifests_dir, provider.projectDir) : {};
+  const objects = listSiteManifests(planned.ntp_servers, files).map(({ object }) => object);
   const inputs = {
-    installConfig: completeConfig(planned, egress, provider.projectDir),
+    installConfig,
     mastersSchedulable: planned.masters_schedulable,
     manifests: {
       ...mapValues(chronyManifests(planned.ntp_servers), toYaml),
-      ...(planned.manifests_dir && readManifests(planned.manifests_dir, provider.projectDir)),
+      ...files,
+      [RECORD_FILE]: toYaml(renderFirstRecord(String(installConfig.pullSecret), objects)),
     },
   };
   const installer = await installerFor(checked("name", planned.release, "The release"), egress, signal);
@@ -125,7 +131,7 @@ export const installationResource: Resource<typeof installation.attributes, Sess
     if (!isKnown<Installation>(planned) || isDeepStrictEqual(prior, planned)) return;
     const isManaged = context.provider.clusters().some((each) => each.domain === domain && each.manage_cluster);
     for (const { key, summary, detail } of lateChanges(prior, planned))
-      if (key !== "release" || !isManaged || prior.bootstrapping) context.warn(summary, detail);
+      if (!isFollowed(key) || !isManaged || prior.bootstrapping) context.warn(summary, detail);
   },
 
   async planDelete({ identity }, { provider }) {

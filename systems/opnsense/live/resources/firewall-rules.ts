@@ -1,10 +1,11 @@
 import type { State } from "../../../../model/attributes";
 import { SiteError } from "../../../../model/errors";
 import { valueAt } from "../../../../model/json";
+import { hasLeftTimeServer } from "../../../../operations/time-servers";
 import { type Planned, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
 import { firewallRules } from "../../attributes";
 import { designRules } from "../../interfaces";
-import { type RuleSet, allRules, keepRules } from "../../kept-rules";
+import { type RuleSet, allRules, findInstalledDomain, isTimeRule, keepRules } from "../../kept-rules";
 import { markOn, uuidFor } from "../../ownership";
 import { TABLES } from "../../tables";
 import type { OpnsenseClient } from "../client/client";
@@ -65,8 +66,14 @@ export const firewallRulesResource: typeof objects = {
         const mark = markOn(TABLES.rule, row);
         return row.uuid === uuidFor(state.owner, TABLES.rule, key) || (mark?.owner === state.owner && mark.key === key);
       });
-    const kept = Object.entries(state.kept).filter(([key]) => isSaved(key));
-    return objects.read({ ...state, kept: Object.fromEntries(kept) }, context);
+    // A rule that leaves `kept` here is left over on the firewall, so the plan removes it.
+    const kept: Rules["kept"] = {};
+    for (const [key, rule] of Object.entries(state.kept)) {
+      const domain = findInstalledDomain(state);
+      const isOver = isTimeRule(rule) && (await hasLeftTimeServer(domain, rule.destination, context.provider));
+      if (isSaved(key) && !isOver) kept[key] = rule;
+    }
+    return objects.read({ ...state, kept }, context);
   },
   async plan(change, context) {
     const { prior, planned } = change;
@@ -76,10 +83,12 @@ export const firewallRulesResource: typeof objects = {
     else {
       const kept = keepRules(prior, wanted);
       planned.kept = kept;
-      for (const [name, { destination, port }] of Object.entries(kept))
+      const domain = findInstalledDomain(wanted);
+      const isManaged = context.provider.clusters().some((each) => each.domain === domain && each.manage_cluster);
+      for (const [name, rule] of Object.entries(kept))
         context.warn(
           `The pass rule ${name} stays on OPNsense, although the site no longer asks for it`,
-          `The installed nodes may still use port ${port} of ${destination}. Once none does, delete the rule on the firewall.`,
+          `The installed nodes may still use port ${rule.port} of ${rule.destination}. Once none does, ${isManaged && isTimeRule(rule) ? "a deploy removes the rule" : "delete the rule on the firewall"}.`,
         );
     }
     await objects.plan(change, context);
