@@ -1,9 +1,10 @@
 /** One site's life under a passphrase, by `up` and by the engine alone. */
 import { execFileSync } from "node:child_process";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { programPath } from "../../model/package";
 import { Keyring } from "../../project/keyring";
+import { checkTrust, createCompany, htpasswd, useFiles } from "../support/access";
 import { type Markers, findLeaks, findLeaksInFolders, markKey } from "../support/leaks";
 import { type Ran, Rig, errorCount, start, succeeded } from "../support/rig";
 import { type Draft, sample } from "../support/sites";
@@ -13,7 +14,12 @@ import { eventsDuring, installerRuns, readyNodes } from "../support/world";
 const [FIRST, SECOND] = ["first-passphrase-marker", "second-passphrase-marker"];
 const PLANTED = { "pull secret": "pull-secret-marker", "proxy login": "proxy-login-marker" };
 
-/** The hooks report what they were given by its hash. With NO_OUTPUTS, a new seal changes nothing in a plan. */
+/** These secrets come from files, and stay out of the state with a passphrase or without. */
+const NEVER_STORED: Markers = { hash: "HashMarker", "client secret": "client-secret-marker" };
+
+const write = useFiles();
+
+/** With NO_OUTPUTS, a new seal changes nothing in a plan. */
 const APP = `
 const { App, DataResource, TerraformStack } = require("cdktf");
 const { ClusterHook, OkdSiteStack, readSiteFile } = require("cdktf-okd-site");
@@ -48,8 +54,9 @@ const listSalts = () => [...new Set(stateText().match(/okd-site-sealed:v1:[\w-]+
 
 function expectNoLeak(): void {
   const { stateDir, outDir } = rig.lab.workspace!;
-  expect(findLeaksInFolders([stateDir, outDir, project.dir, rig.env.TMPDIR!], markers)).toEqual([]);
-  expect(findLeaks(printed, markers)).toEqual([]);
+  const all = { ...markers, ...NEVER_STORED };
+  expect(findLeaksInFolders([stateDir, outDir, project.dir, rig.env.TMPDIR!], all)).toEqual([]);
+  expect(findLeaks(printed, all)).toEqual([]);
 }
 
 /** Runs `up`, which must touch nothing but the state. */
@@ -65,14 +72,31 @@ async function reseal(env: NodeJS.ProcessEnv): Promise<string> {
   return text;
 }
 
+async function writeCertificates(companyName: string): Promise<Draft> {
+  const company = await createCompany(companyName);
+  const issue = async (use: string, name: string) => {
+    const { chain, key } = await company.issue(`${name}.${rig.topology.domain}`);
+    NEVER_STORED[`${companyName}'s ${use} key`] = key.split("\n")[2];
+    return { certFile: write(`${use}.crt`, chain), keyFile: write(`${use}.key`, key) };
+  };
+  return { ingress: await issue("ingress", "*.apps"), api: await issue("api", "api") };
+}
+
 beforeAll(async () => {
   const proxy = { httpProxy: "http://proxy.example.com:3128", httpsProxy: "http://proxy.example.com:3128" };
   rig = await Rig.start({ ...sample("single-node"), proxy });
   Object.assign(rig.env, { OKD_SITE_PASSPHRASE: FIRST, OKD_SITE_PROXY_CREDENTIALS: `jo:${PLANTED["proxy login"]}` });
   project = new UserProject(join(rig.lab.dir, "project"), rig.env);
   const auth = Buffer.from(`robot:${PLANTED["pull secret"]}`).toString("base64");
-  rig.site.pullSecretFile = join(rig.lab.dir, "pull-secret.json");
-  writeFileSync(rig.site.pullSecretFile, JSON.stringify({ auths: { "mirror.example.com": { auth } } }));
+  const clientSecretFile = write("client-secret", NEVER_STORED["client secret"]);
+  Object.assign(rig.site, {
+    pullSecretFile: write("pull-secret.json", JSON.stringify({ auths: { "mirror.example.com": { auth } } })),
+    identityProviders: {
+      local: { htpasswdFile: write("users", htpasswd("ann")) },
+      sso: { issuer: "https://sso.example.com", clientId: "okd", clientSecretFile },
+    },
+    certificates: await writeCertificates("First"),
+  });
   project.write("site.yaml", rig.site);
   project.write("main.js", APP);
   project.write("cdktf.json", JSON.stringify({ app: "node main.js" }));
@@ -163,13 +187,14 @@ test("the passphrase is changed, and no hook runs again", async () => {
   expectNoLeak();
 });
 
-test("the seal is removed on purpose, after which the search finds every secret", async () => {
+test("the seal is removed on purpose, after which the search finds every stored secret", async () => {
   rig.env.NO_OUTPUTS = "1";
 
   const text = await reseal({ OKD_SITE_PASSPHRASE: undefined, OKD_SITE_OLD_PASSPHRASE: SECOND });
 
   expect(text).toContain("This deploy stores the state's secrets in the clear");
   expect(findLeaks(stateText(), markers)).toEqual(Object.keys(markers).filter((name) => !/passphrase/.test(name)));
+  expect(findLeaks(stateText(), NEVER_STORED)).toEqual([]);
 });
 
 test("an existing state is sealed by a deploy that has nothing else to do", async () => {
@@ -179,13 +204,17 @@ test("an existing state is sealed by a deploy that has nothing else to do", asyn
   expect(listSalts()).toHaveLength(1);
 });
 
-test("a worker joins from the newly sealed state", async () => {
+test("on the newly sealed state a worker joins, and the kubeconfig follows new certificates", async () => {
   rig.site.workers = { nodes: { "worker-0": "192.168.60.21" } };
   project.write("site.yaml", rig.site);
   await rig.lab.setSites([rig.topology]);
+  await writeCertificates("Second");
 
-  expect(await up()).not.toMatch(/hook has|older copies/);
+  expect(await up()).not.toContain("older copies");
 
+  const kubeconfig = new Keyring({ current: SECOND }).open(rig.attributes("okdsite_cluster").admin_kubeconfig);
+  const env = jest.replaceProperty(process, "env", rig.lab.env);
+  expect(await checkTrust(kubeconfig, rig.topology).finally(() => env.restore())).toEqual({ api: true, route: true });
   expect(readyNodes(rig)).toEqual(["node-0", "worker-0"]);
   expect(installerRuns(rig)).toBe(1);
   expect(listSalts()).toHaveLength(1);
