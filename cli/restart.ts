@@ -50,6 +50,7 @@ export function restart(given: string | undefined, options: RestartOptions): Pro
       nodes,
       mastersSchedulable: installation.installed_schedulable,
       ownsBalancer: Boolean(context.pools),
+      ingressNodes: topology.workers.filter(({ ingress }) => ingress).map(({ fqdn }) => fqdn),
     };
     const lines = [
       `${topology.domain}: ${counted(plan.queue.length, "node")} to restart, one at a time.`,

@@ -65,6 +65,7 @@ function describeRestarts(
   const effects = listRestartEffects(queue, {
     nodes,
     mastersSchedulable: (installed?.installed_schedulable ?? installed?.masters_schedulable) === true,
+    ingressNodes: Object.keys(machines).filter((name) => valueAt(after, ["node_settings", name, "ingress"]) === true),
     ownsBalancer: resources.some(
       ({ type, after }) => type === haproxy.type && after?.owner === ownerMark(domain, "haproxy"),
     ),

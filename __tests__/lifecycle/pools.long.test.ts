@@ -36,6 +36,17 @@ async function gapsDuring(work: () => Promise<unknown>): Promise<string[]> {
   return gaps;
 }
 
+/** From now on, the list gets each node of the pool that has a Node without its taint. */
+function watchForUntainted(): string[] {
+  const untainted: string[] = [];
+  cluster().store.watchers.add(({ resource, object }) => {
+    const name = short(object.metadata.name);
+    if (resource === "nodes" && name in rig.site.pools.infra.nodes && !taints(object as KubeNode).includes(INFRA_TAINT))
+      untainted.push(name);
+  });
+  return untainted;
+}
+
 beforeAll(async () => {
   const site = withInfraPool({
     kernelArguments: "iommu=pt console=ttyS0,115200",
@@ -48,12 +59,8 @@ afterAll(() => rig.stop());
 
 test("an install places the routers, and a tainted node never exists without its taint", async () => {
   const installing = rig.apply();
-  const untainted: string[] = [];
-  (await until(() => rig.lab.cluster().installation)).store.watchers.add(({ resource, object }) => {
-    const { name } = object.metadata;
-    if (resource === "nodes" && name.startsWith("infra") && !taints(object as KubeNode).includes(INFRA_TAINT))
-      untainted.push(name);
-  });
+  await until(() => rig.lab.cluster().installation);
+  const untainted = watchForUntainted();
   await installing;
 
   expect(untainted).toEqual([]);
@@ -152,4 +159,16 @@ test("a deploy that ends while the routers move leaves the balancer wide, and th
   expect(gaps).toEqual([]);
   expect([routers(), members()]).toEqual(Array(2).fill(["infra-1", "worker-0"]));
   expect(taints(node("infra-1"))).toEqual([INFRA_TAINT, "dedicated:NoExecute"]);
+});
+
+test("the pool's nodes are rebuilt in turns, and each comes back with its taint and a router", async () => {
+  const { nodes } = rig.site.pools.infra;
+  for (const name of Object.keys(nodes)) nodes[name] = { ip: nodes[name], generation: 2 };
+  const untainted = watchForUntainted();
+
+  const events = await eventsDuring(rig, () => rig.apply());
+
+  expect(untainted).toEqual([]);
+  expect(events.filter((event) => event.startsWith("disk-written"))).toHaveLength(2);
+  await until(() => routers().join() === "infra-1,worker-0");
 });

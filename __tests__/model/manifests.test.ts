@@ -88,6 +88,12 @@ test.each<[string, (object | string)[], Edits, ...RegExp[]]>([
   ["the site's pod network", [network({ clusterNetwork: [{ cidr: "10.128.0.0/14", hostPrefix: 23 }] })], {}],
   ["another service network", [network({ serviceNetwork: ["172.31.0.0/16"] })], {}, /^error .*network.serviceCidr/],
   ["another domain", [object("config.openshift.io/v1", "Ingress", { domain: "apps.x.example" })], {}, /^error /],
+  [
+    "a number of routers beside a pool with ingress",
+    [{ ...object("operator.openshift.io/v1", "IngressController", { replicas: 3 }), metadata: { name: "default" } }],
+    { "pools.infra": { ingress: true, nodes: { "infra-0": "192.168.50.31" } } },
+    /^error manifest-site: .*follows the pools with ingress/,
+  ],
   ["a scheduler that agrees", [scheduler(false)], {}],
   ["one that adds nodes", [scheduler(true)], {}, /^warning manifest-site/],
   ["one that leaves none", [scheduler(false)], COMPACT, /^error manifest-site: .*never finish/],

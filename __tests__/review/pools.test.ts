@@ -36,6 +36,12 @@ test("kernel arguments restart nodes only with manageCluster", () => {
   ]);
 });
 
+test("a restart of the only router's node says that the routes are down", () => {
+  const base = { ...withInfraPool({ nodes: { "infra-0": "192.168.50.31" } }), manageCluster: true };
+  const { changes } = reviewEdit((site) => (site.pools.infra.kernelArguments = ["nosmt"]), base);
+  expect(changes[0].details[0]).toMatch(/^infra-0 runs the only router/);
+});
+
 test("a move of the routers is disruptive, and the owner of a load balancer is told to widen it first", () => {
   const report = reviewEdit((site) => (site.pools.infra.ingress = true), { ...idle(), loadBalancer: "external" });
   expect(lines(report)).toEqual(["disruptive: moves the routers to infra-0, infra-1"]);

@@ -25,7 +25,9 @@ export function* validateMachineConfigs(manifests: readonly Manifest[], topology
     if (role !== "master" && role !== "worker" && !hasOwnPool)
       yield warn(
         `has ${role === undefined ? "no role" : `the role ${quoted(role)}, which is no pool's`}, so no node gets it`,
-        `Set the label ${ROLE_LABEL} to master or worker.`,
+        topology.workers.some(({ pool }) => pool !== undefined && pool === role)
+          ? `Add a MachineConfigPool that selects the nodes of pools.${String(role)} by their role label. The site makes none.`
+          : `Set the label ${ROLE_LABEL} to master or worker.`,
       );
     if (role === "worker" && topology.workers.length === 0 && !configs.some(isTwin))
       yield warn(

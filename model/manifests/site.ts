@@ -4,8 +4,9 @@ import { renderInstallConfig } from "../install-config/render";
 import { isJsonObject, valueAt } from "../json";
 import { ETHERNET_MTU } from "../node-network";
 import { repeats } from "../rules/repeats";
+import { hasIngressPool } from "../services";
 import { quoted } from "../site/secrets";
-import type { Topology } from "../topology";
+import { type Topology, countWorkers } from "../topology";
 import { MANIFESTS_KEY, type Manifest, isKind } from "./read";
 
 const RULE = "manifest-site";
@@ -48,6 +49,7 @@ export function* validateAgainstSite(manifests: readonly Manifest[], topology: T
     }
     if (isKind(manifest, "Network", OPERATOR)) yield* validateOverlayMtu(manifest, topology.site.network.mtu);
     if (isKind(manifest, "Scheduler", CONFIG)) yield* validateScheduler(manifest, topology);
+    if (isKind(manifest, "IngressController", OPERATOR) && hasIngressPool(topology)) yield* validateRouters(manifest);
   }
   const named = manifests.filter(({ object }) => valueAt(object, "metadata.name"));
   for (const [manifest, earlier] of repeats(named, identify))
@@ -84,10 +86,21 @@ function* validateOverlayMtu({ file, object }: Manifest, machineMtu?: number): G
     : error(RULE, MANIFESTS_KEY, `${need} network.mtu is ${available}.`, `${fix}.`);
 }
 
+function* validateRouters({ file, object }: Manifest): Generator<Finding> {
+  const field = ["nodePlacement", "replicas"].find((each) => valueAt(object, ["spec", each]) !== undefined);
+  if (field === undefined || valueAt(object, "metadata.name") !== "default") return;
+  yield error(
+    RULE,
+    MANIFESTS_KEY,
+    `${file} sets spec.${field} of the default IngressController, which follows the pools with ingress.`,
+    "Remove that field, or leave ingress out of the pools.",
+  );
+}
+
 function* validateScheduler({ file, object }: Manifest, topology: Topology): Generator<Finding> {
   const isSchedulable = valueAt(object, "spec.mastersSchedulable") === true;
   if (isSchedulable === topology.mastersSchedulable) return;
-  const cannotFinish = !isSchedulable && topology.workers.length < 2;
+  const cannotFinish = !isSchedulable && countWorkers(topology.workers).untainted < 2;
   const result = cannotFinish
     ? "With fewer than two workers, the install would never finish."
     : "The ingress pools follow the site.";

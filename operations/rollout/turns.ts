@@ -2,13 +2,18 @@
 import { SiteError } from "../../model/errors";
 import { MINUTE_MS } from "../../model/time";
 import { poll } from "../../net/retry";
+import { listStates } from "../../project/stacks";
 import { type Session, type SiteContext, known } from "../../provider/session";
+import { cluster } from "../../systems/okd/attributes";
 import { NO_DEADLINE } from "../../systems/okd/certificates";
 import { joinWindow } from "../../systems/okd/csr";
 import { Approver } from "../../systems/okd/live/client/approver";
+import { type WantedNode, resolveSiteWanted, resolveWanted } from "../../systems/okd/node-settings/declared";
 import type { Member } from "../departure";
 import { diagnose } from "../diagnosis";
 import { isServing } from "../drain";
+import { storedResources } from "../guards/ownership";
+import { prepareNode } from "../node-settings/nodes";
 
 /** An absentee is a worker that has left the cluster to be rebuilt. */
 export interface Absentee {
@@ -51,6 +56,14 @@ export function noteStart(name: string, startedAt: string, session: Session): vo
   starts(session).set(name, startedAt);
 }
 
+/** A cluster that is made of single constructs has no topology, so its nodes return with the settings last applied. */
+async function findWantedNode(name: string, member: Member, session: Session): Promise<WantedNode | undefined> {
+  const topology = session.topology(member.cluster);
+  if (topology) return session.once(["wanted", member.cluster], () => resolveSiteWanted(topology)).nodes.get(name);
+  const stored = listStates(await storedResources(session), cluster).find(({ nodes }) => name in nodes);
+  return resolveWanted([name], stored?.node_settings).nodes.get(name);
+}
+
 /** Approves an absentee's certificate requests until it is Ready. The wait for the cluster starts too late for that. */
 async function awaitReturn(name: string, waiting: Member, turns: Turns, context: SiteContext): Promise<void> {
   const { provider, signal } = context;
@@ -61,7 +74,9 @@ async function awaitReturn(name: string, waiting: Member, turns: Turns, context:
     const [start, absentee] = [startedAt(), turns.absentees.get(name)];
     if (!start || !absentee) return undefined;
     const expected = { ip: absentee.ip, window: joinWindow(start, minutes.csr_window) };
-    await new Approver(client, new Map([[name, expected]])).sweep();
+    const wanted = await findWantedNode(name, waiting, provider);
+    const prepare = wanted && ((): Promise<void> => prepareNode(client, name, wanted, true));
+    await new Approver(client, new Map([[name, expected]]), prepare).sweep();
     return (await isServing(client, name)) || undefined;
   };
 

@@ -12,6 +12,8 @@ export interface ClusterShape {
   readonly mastersSchedulable: boolean;
   /** Whether the load balancer is the site's own HAProxy, whose pools a node can leave. */
   readonly ownsBalancer: boolean;
+  /** The full names of the nodes in the pools with ingress. @default - none */
+  readonly ingressNodes?: readonly string[];
 }
 
 export const isMaster = ({ role }: NamedNode): boolean => role === "master";
@@ -28,7 +30,7 @@ export function orderRestarts<N extends NamedNode>(nodes: readonly N[]): N[] {
 
 /** Whole sentences, the worst first. */
 export function listRestartEffects(restarting: readonly NamedNode[], shape: ClusterShape): string[] {
-  const { nodes, mastersSchedulable, ownsBalancer } = shape;
+  const { nodes, mastersSchedulable, ownsBalancer, ingressNodes = [] } = shape;
   const onlyMaster = restarting.find((node) => isOnlyMaster(node, nodes));
   if (onlyMaster && nodes.length === 1)
     return [
@@ -36,12 +38,15 @@ export function listRestartEffects(restarting: readonly NamedNode[], shape: Clus
     ];
   const hosts = nodes.filter((node) => mastersSchedulable || !isMaster(node));
   const onlyHost = hosts.length === 1 ? restarting.find(({ name }) => name === hosts[0]?.name) : undefined;
+  const onlyRouter = ingressNodes.length === 1 ? restarting.find(({ name }) => name === ingressNodes[0]) : undefined;
   const drained = restarting.filter((node) => node !== onlyMaster);
   const effects = [
     onlyMaster &&
       `${shortName(onlyMaster.name)} is the only control-plane node: the API and the console are down until it is back. It is not drained.`,
     onlyHost &&
       `${shortName(onlyHost.name)} is the only node for ordinary pods: applications and their routes are down until it is back, and a disruption budget can block its drain.`,
+    onlyRouter &&
+      `${shortName(onlyRouter.name)} runs the only router: the console and every route are down until it is back.`,
     drained.some(isMaster) &&
       "The API stays up, and etcd has one member fewer at a time. Open connections to that node, such as watches, break.",
     drained.length > 0 &&
