@@ -58,7 +58,7 @@ test("only a tainted worker gets its Node before its kubelet registers", async (
   const tainted = want({ "worker-0": { taints: ["a:NoSchedule"] } }).nodes.get(full("worker-0"))!;
   await prepareNode(site.kubernetes, full("master-9"), tainted, false);
   await prepareNode(site.kubernetes, full("worker-8"), { ...tainted, taints: [], labels: { a: "b" } }, true);
-  for (const _ of [1, 2]) await prepareNode(site.kubernetes, full("worker-9"), tainted, true);
+  for (let run = 0; run < 2; run++) await prepareNode(site.kubernetes, full("worker-9"), tainted, true);
 
   expect([node("master-9"), node("worker-8")]).toEqual([undefined, undefined]);
   expect(isReserved(node("worker-9") as Draft)).toBe(true);
@@ -118,7 +118,7 @@ test("kernel arguments are staged once, taken back before a restart, and never t
     (await stageKernels(context(), await deploy({ "master-1": { kernel_arguments } }))).waiting;
   const next = () => cluster().kernels.read(member).next.slice(3);
 
-  for (const _ of [1, 2]) expect(await stage("a=1", "nosmt")).toEqual([member.hostname]);
+  for (let run = 0; run < 2; run++) expect(await stage("a=1", "nosmt")).toEqual([member.hostname]);
   expect(site.lab.events.filter(({ kind }) => kind === "kernel-staged")).toHaveLength(1);
   const staged = await listStagedKernels(site.kubernetes, want({ "master-1": { kernel_arguments: ["a=1", "nosmt"] } }));
   expect([...staged.values()]).toEqual(["+a=1 +nosmt"]);

@@ -1,9 +1,8 @@
 /** The kernel arguments of each node, as `rpm-ostree kargs` in its machine config daemon's pod shows and changes them. */
 import type { Recorder } from "../events";
 import type { Outcome, Program } from "./exec";
-import type { Member } from "./nodes";
+import { DAEMON, type Member } from "./nodes";
 
-export const DAEMON = "machine-config-daemon";
 const BASE = ["rw", "ignition.platform.id=metal", "ostree=/ostree/boot.0/scos/0"];
 
 interface Kernel {

@@ -4,7 +4,6 @@ import { valueAt } from "../../model/json";
 import type { Role } from "../../model/topology";
 import type { Recorder } from "../events";
 import { requireSpareGuard } from "./guard-budget";
-import { DAEMON } from "./kernels";
 import { type Condition, type KubeNode, type Pod, budgetRefusal, condition, hasRole, keyOf } from "./objects";
 import { ORDINARY, Routers, isSchedulable, isThrownOff } from "./routers";
 import type { Store } from "./store";
@@ -44,6 +43,7 @@ export interface PodOptions {
   readonly container?: string;
 }
 
+export const DAEMON = "machine-config-daemon";
 const ROLE_LABEL = "node-role.kubernetes.io/";
 const NO_CNI =
   "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady message:Network plugin returns error: no CNI configuration file in /etc/kubernetes/cni/net.d/. Has your network provider started?";
