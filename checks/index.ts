@@ -76,6 +76,11 @@ async function selectSuspects(survey: Survey): Promise<Selection> {
   );
 }
 
+/** Returns the findings of `status`. */
+export async function findCauses(survey: Survey): Promise<Finding[]> {
+  return (await diagnose(survey, await selectSuspects(survey))).findings;
+}
+
 export function findDrift(survey: Survey): Promise<Examination> {
   return examine(survey, toSelection(driftChecks));
 }

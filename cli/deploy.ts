@@ -6,7 +6,7 @@ import { readSealedResources } from "../project/stacks";
 import { listDeclarations } from "../provider";
 import { type Plan, readPlan } from "../review/plan";
 import { type Report, buildReport } from "../review/report";
-import type { Engine } from "./engine";
+import type { ApplyListener, Engine } from "./engine";
 import { formatReview } from "./review";
 
 const EMPTY_PLAN: Plan = { resources: [], secrets: [], notes: [] };
@@ -14,8 +14,8 @@ const EMPTY_PLAN: Plan = { resources: [], secrets: [], notes: [] };
 export interface Approval {
   /** Throws to stop the deploy. */
   readonly approve: (report: Report) => void | Promise<void>;
-  /** Wraps the apply, which is left out when there is nothing to do. */
-  readonly around?: (apply: () => Promise<void>) => Promise<void>;
+  /** Starts to follow the apply, which is left out when there is nothing to do. */
+  readonly follow: (saved: SavedPlan) => Promise<ApplyListener>;
 }
 
 export interface SavedPlan {
@@ -45,12 +45,15 @@ export async function withPlan<T>(engine: Engine, use: (saved: SavedPlan) => T |
 }
 
 /** Plans, shows the review, and applies that very plan. */
-export function deployReviewed(engine: Engine, { approve, around = (apply) => apply() }: Approval): Promise<void> {
-  return withPlan(engine, async ({ plan, file, isIdle }) => {
-    const report = buildReport(plan);
+export function deployReviewed(engine: Engine, { approve, follow }: Approval): Promise<Report> {
+  return withPlan(engine, async (saved) => {
+    const report = buildReport(saved.plan);
     console.log(`\n${formatReview(report)}`);
     await approve(report);
-    if (!isIdle) await around(() => engine.apply(file));
+    if (saved.isIdle) return report;
+    const listener = await follow(saved);
+    await engine.apply(saved.file, listener).finally(() => listener.end(false));
+    return report;
   });
 }
 

@@ -13,21 +13,28 @@ const resource = z.object({ addr: z.string() });
 const message = z.discriminatedUnion("type", [
   z.object({ type: z.literal("diagnostic"), diagnostic }),
   z.object({ type: z.literal("resource_drift") }),
-  z.object({ type: z.literal("apply_complete"), hook: z.object({ resource, action: z.string() }) }),
+  z.object({ type: z.literal(["apply_start", "apply_complete"]), hook: z.object({ resource, action: z.string() }) }),
   z.object({ type: z.literal("provision_progress"), hook: z.object({ resource, output: z.string() }) }),
 ]);
 
 export type Diagnostic = z.output<typeof diagnostic>;
 
+const VERBS = { create: "created", update: "changed", delete: "removed" } as const;
+export type Verb = (typeof VERBS)[keyof typeof VERBS];
+
+export interface ResourceEvent {
+  readonly kind: "start" | "done";
+  readonly address: string;
+  readonly verb: Verb;
+}
+
 export type LogEntry =
+  | ResourceEvent
   | { readonly kind: "diagnostic"; readonly diagnostic: Diagnostic }
   | { readonly kind: "drift" }
-  /** Progress, and a hook's output. */
-  | { readonly kind: "news"; readonly text: string }
+  | { readonly kind: "hook output"; readonly address: string; readonly text: string }
   /** A line that is not JSON, as from a crash. */
   | { readonly kind: "text"; readonly text: string };
-
-const DONE: Readonly<Record<string, string>> = { create: "created", update: "changed", delete: "removed" };
 
 /** Undefined for a line that tells the user nothing. */
 export function parseLogLine(line: string): LogEntry | undefined {
@@ -43,14 +50,17 @@ export function parseLogLine(line: string): LogEntry | undefined {
       return { kind: "diagnostic", diagnostic: data.diagnostic };
     case "resource_drift":
       return { kind: "drift" };
+    case "apply_start":
     case "apply_complete": {
-      const verb = DONE[data.hook.action];
-      return verb ? { kind: "news", text: `${verb} ${data.hook.resource.addr}` } : undefined;
+      const verb = new Map(Object.entries(VERBS)).get(data.hook.action);
+      return verb && { kind: data.type === "apply_start" ? "start" : "done", address: data.hook.resource.addr, verb };
     }
     case "provision_progress": {
       const { resource, output } = data.hook;
       // The engine first quotes the script that starts the command.
-      return output.startsWith("Executing: [") ? undefined : { kind: "news", text: `${resource.addr}: ${output}` };
+      return output.startsWith("Executing: [")
+        ? undefined
+        : { kind: "hook output", address: resource.addr, text: output };
     }
     default:
       return undefined;

@@ -3,12 +3,13 @@ import { existsSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { listed } from "../checks/words";
 import { SiteError } from "../model/errors";
+import { PROVIDER_NAME } from "../model/provider";
 import { shellWord } from "../model/shell";
 import { engineBinary, runEngineWith } from "../project/engine";
 import { streamEngine } from "../project/engine-process";
 import { removeCheckpoint } from "../systems/terraform/local-state";
 import { type Repair, takeRepairs } from "../systems/terraform/repairs";
-import { type Diagnostic, parseLogLine, renderDiagnostics } from "./engine-log";
+import { type Diagnostic, type ResourceEvent, parseLogLine, renderDiagnostics } from "./engine-log";
 import type { Interrupts } from "./interrupts";
 import { colors, printable } from "./output";
 
@@ -16,11 +17,27 @@ import { colors, printable } from "./output";
 const HAS_CHANGES = 2;
 const FAILED = 1;
 
+const plain = (text: string): string => printable(stripVTControlCharacters(text));
+
 export interface EngineProps {
   readonly stackDir: string;
   readonly env: NodeJS.ProcessEnv;
   readonly interrupts: Interrupts;
   readonly say: (news: string) => void;
+  /** If this is true, an error names its resources by their addresses. */
+  readonly isVerbose?: boolean;
+}
+
+/** Follows an apply. */
+export interface ApplyListener {
+  /** The engine and its providers get these variables too. */
+  readonly env: NodeJS.ProcessEnv;
+  /** Returns what the user calls a resource. */
+  name(address: string): string;
+  say(line: string): void;
+  onEvent(event: ResourceEvent): void;
+  /** It is called before the warnings and errors are printed. */
+  end(isSuccess: boolean): Promise<void>;
 }
 
 export interface Outcome {
@@ -52,16 +69,16 @@ export class Engine {
   }
 
   plan(file: string): Promise<Outcome> {
-    return this.run("plan", "-detailed-exitcode", `-out=${file}`);
+    return this.run("plan", ["-detailed-exitcode", `-out=${file}`]);
   }
 
-  async apply(file: string): Promise<void> {
-    await this.run("apply", file);
+  async apply(file: string, listener?: ApplyListener): Promise<void> {
+    await this.run("apply", [file], listener);
     removeCheckpoint(this.stackDir);
   }
 
   async refresh(): Promise<void> {
-    await this.run("apply", "-refresh-only", "-auto-approve");
+    await this.run("apply", ["-refresh-only", "-auto-approve"]);
   }
 
   async showPlan(file: string): Promise<unknown> {
@@ -81,7 +98,7 @@ export class Engine {
     const lines: string[] = [];
     const status = await streamEngine({ stackDir, args, env, ...interrupts, onLine: (line) => lines.push(line) });
     interrupts.stop.throwIfAborted();
-    return { isDone: status === 0, text: printable(stripVTControlCharacters(lines.join("\n"))).trim() };
+    return { isDone: status === 0, text: plain(lines.join("\n")).trim() };
   }
 
   /** Makes the repairs that a refused plan has asked for, each at most once. Returns whether any was made. */
@@ -102,8 +119,9 @@ export class Engine {
     return true;
   }
 
-  private async run(command: "plan" | "apply", ...rest: string[]): Promise<Outcome> {
-    const { stackDir, env, interrupts, say } = this.props;
+  private async run(command: "plan" | "apply", rest: readonly string[], listener?: ApplyListener): Promise<Outcome> {
+    const { stackDir, interrupts } = this.props;
+    const env = { ...this.props.env, ...listener?.env };
     if (!existsSync(stackDir)) {
       throw new SiteError(
         `${stackDir} is gone, so the ${command} did not start.`,
@@ -111,18 +129,23 @@ export class Engine {
       );
     }
     const diagnostics: Diagnostic[] = [];
+    const strays: string[] = [];
     let hasDrift = false;
     const onLine = (line: string, stream: string): void => {
       const entry = stream === "stdout" ? parseLogLine(line) : { kind: "text" as const, text: line };
       if (entry?.kind === "diagnostic") diagnostics.push(entry.diagnostic);
       else if (entry?.kind === "drift") hasDrift = true;
-      else if (entry) (entry.kind === "news" ? say : console.error)(printable(stripVTControlCharacters(entry.text)));
+      else if (entry?.kind === "hook output") listener?.say(`${listener.name(entry.address)}: ${plain(entry.text)}`);
+      else if (entry?.kind === "text") strays.push(plain(entry.text));
+      else if (entry) listener?.onEvent(entry);
     };
     const args = [command, "-input=false", "-json", ...rest];
     const status = await streamEngine({ stackDir, args, env, ...interrupts, onLine });
-    if (command === "plan" && status === FAILED && (await this.repair())) return this.run(command, ...rest);
+    if (command === "plan" && status === FAILED && (await this.repair())) return this.run(command, rest);
+    await listener?.end(status === 0);
 
-    const errors = this.show(diagnostics);
+    for (const line of strays) console.error(line);
+    const errors = this.show(diagnostics, listener);
     interrupts.stop.throwIfAborted();
     // A crash also ends with status 2, but saves no plan, so reading the plan fails next.
     const hasChanges = command === "plan" && status === HAS_CHANGES;
@@ -134,14 +157,18 @@ export class Engine {
   }
 
   /** Returns the number of errors. */
-  private show(diagnostics: readonly Diagnostic[]): number {
+  private show(diagnostics: readonly Diagnostic[], listener?: ApplyListener): number {
     const errors = renderDiagnostics(diagnostics.filter(({ severity }) => severity === "error"));
     for (const { text } of renderDiagnostics(diagnostics.filter(({ severity }) => severity !== "error"))) {
       if (!this.warned.has(text)) console.log(`\n${colors.yellow("Warning:")} ${printable(text)}\n`);
       this.warned.add(text);
     }
     for (const { text, places } of errors) {
-      const where = places.length > 0 ? colors.dim(`\nIn ${printable(listed(places, 3))}.`) : "";
+      // An error of the bundled provider names its own subject.
+      const names = places
+        .filter((place) => this.props.isVerbose || !place.includes(PROVIDER_NAME))
+        .map((place) => listener?.name(place) ?? place);
+      const where = names.length > 0 ? colors.dim(`\nIn ${printable(listed(names, 3))}.`) : "";
       console.log(`\n${colors.red("Error:")} ${printable(text)}${where}\n`);
     }
     return errors.length;

@@ -22,8 +22,8 @@ export async function withInterrupts<T>(
   const onSignal = (signal: NodeJS.Signals): void => {
     if (stoppedAt === undefined) {
       stoppedAt = performance.now();
-      console.error(`\n${notice}`);
       stop.abort(new SiteError("The run was interrupted.", "Run the command again: it carries on where it stopped."));
+      console.error(`\n${notice}`);
     } else if (signal === "SIGINT" && performance.now() - stoppedAt > ECHO_MS) force.abort();
   };
   for (const signal of SIGNALS) process.on(signal, onSignal);

@@ -67,8 +67,9 @@ siteCommand("up", "deploy until the cluster is installed and bootstrap is gone")
   .option("-y, --yes", "do not ask first (without a terminal, it never asks)")
   .option("--stack <NAME>", "the site's stack, in an app that has several")
   .option("--expect <FINGERPRINT>", "deploy only if the plan is the change that was reviewed")
+  .option("--verbose", "name each change by its address in Terraform")
   .addOption(skipOption())
-  .action((file: File, options: { yes?: boolean; stack?: string; skip: string[] }) =>
+  .action((file: File, options: { yes?: boolean; stack?: string; skip: string[]; verbose?: boolean }) =>
     exitWith(async () => (await import("./up.js")).up(file, options)),
   );
 

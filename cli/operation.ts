@@ -1,4 +1,5 @@
 /** The opening that the commands on a running cluster share: find the site, connect, show, ask. */
+import type { Survey } from "../checks/survey";
 import { SiteError } from "../model/errors";
 import { siteFileName } from "../model/site/file";
 import type { Topology } from "../model/topology";
@@ -8,6 +9,7 @@ import { KubernetesClient } from "../systems/okd/live/client/client";
 import { ProxmoxClient } from "../systems/proxmox/live/client";
 import { askLine, confirm } from "./confirm";
 import { withInterrupts } from "./interrupts";
+import { createSurvey } from "./live";
 import { UsageError, printable } from "./output";
 import { findSite, readState } from "./sites";
 
@@ -22,6 +24,7 @@ export interface CommandContext extends OperationContext {
   readonly installation: Installation;
   /** The resources in the site's state. */
   readonly resources: readonly Stored[];
+  readonly createSurvey: () => Survey;
 }
 
 const STOPPING = "Stopping after this step. Another Ctrl-C stops at once.";
@@ -55,6 +58,7 @@ export async function withCluster(
       project,
       installation,
       resources,
+      createSurvey: () => createSurvey(project, site, { skip: [] }),
     });
   }, STOPPING);
 }

@@ -8,6 +8,7 @@ import { type StopPlan, planStop, stopCluster } from "../operations/power/stop";
 import { isMaster, shortName } from "../systems/okd/restart";
 import { type CommandContext, type OperationOptions, requireConsent, withCluster } from "./operation";
 import { colors, printable } from "./output";
+import { followOperation } from "./progress/operation";
 
 export interface StopOptions extends OperationOptions {
   readonly force?: boolean;
@@ -22,7 +23,7 @@ const about = (machines: readonly Machine[], sentence: (names: string) => string
   machines.length > 0 ? [sentence(names(machines))] : [];
 const numbered = (steps: readonly string[]): string[] => steps.map((step, index) => `  ${index + 1}. ${step}`);
 
-function withNodes(command: CommandContext): PowerContext {
+function withNodes(command: CommandContext): CommandContext & PowerContext {
   const { topology, installation, resources } = command;
   if (installation.bootstrapping)
     throw new SiteError(`${topology.domain} is still being installed.`, "Finish that with `okd-site up` first.");
@@ -40,7 +41,8 @@ export function stop(given: string | undefined, options: StopOptions): Promise<n
       return 0;
     }
     await requireConsent(describeStop(topology.domain, plan, options), "Stop the cluster?", options, signal);
-    const done = await stopCluster(context, request);
+    const stage = { title: "Stopping the cluster", usualMinutes: 10, shows: "nodes" } as const;
+    const done = await followOperation(context, stage, (followed) => stopCluster(followed, request));
     const byHand = describeMetal(done);
     console.log(colors.green(`\n${topology.domain} is ${byHand.length > 0 ? "ready to be switched off" : "stopped"}.`));
     const lines = [
@@ -103,10 +105,20 @@ export function start(given: string | undefined, options: OperationOptions): Pro
     const context = withNodes(command);
     const lines = describeStart(topology.domain, await readPower(context));
     await requireConsent(lines, "Start the cluster?", options, signal);
-    const { renewed, refusals } = await startCluster(context, topology.site.timeouts.csrWindowMinutes);
+    const { readyMinutes: limitMinutes, csrWindowMinutes } = topology.site.timeouts;
+    const stage = {
+      title: "Starting the cluster",
+      usualMinutes: 15,
+      limitMinutes,
+      shows: "nodes and findings",
+    } as const;
+    const { renewed, refusals } = await followOperation(context, stage, (followed) =>
+      startCluster(followed, csrWindowMinutes),
+    );
     for (const line of refusals) console.log(`${colors.yellow("Left pending:")} ${printable(line)}`);
     if (renewed.length > 0) console.log(`Renewed the certificates of ${listed(renewed.map(shortName))}.`);
     console.log(colors.green(`${topology.domain} is running, with ${counted(context.nodes.length, "node")} Ready.`));
+    console.log("`okd-site status` shows the operators as they settle.");
     return 0;
   });
 }

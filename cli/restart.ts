@@ -4,13 +4,13 @@ import { counted } from "../model/text";
 import { listStagedKernels } from "../operations/node-settings/kernels";
 import { type RestartPlan, planRestart, restartNodes } from "../operations/restart";
 import { type RestartNode, listDeployedNodes, readMachines } from "../operations/restart/machines";
-import type { RestartContext } from "../operations/restart/node";
 import { Pools } from "../operations/restart/pools";
 import { resolveSiteWanted } from "../systems/okd/node-settings/declared";
 import { listRestartEffects, shortName } from "../systems/okd/restart";
 import { listPendingChanges } from "../systems/proxmox/pending";
 import { type OperationOptions, requireConsent, withCluster } from "./operation";
 import { UsageError, colors, printable } from "./output";
+import { followOperation } from "./progress/operation";
 
 export interface RestartOptions extends OperationOptions {
   readonly node: readonly string[];
@@ -27,7 +27,7 @@ export function restart(given: string | undefined, options: RestartOptions): Pro
         `${topology.domain} still has its bootstrap node.`,
         "Finish the install with `okd-site up` first.",
       );
-    const context: RestartContext = { ...command, nodes, pools: Pools.connect(topology, project.dir) };
+    const context = { ...command, nodes, pools: Pools.connect(topology, project.dir) };
 
     const candidates = nodes.filter((node) => (named.length > 0 ? named.includes(node) : node.vm));
     const machines = await readMachines(context.proxmox, candidates);
@@ -58,8 +58,16 @@ export function restart(given: string | undefined, options: RestartOptions): Pro
       ...listRestartEffects(plan.queue, shape),
     ];
     await requireConsent(lines, "Restart?", options, signal);
-    const { queue } = await restartNodes(context, asked, how);
+    const { length } = plan.queue;
+    const stage = {
+      title: `Restarting ${counted(length, "node")}`,
+      usualMinutes: 6 * length,
+      limitMinutes: (context.minutes.drain + context.minutes.ready) * length,
+      shows: "nodes and findings",
+    } as const;
+    const { queue } = await followOperation(context, stage, (followed) => restartNodes(followed, asked, how));
     console.log(colors.green(`Restarted ${counted(queue.length, "node")}.`));
+    console.log("`okd-site status` shows whether anything is left to do.");
     return 0;
   });
 }

@@ -2,6 +2,7 @@ import { describeRestore, planRestore, runRestore } from "../operations/restore"
 import { describeTime } from "../systems/okd/backup/manifest";
 import { KubernetesClient } from "../systems/okd/live/client/client";
 import { type OperationOptions, requireConsentByName, withCluster } from "./operation";
+import { followOperation } from "./progress/operation";
 
 /** A restore expects the API to be down, and repeats its own requests. */
 const REQUEST_LIMIT_MS = 15_000;
@@ -16,7 +17,13 @@ export function restore(
     const context = { ...opened, client };
     const plan = await planRestore(context, { from: options.from, sshKeyFile: options.sshKey });
     await requireConsentByName(describeRestore(plan), topology.domain, options, signal);
-    await runRestore(context, plan);
+    const stage = {
+      title: "Restoring etcd",
+      usualMinutes: 25,
+      limitMinutes: context.minutes.ready,
+      shows: "nodes",
+    } as const;
+    await followOperation(context, stage, (followed) => runRestore(followed, plan));
     console.log(`Restored ${topology.domain} to ${describeTime(plan.backup.manifest.takenAt)}.`);
     if (plan.kind === "restore" && plan.lost.length > 0) {
       const names = plan.lost.map(({ name }) => name).join(", ");

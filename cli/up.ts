@@ -1,26 +1,31 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isManual } from "../model/backends";
 import { SiteError } from "../model/errors";
-import { shellWord } from "../model/shell";
-import { type Topology, clusterUrls } from "../model/topology";
+import { siteSchema } from "../model/site/schema";
+import type { Topology } from "../model/topology";
 import type { Stack } from "../project/app";
 import { findInstallation, listStates, readResources } from "../project/stacks";
 import { rank } from "../review/change";
+import type { Plan } from "../review/plan";
 import type { Report } from "../review/report";
 import { TIME_SERVERS_KIND } from "../review/settings";
 import { UPGRADE_KIND } from "../review/upgrades";
+import { installation } from "../systems/okd/attributes";
 import { firewallRules } from "../systems/opnsense/attributes";
 import { isTimeRule } from "../systems/opnsense/kept-rules";
 import { confirm } from "./confirm";
-import { deployReviewed } from "./deploy";
+import { type SavedPlan, deployReviewed } from "./deploy";
 import { printDrift } from "./drift";
-import { Engine } from "./engine";
-import { followInstall } from "./follow";
+import { type ApplyListener, Engine } from "./engine";
+import { formatChanged, formatNextSteps } from "./up-summary";
 import { type Interrupts, withInterrupts } from "./interrupts";
 import { createSurvey } from "./live";
 import { requireStateIsNotLost } from "./lost-state";
 import { colors, printable } from "./output";
+import { followApply } from "./progress/deploy";
+import { stamp } from "./progress/screen";
+import type { Purpose } from "./progress/stages";
+import { SiteWatch } from "./progress/watch";
 import { prepareProxmoxEnvironment } from "./proxmox-environment";
 import { requireReadyNodes } from "./readiness";
 import { checkFingerprint, requireExpected } from "./review";
@@ -32,9 +37,10 @@ export interface UpOptions {
   readonly stack?: string;
   readonly skip?: string[];
   readonly expect?: string;
+  readonly verbose?: boolean;
 }
 
-type Say = (news: string) => void;
+const say = (news: string): void => console.log(stamp(news));
 
 /** Each second deploy has its announcement, and its purpose. */
 const TIDYING = {
@@ -46,28 +52,42 @@ const TIDYING = {
 export async function up(given: string | undefined, options: UpOptions): Promise<number> {
   checkFingerprint(options.expect);
   const skip = skippedRules(options.skip ?? []);
-  const { project, sites } = await withInterrupts(async (interrupts) => {
+  const { project, sites, deployed } = await withInterrupts(async (interrupts) => {
     const target = await prepareTarget(given, options.stack, interrupts.stop);
-    await deploy(target, { ...options, skip }, interrupts);
-    return target;
+    return { ...target, deployed: await deploy(target, { ...options, skip }, interrupts) };
   });
   for (const site of sites) await requireReadyNodes(createSurvey(project, site, { skip, timedOut: true }));
   const isOneOfSeveral = sites.length > 1 || options.stack !== undefined;
-  for (const { topology } of sites) console.log(loginHelp(topology, given, isOneOfSeveral));
+  console.log(formatChanged(deployed.report));
+  for (const { topology } of sites)
+    console.log(formatNextSteps(topology, { given, isOneOfSeveral, isInstall: deployed.isInstall }));
   for (const site of sites) await printDrift(createSurvey(project, site, { skip }), site);
   return 0;
 }
 
+interface Deployed {
+  /** This is the review that the user approved. */
+  readonly report: Report;
+  readonly isInstall: boolean;
+}
+
 /** The deploy that the user approves, and the one that tidies up after an install or an upgrade. */
-async function deploy(target: Target, options: UpOptions, interrupts: Interrupts): Promise<void> {
-  const { stack, sites } = target;
+async function deploy(target: Target, options: UpOptions, interrupts: Interrupts): Promise<Deployed> {
+  const { project, stack, sites } = target;
   const topologies = sites.map(({ topology }) => topology);
   const domains = topologies.map(({ domain }) => domain).join(" and ");
-  const say = startClock();
   const env = { ...prepareProxmoxEnvironment(topologies, stack.dir), OKD_SITE_SKIP_CHECKS: options.skip?.join() };
-  const engine = new Engine({ stackDir: stack.dir, env, interrupts, say });
+  const engine = new Engine({ stackDir: stack.dir, env, interrupts, say, isVerbose: options.verbose });
   const configFile = join(stack.dir, "cdk.tf.json");
   const config = readFileSync(configFile);
+  const follow = (saved: SavedPlan, purpose: Purpose): Promise<ApplyListener> =>
+    followApply(saved, {
+      purpose,
+      timeouts: topologies[0]?.site.timeouts ?? siteSchema.shape.timeouts.parse({}),
+      watches: sites.map((site) => new SiteWatch(() => createSurvey(project, site, { skip: options.skip ?? [] }))),
+      isVerbose: options.verbose,
+      interrupt: interrupts.stop,
+    });
 
   for (const warning of stack.warnings) console.log(`${colors.yellow("Warning:")} ${printable(warning)}\n`);
   say(colors.bold(`Planning ${domains}`));
@@ -75,7 +95,7 @@ async function deploy(target: Target, options: UpOptions, interrupts: Interrupts
   await requireStateIsNotLost(target, options.skip ?? []);
   let isUpgrade = false;
   let movesTimeServers = false;
-  await deployReviewed(engine, {
+  const approved = await deployReviewed(engine, {
     async approve(report) {
       isUpgrade = report.changes.some(({ kind }) => kind === UPGRADE_KIND);
       movesTimeServers = report.changes.some(({ kind }) => kind === TIME_SERVERS_KIND);
@@ -84,44 +104,39 @@ async function deploy(target: Target, options: UpOptions, interrupts: Interrupts
       if (isAsking && !(await confirm("Deploy this?", interrupts.stop)))
         throw new SiteError("Nothing was deployed.", "Answer y, or pass --yes.");
     },
-    async around(apply) {
+    follow(saved) {
       say(colors.bold(`Deploying ${domains}`));
-      const done = new AbortController();
-      const following = topologies.map((topology) => followInstall(stack.dir, topology, say, done.signal));
-      await apply().finally(() => {
-        done.abort();
-        return Promise.all(following);
-      });
+      return follow(saved, isUpgrade ? "upgrade" : isInstalling(saved.plan) ? "install" : "change");
     },
   });
   const isInstall = await isBootstrapping(stack, topologies);
   const hasOldRule = movesTimeServers && (await keepsTimeRule(stack));
-  if (!isInstall && !isUpgrade && !hasOldRule) return;
+  if (!isInstall && !isUpgrade && !hasOldRule) return { report: approved, isInstall };
 
   const [news, purpose] = TIDYING[isInstall ? "install" : isUpgrade ? "upgrade" : "rollout"];
   say(colors.bold(news));
   // Another run may have synthesized an edit meanwhile, which nobody has approved here.
   if (existsSync(configFile)) writeFileSync(configFile, config);
-  await deployReviewed(engine, { approve: (report) => requireLowRisk(report, purpose) });
+  await deployReviewed(engine, {
+    approve: (report) => requireLowRisk(report, purpose),
+    follow: (saved) => follow(saved, "change"),
+  });
   if (await isBootstrapping(stack, topologies))
     throw new SiteError(
       "The bootstrap node is still there, because the cluster's API did not confirm that it is done.",
       "See `okd-site status`, then run `okd-site up` again.",
     );
+  return { report: approved, isInstall };
 }
 
-/** Returns a printer that puts the time since now before each line. */
-function startClock(): Say {
-  const start = performance.now();
-  return (news) =>
-    console.log(`${colors.dim(new Date(performance.now() - start).toISOString().slice(11, 19))}  ${news}`);
-}
+const isInstalling = ({ resources }: Plan): boolean =>
+  resources.some(({ type, after }) => type === installation.type && after?.bootstrapping === true);
 
 async function isBootstrapping(stack: Stack, topologies: readonly Topology[]): Promise<boolean> {
   const resources = await readResources(stack.dir);
   return topologies.some(({ domain }) => {
-    const installation = findInstallation(resources, domain);
-    if (installation) return installation.bootstrapping;
+    const found = findInstallation(resources, domain);
+    if (found) return found.bootstrapping;
     throw new SiteError(
       `The deploy made no installation of ${domain}.`,
       "Check that the app in cdktf.json builds the site of this file.",
@@ -142,22 +157,4 @@ function requireLowRisk(report: Report, purpose: string): void {
     `The plan that ${purpose} is ${report.risk}, so it was not applied.`,
     "Read the review above. If it is what you want, run `okd-site up` again.",
   );
-}
-
-function loginHelp({ domain, backends }: Topology, given: string | undefined, isOneOfSeveral: boolean): string {
-  const { apiUrl, consoleUrl } = clusterUrls(domain);
-  const file = given ? ` ${shellWord(given)}` : "";
-  const kubeconfig = `npx okd-site kubeconfig${file}${isOneOfSeveral ? ` --cluster ${domain}` : ""}`;
-  const external = [backends.dns, backends.dhcp, backends.loadBalancer].some(isManual);
-  return [
-    "",
-    colors.green(`${domain} is installed, and its bootstrap node is gone.`),
-    `  Console  ${consoleUrl}`,
-    `           user kubeadmin; the password: ${kubeconfig} --password`,
-    `  API      ${apiUrl}`,
-    `           ${kubeconfig} && export KUBECONFIG=$PWD/kubeconfig && oc get nodes`,
-    ...(external
-      ? [`  To do    take bootstrap out of your own services: npx okd-site render${file} --no-bootstrap --out rendered`]
-      : []),
-  ].join("\n");
 }

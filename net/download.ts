@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { rename, rm, stat } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SiteError, describeCause } from "../model/errors";
@@ -11,6 +11,7 @@ import { Unreachable } from "./connect";
 import { type Egress, routeTo } from "./egress";
 import { type Call, HttpClient, Untrusted } from "./http";
 import { cacheFolder, exclusively } from "./lock";
+import { announce } from "./progress";
 
 export interface Source {
   readonly url: string;
@@ -21,6 +22,7 @@ export interface Source {
 export class NotFound extends SiteError {}
 
 const ATTEMPTS = 4;
+const ANNOUNCE_MS = 500;
 const DISK_ERRORS = ["ENOSPC", "EDQUOT", "EFBIG", "EROFS", "EACCES", "EISDIR", "EIO"];
 
 export async function hashOfFile(file: string): Promise<string> {
@@ -53,6 +55,22 @@ export async function download(source: Source, egress: Egress, signal?: AbortSig
   });
 }
 
+/** Writes a reply to the file from `offset` on, and announces how far it has come. */
+async function save(
+  reply: IncomingMessage,
+  part: string,
+  { url, offset, signal }: { url: string; offset: number; signal?: AbortSignal },
+): Promise<void> {
+  const file = createWriteStream(part, { flags: offset > 0 ? "a" : "w" });
+  const name = basename(new URL(url).pathname);
+  const total = offset + Number(reply.headers["content-length"]) || undefined;
+  const tell = (isDone: boolean): void =>
+    announce({ download: { name, bytes: offset + file.bytesWritten, total, isDone } });
+  const timer = setInterval(tell, ANNOUNCE_MS, false);
+  await pipeline(reply, file, { signal }).finally(() => clearInterval(timer));
+  tell(true);
+}
+
 /** Returns whether the file was continued rather than fetched in one piece. */
 async function transfer(
   url: string,
@@ -78,7 +96,7 @@ async function transfer(
           "Check the release or the URL in the site, and the proxy's login.",
         );
       }
-      await pipeline(reply, createWriteStream(part, { flags: isContinued ? "a" : "w" }), { signal });
+      await save(reply, part, { url, offset: isContinued ? offset : 0, signal });
       return isContinued;
     } catch (error) {
       if (error instanceof SiteError || signal?.aborted) throw error;

@@ -1,6 +1,7 @@
 /** What every step on a running cluster needs, whether the provider or a command runs it. */
 import type { Site } from "../model/site/schema";
 import type { Topology } from "../model/topology";
+import { announceStep } from "../net/progress";
 import { type ClusterSettings, type SiteContext, known } from "../provider/session";
 import type { KubernetesClient } from "../systems/okd/live/client/client";
 import type { ProxmoxClient } from "../systems/proxmox/live/client";
@@ -25,9 +26,6 @@ export function deriveLimits({ timeouts }: Site): Limits {
   return { drain: timeouts.drainMinutes, ready: timeouts.readyMinutes };
 }
 
-/** Terraform has no channel for a provider's progress, but it keeps standard error in its log. */
-export const reportToLog = (line: string): void => console.error(`[INFO] ${line}`);
-
 /** The context of a step that a resource runs during an apply. `proxmoxKey` is the `proxmox` of a node's `vm`. */
 export function createOperationContext(
   member: { readonly cluster: string; readonly kubeconfig: string; readonly api_address: string },
@@ -40,6 +38,6 @@ export function createOperationContext(
     topology: provider.topology(member.cluster),
     minutes: known(provider.cluster(member.cluster)).minutes,
     signal,
-    report: reportToLog,
+    report: announceStep,
   };
 }

@@ -85,9 +85,12 @@ export const formatFacts = (part: Part, labels = WORDS[part.kind].about ?? []): 
 export const withList = (sentence: string, items: readonly string[]): string =>
   items.length > 0 ? `${sentence}: ${items.join(", ")}` : sentence;
 
+export const formatNoun = (part: Part, site: Description): string =>
+  WORDS[part.kind].noun(part, site.get(part.address)?.title ?? "");
+
 export function formatSentence(difference: Difference, site: Description): string {
   const { action, part, before, facts, isDrift } = difference;
-  const noun = WORDS[part.kind].noun(before ?? part, site.get(part.address)?.title ?? "");
+  const noun = formatNoun(before ?? part, site);
   const values = action === "add" || action === "remove" ? formatFacts(part) : formatValues(difference);
   if (action === "change" && part.kind === "vm") return describeVmChange(difference, noun);
   if (isDrift && action !== "remove")

@@ -27,7 +27,7 @@ afterAll(() => rig.stop());
 
 test("a terminal that closes during the install stops it in order", async () => {
   const { stdout } = await project.run("review --base /dev/null --head site.yaml --format json");
-  const terminal = project.onTerminal(`up --yes --expect ${JSON.parse(stdout).fingerprint}`);
+  const terminal = project.onTerminal(`up --yes --verbose --expect ${JSON.parse(stdout).fingerprint}`);
   await terminal.shows("created okdsite_installation");
 
   terminal.close();
@@ -49,7 +49,11 @@ test("the next run ends with a cluster without bootstrap, and says how to log in
   expect(readyNodes(rig)).toEqual(["node-0"]);
   expect(vmNames(rig)).toEqual(["boot-host", "nas", "node-0"]);
   expect(installerRuns(rig)).toBe(1);
-  expect(text).toMatch(/Deploying.*nodes.*operators.*Retiring the bootstrap node.*retires bootstrap.*removed proxmox/);
+  expect(text).toMatch(
+    /Deploying.*nodes.*operators.*Retiring the bootstrap node.*retires bootstrap.*Removed the VM of bootstrap/,
+  );
+  expect(text).toMatch(/Forming the control plane \(usually 20 min, limit 70 min\).*node-0: Ready.*first 24 hours/);
+  expect(text).not.toMatch(/okdsite_|proxmox_virtual|\u001b/);
   expect(text).toContain("Console https://console-openshift-console.apps.solo.example.com");
   expect([rig.stateFile, `${rig.stateFile}.backup`].map(modeOf)).toEqual([0o600, 0o600]);
   expect(planFolders()).toEqual([]);
@@ -73,7 +77,9 @@ test("piped into tee it asks, and applies the plan that it showed whatever cdktf
   project.write("site.yaml", grown);
   terminal.type("y\n");
 
-  expect((await terminal.done).screen).toMatch(/adds worker-0[^]*is installed/);
+  expect((await terminal.done).screen).toMatch(
+    /adds worker-0[^]*✓ Waiting for the nodes[^]*worker-0 +Ready[^]*this deploy adds worker-0[^]*is installed/,
+  );
   expect(vmNames(rig)).toEqual(["boot-host", "nas", "node-0", "worker-0"]);
 });
 

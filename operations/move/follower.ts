@@ -6,6 +6,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
 import { mapValues } from "../../model/json";
+import { announceStep } from "../../net/progress";
 import { type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../provider/session";
 import type { moveAttributes, vmAttributes } from "../../systems/boot-host/attributes";
@@ -155,7 +156,7 @@ export async function applyMove<F extends Follower>(
   const done = { ...planned, cold_move: null };
   if (!vm || !prior.vm || planned.misplaced || !(isAsked(prior.vm, vm) || prior.misplaced)) return done;
   const proxmox = known(provider.proxmox(vm.proxmox));
-  const context: MoveContext = { proxmox: () => proxmox, report: (line) => console.error(`[INFO] ${line}`), signal };
+  const context: MoveContext = { proxmox: () => proxmox, report: announceStep, signal };
   const request = createRequest(prior, vm, await new VmMover(proxmox, vm.id).locate(), provider);
   const queue = findQueue(provider);
   queue.requests.set(vm.id, request);

@@ -1,4 +1,4 @@
-import { type KubeNode, type KubeObject, PATHS, holds, isInstalled } from "../../kubernetes";
+import { type KubeNode, type KubeObject, PATHS, isInstalled } from "../../kubernetes";
 import type { KubernetesClient } from "../client/client";
 import { type Bootstrap, readBootstrap } from "../client/progress";
 
@@ -31,10 +31,4 @@ export async function readProgress(client: KubernetesClient, bootstrap?: Bootstr
   } catch {
     return silent;
   }
-}
-
-export function describeProgress({ phase, nodes, operators }: Progress, declared: readonly string[]): string {
-  const ready = nodes.filter((node) => declared.includes(node.metadata.name) && holds(node, "Ready"));
-  const available = operators.filter((operator) => holds(operator, "Available"));
-  return `${phase}: ${ready.length}/${declared.length} nodes Ready, ${available.length}/${operators.length} operators available`;
 }

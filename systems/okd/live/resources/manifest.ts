@@ -6,6 +6,7 @@ import { sha256 } from "../../../../model/hash";
 import { type Json, mapValues, merge } from "../../../../model/json";
 import { locate } from "../../../../model/locate";
 import { exclusively } from "../../../../net/lock";
+import { announceStep } from "../../../../net/progress";
 import {
   DegradedPool,
   type RolloutContext,
@@ -13,7 +14,6 @@ import {
   prepareRollout,
   waitForRollout,
 } from "../../../../operations/config-rollout";
-import { reportToLog } from "../../../../operations/context";
 import { isApiFailure } from "../../../../operations/health";
 import { type Resource, UNKNOWN, Unfinished, isKnown } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
@@ -98,7 +98,7 @@ function createRolloutContext(state: Manifest, context: SiteContext): RolloutCon
     client: connect(state, provider),
     minutes: (state.cluster === null ? undefined : provider.cluster(state.cluster))?.minutes ?? DEFAULT_MINUTES,
     signal,
-    report: reportToLog,
+    report: announceStep,
     warn: (summary, detail) => context.warn(summary, detail),
   };
 }
