@@ -15,14 +15,14 @@ const [FIRST, SECOND] = ["first-passphrase-marker", "second-passphrase-marker"];
 const PLANTED = { "pull secret": "pull-secret-marker", "proxy login": "proxy-login-marker" };
 
 /** These secrets come from files, and stay out of the state with a passphrase or without. */
-const NEVER_STORED: Markers = { hash: "HashMarker", "client secret": "client-secret-marker" };
+const NEVER_STORED: Markers = { hash: "HashMarker", token: "token-marker", "client secret": "client-secret-marker" };
 
 const write = useFiles();
 
 /** With NO_OUTPUTS, a new seal changes nothing in a plan. */
 const APP = `
 const { App, DataResource, TerraformStack } = require("cdktf");
-const { ClusterHook, OkdSiteStack, readSiteFile } = require("cdktf-okd-site");
+const { ClusterHook, ClusterManifest, OkdSiteStack, readSiteFile } = require("cdktf-okd-site");
 if (process.env.OKD_SITE_PASSPHRASE) throw new Error("The app was given the passphrase.");
 const app = new App();
 const stack = new OkdSiteStack(app, "okd-site", readSiteFile());
@@ -31,7 +31,10 @@ new ClusterHook(stack, "hook", hook);
 if (process.env.NO_OUTPUTS) {
   for (const name of ["kubeconfig", "kubeadmin_password"]) stack.node.tryRemoveChild(name);
 } else {
-  new ClusterHook(new TerraformStack(app, "apps"), "hook", hook);
+  const apps = new TerraformStack(app, "apps");
+  new ClusterHook(apps, "hook", hook);
+  const manifest = { apiVersion: "v1", kind: "Secret", metadata: { name: "app", namespace: "default" } };
+  new ClusterManifest(apps, "secret", { cluster: stack.site, manifest, secretFiles: { token: process.env.TOKEN_FILE } });
   new DataResource(new TerraformStack(app, "holder"), "holder", { input: stack.site.kubeadminPassword });
 }
 app.synth();`;
@@ -89,7 +92,9 @@ beforeAll(async () => {
   project = new UserProject(join(rig.lab.dir, "project"), rig.env);
   const auth = Buffer.from(`robot:${PLANTED["pull secret"]}`).toString("base64");
   const clientSecretFile = write("client-secret", NEVER_STORED["client secret"]);
+  rig.env.TOKEN_FILE = write("token", NEVER_STORED.token);
   Object.assign(rig.site, {
+    manageCluster: true,
     pullSecretFile: write("pull-secret.json", JSON.stringify({ auths: { "mirror.example.com": { auth } } })),
     identityProviders: {
       local: { htpasswdFile: write("users", htpasswd("ann")) },
@@ -143,7 +148,7 @@ test("the commands and the outputs give the secrets to whoever has the passphras
   succeeded(await run(`backup --yes --out ${join(rig.lab.dir, "etcd")}`));
 });
 
-test("another stack's hook reveals nothing, and a resource that is given a secret stores that one", async () => {
+test("another stack's hook and manifest reveal nothing, and a resource that is given a secret stores that one", async () => {
   for (const stack of ["apps", "holder"]) succeeded(await engine(stack, "init"));
 
   expect(await deploy("apps")).toContain("hook has [] server: https://api.solo.example.com:6443");
@@ -209,6 +214,9 @@ test("on the newly sealed state a worker joins, and the kubeconfig follows new c
   project.write("site.yaml", rig.site);
   await rig.lab.setSites([rig.topology]);
   await writeCertificates("Second");
+  NEVER_STORED["later pull secret"] = "later-pull-marker";
+  const auths = { "mirror.example.com": { auth: btoa("robot:later-pull-marker") } };
+  write("pull-secret.json", JSON.stringify({ auths }));
 
   expect(await up()).not.toContain("older copies");
 

@@ -19,6 +19,7 @@ const PATH_KEYS = [
   "manifestsDir",
   "proxmox.caFile",
   "opnsense.caFile",
+  "opnsense.peer.caFile",
   "bootHost.sshKeyFile",
 ];
 

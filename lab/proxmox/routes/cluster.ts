@@ -40,6 +40,7 @@ function resources(call: Call): object[] {
       id: `qemu/${each.id}`,
       type: "qemu",
       node: each.host,
+      hastate: world.ha.get(each.id)?.state,
     }));
   const storage = [...world.hosts.values()].flatMap(({ name: node, storages }) =>
     [...storages]

@@ -4,7 +4,7 @@ import { type Survey, needed } from "../../../../checks/survey";
 import { listMachines } from "../../../../model/topology";
 import { type VmConfig, volumeDatastore } from "../../vm-changes";
 import { ownGuests } from "./guests";
-import { type Virtual, get, hostStates, isVirtual } from "./questions";
+import { type Virtual, get, hostStates, isVirtual, placements } from "./questions";
 
 async function describePlace({ name, path, vm }: Virtual, survey: Survey): Promise<Problem[]> {
   const guest = (await survey.ask(ownGuests)).get(vm.id);
@@ -39,8 +39,25 @@ async function describePlace({ name, path, vm }: Virtual, survey: Survey): Promi
   return problems;
 }
 
+/** HA knows nothing of etcd, so after a failover it may run two members on one host for good. */
+async function findCrowdedHost(survey: Survey): Promise<Problem[]> {
+  const { masters } = survey.topology;
+  const isMaster = ({ fqdn }: Virtual): boolean => masters.some((each) => each.fqdn === fqdn);
+  return (await survey.ask(placements)).flatMap(({ host, machines }) => {
+    const members = machines.filter(isMaster);
+    const stray = members.find(({ vm }) => vm.proxmoxNode !== host);
+    if (!stray || members.length < 2 || members.length < masters.length / 2) return [];
+    return risk(
+      `${stray.path}.proxmoxNode`,
+      `${stray.name} has been moved to ${host}, which now runs ${members.length} of the ${masters.length} control-plane nodes.`,
+      `The cluster's API would stop with that host. Migrate it back once ${stray.vm.proxmoxNode} is up: \`ha-manager migrate vm:${stray.vm.id} ${stray.vm.proxmoxNode}\`.`,
+    );
+  });
+}
+
 export async function* findMovedVms(survey: Survey): AsyncIterable<Problem> {
   if (!(await survey.deployment()).install) throw new NotYet();
   const machines = (await needed(survey, listMachines(survey.topology))).filter(isVirtual);
   yield* (await Promise.all(machines.map((machine) => describePlace(machine, survey)))).flat();
+  yield* await findCrowdedHost(survey);
 }

@@ -1,6 +1,7 @@
 /** The checks ask Proxmox these questions, which take a few calls for the cluster and a few for each host. */
 import { CannotTell, NotYet } from "../../../../checks/check";
 import { type Question, type Survey, needed } from "../../../../checks/survey";
+import { groupBy } from "../../../../model/review/values";
 import type { Site } from "../../../../model/site/schema";
 import { type Machine, type Topology, type Vm, listMachines } from "../../../../model/topology";
 import { ProxmoxClient, type VmSummary } from "../client";
@@ -47,11 +48,21 @@ export interface Placement {
   readonly machines: readonly Virtual[];
 }
 
-/** Groups the VMs that the site still needs by host. */
+/**
+ * A VM under HA stays where HA has put it. A plan that builds machines goes by the site alone, since a rebuilt VM is
+ * made on its declared host.
+ */
+async function findHaHosts(survey: Survey): Promise<Map<number, string>> {
+  if (!proxmoxSettings(survey).ha || survey.props.handover) return new Map();
+  const managed = (await survey.ask(resources)).filter(({ type, hastate }) => type === "qemu" && hastate);
+  return new Map(managed.map(({ vmid, node }) => [vmid, node]));
+}
+
+/** Groups the VMs that the site still needs by the host that runs them. */
 export async function placements(survey: Survey): Promise<Placement[]> {
   const machines = (await needed(survey, listMachines(survey.topology))).filter(isVirtual);
-  return [...new Set(machines.map(({ vm }) => vm.proxmoxNode))].map((host) => {
-    const there = machines.filter(({ vm }) => vm.proxmoxNode === host);
+  const haHosts = await survey.ask(findHaHosts);
+  return [...groupBy(machines, ({ vm }) => haHosts.get(vm.id) ?? vm.proxmoxNode)].map(([host, there]) => {
     const path = host === proxmoxSettings(survey).node ? "proxmox.node" : `${there[0]?.path}.proxmoxNode`;
     return { host, path, machines: there };
   });

@@ -27,6 +27,8 @@ export interface VmSummary {
   readonly name?: string;
   readonly status: string;
   readonly maxmem?: number;
+  /** Only a VM under HA has this. */
+  readonly hastate?: string;
   /** This is in seconds. */
   readonly uptime?: number;
 }

@@ -1,0 +1,26 @@
+import { NOT_DEPLOYED } from "../../../checks/survey/deployment";
+import { doctor, lines, status } from "../../checks/look";
+import { spreadSite } from "../../checks/proxmox-cases";
+import { Rig } from "../../support/rig";
+
+test("after a failover, a VM is checked where HA runs it, and two members on one host are named", async () => {
+  const site = spreadSite();
+  delete site.workers.pciDevices;
+  const rig = await Rig.start(site, { engine: false });
+  try {
+    const { proxmox } = rig.lab;
+    const { fqdn, vm } = rig.topology.masters[2];
+    await proxmox.call("POST", "/nodes/pve1/qemu", { vmid: vm!.id, name: fqdn });
+    await proxmox.call("POST", "/cluster/ha/resources", { sid: `vm:${vm!.id}`, state: "stopped" });
+    proxmox.host("pve3").online = false;
+    proxmox.samples.take();
+
+    const deployment = () => ({ ...NOT_DEPLOYED, install: { bootstrapping: false, boot_deadline: "" } });
+    expect((await doctor(rig, { deployment })).passed).toContain("host-offline");
+    expect(lines({ findings: (await status(rig, { deployment })).drift })).toEqual([
+      expect.stringContaining("master-2 has been moved to pve1, which now runs 2 of the 3"),
+    ]);
+  } finally {
+    await rig.stop();
+  }
+});
