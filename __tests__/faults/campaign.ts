@@ -27,13 +27,13 @@ export class Campaign {
     readonly reference: Reference,
   ) {}
 
-  async run(tried: Case): Promise<Result> {
+  async run(tried: Case, isMidWrite = false): Promise<Result> {
     const harness = (this.harness ??= await Harness.start());
     const step = (): number => (this.position = (this.position + 1) % OPERATIONS.length);
     for (; OPERATIONS[this.position] !== tried.operation; step()) await harness.advance(OPERATIONS[this.position]);
     let log = "";
     harness.log = (text) => (log += text);
-    const outcome = await harness.run(tried, this.reference);
+    const outcome = await harness.run(tried, this.reference, isMidWrite);
     const result = { ...outcome, tried, log };
     if (outcome.violations.length > 0) await this.stop();
     else step();

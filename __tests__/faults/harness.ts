@@ -1,5 +1,5 @@
 /** One site in one lab, taken through its life again and again with a fault in each operation. */
-import { readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { repairState } from "../../constructs/l1/repair-state";
@@ -108,9 +108,11 @@ export class Harness {
     if (status !== 0) throw new Error(`The ${operation} fails without any fault: ${text.slice(-3000)}`);
   }
 
-  /** The site must be where the operation before has left it. */
-  async run({ operation, fault, request }: Case, reference: Reference): Promise<Outcome> {
+  /** The site must be where the operation before has left it. With `isMidWrite`, a kill also empties the state. */
+  async run({ operation, fault, request }: Case, reference: Reference, isMidWrite = false): Promise<Outcome> {
     await this.prepare(operation);
+    const readState = (): string => (existsSync(this.rig.stateFile) ? readFileSync(this.rig.stateFile, "utf8") : "");
+    const stateBefore = readState();
     const violations = new Set<string>();
     const watch = (): undefined => {
       this.certificates.look();
@@ -131,6 +133,9 @@ export class Harness {
     });
     const faulted = await this.perform(operation, fault === "kill-cdktf", () => dying !== undefined);
     await dying;
+    // Only a run that has begun to write the state can be killed in the middle of that.
+    if (fault === "kill-terraform" && isMidWrite && dying && readState() !== stateBefore)
+      writeFileSync(this.rig.stateFile, "");
 
     this.onRequest = watch;
     if (dying || faulted.status !== 0) await this.settle();

@@ -39,6 +39,7 @@ interface Options extends SequenceOptions {
   readonly after?: string;
   readonly replay?: string[];
   readonly list?: boolean;
+  readonly midWrite?: boolean;
 }
 
 async function main(): Promise<void> {
@@ -51,6 +52,7 @@ async function main(): Promise<void> {
     .addOption(ofFaults("--faults <faults...>", "only these").choices(FAULTS).default(FAULTS))
     .addOption(ofFaults("--after <file>", "leave out the cases in an earlier run's output"))
     .addOption(ofFaults("--replay <cases...>", "run these cases alone, named as in the output"))
+    .addOption(ofFaults("--mid-write", "let each kill of Terraform leave the state file empty"))
     .addOption(ofFaults("--list", "print every case in the seed's order, and run none"))
     .addOption(ofEdits("--sequences <count>", "how many sequences of edits to run").argParser(count).default(200))
     .addOption(ofEdits("--steps <count>", "how many steps follow each install").argParser(count).default(8))
@@ -75,7 +77,7 @@ async function injectFaults(options: Options): Promise<void> {
     if (options.list) return console.log(cases.map(nameOf).join("\n"));
     console.log(`Requests without a fault: ${OPERATIONS.map((each) => `${each} ${requests[each].length}`).join(", ")}`);
     for (const [index, tried] of cases.entries()) {
-      const result = await campaign.run(tried);
+      const result = await campaign.run(tried, options.midWrite);
       const isFailed = result.violations.length > 0;
       if (result.injected || isFailed) results.push({ ...result, log: "" });
       console.log(`${String(results.length).padStart(4)}  ${verdictOn(result).padEnd(11)}  ${nameOf(tried)}`);
