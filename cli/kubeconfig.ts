@@ -24,7 +24,7 @@ export async function kubeconfig(given: string | undefined, options: KubeconfigO
   if (!installation)
     throw new SiteError(
       `Terraform's state holds no installation of ${site.topology.domain}.`,
-      "Run this in the project's folder, after `okd-site up`.",
+      "Run this in the project's folder, after `okd-site up`. If the state is lost, run `okd-site recover`.",
     );
   if (options.password) {
     if (installation.kubeadmin_password === LOST_PASSWORD)

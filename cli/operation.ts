@@ -43,7 +43,7 @@ export async function withCluster(
   if (!installation)
     throw new SiteError(
       `Terraform's state holds no installation of ${topology.domain}.`,
-      "Run this in the project's folder, after `okd-site up`.",
+      "Run this in the project's folder, after `okd-site up`. If the state is lost, run `okd-site recover`.",
     );
   let proxmox: ProxmoxClient | undefined;
   return withInterrupts(({ stop, force }) => {

@@ -8,6 +8,8 @@ import { hostedFiles, readyNodes } from "../support/world";
 const DAEMONS = ["unbound", "dnsmasq", "haproxy"] as const;
 /** Other people's objects have new uuids in each lab, and HAProxy's plugin draws an id for every object. */
 const DRAWN_IDS = /[0-9a-f]{8}-[0-9a-f-]{27}|"id":"[^"]*"/g;
+/** An owner mark names the state by its path, and a campaign starts another lab after a failed case. */
+const STATE_ID = /\+[0-9a-f]{8}\./g;
 /** Drawn anew for each VM. */
 const RANDOM_OPTIONS = ["smbios1", "vmgenid", "meta", "digest", "sshkeys"];
 
@@ -43,7 +45,9 @@ export function inventoryOf(rig: Rig): string[] {
     ...readdirSync(rig.env.TMPDIR!)
       .filter((name) => name.startsWith("okd-site-"))
       .map((name) => `temporary folder ${name}`),
-  ].sort();
+  ]
+    .map((line) => line.replace(STATE_ID, "+STATE."))
+    .sort();
 }
 
 /** No duplicate, no orphan and nothing missing. A line that stands twice counts twice. */

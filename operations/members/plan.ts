@@ -69,7 +69,14 @@ export async function planMasterReplacement(node: StoredNode, isVmGone: boolean,
   const { provider } = context;
   if ((await probeBootstrap(node, provider)).state === "running") return;
   const departure = await describeDeparture(node, provider);
-  if (isOnlyMaster(node, provider) && departure.alsoLeaving.length === 0) throw onlyMember(node.name);
+  if (isOnlyMaster(node, provider) && departure.alsoLeaving.length === 0) {
+    // Terraform plans a deploy before each destroy, so an error here would keep a lost cluster from being destroyed.
+    if (!isVmGone || !mayDestroy(node, provider)) throw onlyMember(node.name);
+    return context.warn(
+      `Unless the whole cluster goes, the deploy cannot bring ${node.name} back`,
+      onlyMember(node.name).message,
+    );
+  }
   requireOneAtATime(node, departure, isVmGone, provider);
   await requireClusterCanSpare(node, departure, context);
 }

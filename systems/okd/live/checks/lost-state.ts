@@ -42,7 +42,7 @@ export const stateLost: Check = {
     yield fault(
       "name",
       `${domain} exists, but Terraform's state here holds no installation of it: ${evidence.join(", and ")}.`,
-      "Use the folder or the backend that deployed it. If its state is lost, run `okd-site recover --kubeconfig PATH`. For a second site, choose another name.",
+      "Use the folder or the backend that deployed it. If its state is lost, run `okd-site recover --kubeconfig PATH`. For a second site, choose another name. To install over it, add `--skip state-lost`.",
     );
   },
 };

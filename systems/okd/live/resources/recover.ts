@@ -11,6 +11,7 @@ import { type KubeNode, type KubeObject, PATHS, isControlPlane } from "../../kub
 import { LOST_PASSWORD } from "../../lost-password";
 import { readBootSource } from "../client/boot-source";
 import { routerAuthority, withAuthority } from "../client/router-authority";
+import { trustCertificates } from "./cluster-kubeconfig";
 
 type Installation = State<typeof installation.attributes>;
 type Admission = State<typeof admission.attributes>;
@@ -56,8 +57,11 @@ export async function recoverNode(declared: Node, { provider }: SiteContext): Pr
   return { ...declared, started_at: found.metadata.creationTimestamp };
 }
 
-export async function recoverCluster(declared: Cluster, { provider }: SiteContext): Promise<Cluster> {
+export async function recoverCluster(declared: Cluster, context: SiteContext): Promise<Cluster> {
   const { kubeconfig } = declared;
-  const authority = await routerAuthority(provider.kubernetes(declared));
-  return { ...declared, admin_kubeconfig: authority ? withAuthority(kubeconfig, authority) : kubeconfig };
+  const authority = await routerAuthority(context.provider.kubernetes(declared));
+  return trustCertificates(
+    { ...declared, admin_kubeconfig: authority ? withAuthority(kubeconfig, authority) : kubeconfig },
+    context,
+  );
 }
