@@ -2,10 +2,13 @@
 import { Token } from "cdktf";
 import type { Construct } from "constructs";
 import { type NodeNetwork, type VmPort, isPlainNetwork } from "../model/node-network";
-import { MAX_FURTHER_PORTS, findNetworkFaults } from "../model/node-network-faults";
+import { findNetworkFaults } from "../model/node-network-faults";
 import { repeats } from "../model/rules/repeats";
 import { constructError } from "./errors";
 import { checkProps } from "./props";
+
+/** bpg/proxmox has 32 slots, and the first is not a further port. */
+const MAX_FURTHER_PORTS = 31;
 
 export function checkFurtherPorts(vm: Construct, ports: readonly VmPort[] = []): void {
   if (Token.isUnresolved(ports))

@@ -25,12 +25,18 @@ export function readHardware(vm: TfProxmoxVm, values: Json): Hardware {
     );
   };
   const read = <T>(block: Json | undefined, key: string, fallback: T): T => (valueAt(block, key) as T) ?? fallback;
-  const [[cpu], [memory], [port], [efi]] = [
+  const [[cpu], [memory], [port, ...furtherPorts], [efi]] = [
     blocks("cpu"),
     blocks("memory"),
     blocks("network_device"),
     blocks("efi_disk"),
   ];
+
+  const readPort = (each?: Json): Pick<Hardware, "bridge" | "vlan" | "mtu"> => ({
+    bridge: read(each, "bridge", "vmbr0"),
+    vlan: read(each, "vlan_id", undefined),
+    mtu: read(each, "mtu", undefined),
+  });
 
   const disks = blocks("disk").map((disk) => ({
     slot: read(disk, "interface", "scsi0"),
@@ -55,11 +61,11 @@ export function readHardware(vm: TfProxmoxVm, values: Json): Hardware {
     boot_order: read(values, "boot_order", []),
     datastore,
     disks_gib: disks.map(({ size_gib }) => size_gib),
-    bridge: read(port, "bridge", "vmbr0"),
-    vlan: read(port, "vlan_id", undefined),
+    ...readPort(port),
     mac: read(port, "mac_address", undefined),
     // These stay unset for an ordinary VM, so that a state from before they existed shows no change.
     drives: isRegular ? undefined : Object.fromEntries(drives),
+    further_ports: furtherPorts.length > 0 ? furtherPorts.map(readPort) : undefined,
     sockets: read(cpu, "sockets", undefined),
     numa: read(cpu, "numa", undefined),
     pci_slots: pciSlots.length > 0 ? pciSlots : undefined,

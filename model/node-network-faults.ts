@@ -10,13 +10,18 @@ export interface NetworkFault {
   readonly fix: string;
 }
 
-/** bpg/proxmox has 32 slots, and the machine network takes the first. */
-export const MAX_FURTHER_PORTS = 31;
+/** Each takes some 80 of the 2048 characters of the kernel's command line, which drops the rest without a word. */
+const MAX_ADDRESSES = 12;
 
 /** `mac` is that of the port which the node boots from. */
 export function* findNetworkFaults(mac: string, network: NodeNetwork): Generator<NetworkFault> {
   const { bond, addresses = [] } = network;
   if (bond) yield* findBondFaults(mac, bond.macs);
+  if (addresses.length > MAX_ADDRESSES) {
+    const fix = `Use at most ${MAX_ADDRESSES}: the installer's command line has no room for more.`;
+    yield { rule: "further-network", key: "addresses", message: `has ${addresses.length} networks.`, fix };
+    return;
+  }
   for (const [index, address] of addresses.entries()) {
     yield* findAddressFaults(address);
     const conflict = findConflict(address, addresses.slice(0, index), network);

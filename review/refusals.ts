@@ -10,6 +10,7 @@ import { cluster, installation, node as nodeResource } from "../systems/okd/attr
 import { MAX_REPLACED_WORKERS } from "../systems/okd/rollout-limit";
 import { listReleaseBlockers, listUnwaived } from "../systems/okd/upgrade-blockers";
 import { findMasterRefusals } from "./control-plane";
+import { findNetworkRefusals } from "./node-network";
 import type { ResourceChange } from "./plan";
 
 /** A kept node is one that both files declare. */
@@ -117,6 +118,7 @@ export function predictRefusals(base: Topology, head: Topology, resources: reado
       : [
           ...findMasterRefusals(base, head, wiped, isUnlocked),
           ...kept.flatMap((node) => findHeldAddresses(node, kept)),
+          ...findNetworkRefusals(kept),
           ...findRolloutRefusals(kept, resources),
           ...findRouterRefusals(base, head, kept),
           ...findTaintRefusals(base, head),

@@ -1,4 +1,5 @@
 import type { Kind } from "../model/review/part";
+import { NETWORK_FACTS } from "../systems/okd/network-changes";
 import { describeAccess } from "./access";
 import type { Risk } from "./change";
 import type { Difference } from "./diff";
@@ -36,7 +37,7 @@ export function rateRisk(difference: Difference): Risk {
   if (part.kind === "cluster" && isLost) return "destructive";
   if (part.kind === "node") {
     const role = before?.facts.role;
-    if (!isLost && facts.includes("generation")) return "disruptive";
+    if (!isLost && facts.some((fact) => ["generation", ...NETWORK_FACTS].includes(fact))) return "disruptive";
     if (!isLost || (role === "bootstrap" && action === "remove")) return "low";
     return role === "worker" || role === "bootstrap" ? "disruptive" : "destructive";
   }

@@ -1,8 +1,10 @@
 /** A site with every kind of node network, through the real Terraform. */
+import { writeFileSync } from "node:fs";
 import { doctor, lines } from "../checks/look";
 import { useDeployedSite } from "../support/installed";
 import { withNetworks } from "../support/networks";
 import { until } from "../support/rig";
+import type { Draft } from "../support/sites";
 
 const site = useDeployedSite(withNetworks());
 const interfaces = (name: string) => site.lab.machines.get(name).interfaces.map(({ ip, mtu }) => `${ip} ${mtu}`);
@@ -69,4 +71,21 @@ test("a further address is refused on an installed node, and comes with a new ge
   rig.site.workers.nodes["worker-1"].generation = 2;
   await rig.apply();
   expect(interfaces("worker-1")).toEqual(["192.168.50.22 1450", "10.41.0.22 9000"]);
+});
+
+test("a site may state the MTU that its VMs were given by hand, and no other", async () => {
+  const { rig, lab } = site;
+  // This makes the state that of a cluster which was installed without network.mtu.
+  const state = rig.state();
+  const admissions = state.resources.filter(({ type }: Draft) => type === "okdsite_admission");
+  for (const { attributes } of admissions.flatMap(({ instances }: Draft) => instances))
+    if (attributes.vm) attributes.network.mtu = null;
+  writeFileSync(rig.stateFile, JSON.stringify(state));
+  expect((await rig.plan()).summary.filter((line) => !line.startsWith("update okdsite_"))).toEqual([]);
+
+  const master = vm("master-0");
+  await lab.proxmox.call("PUT", `/nodes/pve/qemu/${master.id}/config`, {
+    net0: master.config.net0!.replace("mtu=1450", "mtu=1400"),
+  });
+  expect((await rig.tryPlan()).text).toMatch(/network.mtu from none to 1450. \[machine-mtu\]/);
 });

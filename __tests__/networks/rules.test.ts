@@ -1,4 +1,5 @@
 import { resolveSite } from "../../model/site/check";
+import { renderFiles } from "../../systems/external/rendered-files";
 import { type Edits, METAL, brief, findingsWith, siteWith } from "../model/support";
 import { NETWORKS, WORKERS } from "../support/networks";
 
@@ -69,6 +70,29 @@ test("a further port's MAC and slot follow from the names alone", () => {
   ]);
   expect(ports({ backup: "10.42.0.99", storage: "10.41.0.99" })).toEqual(both);
   expect(ports({ storage: "10.41.0.21" })).toEqual([both[1]]);
+});
+
+test("a node has at most twelve further addresses, whose arguments fit the kernel's command line", () => {
+  const edits = (count: number): Edits => {
+    const numbers = Array.from({ length: count }, (_, index) => 200 + index);
+    const named = (make: (n: number) => unknown) => Object.fromEntries(numbers.map((n) => [`n${n}`, make(n)]));
+    return {
+      ...metal({ vlan: 4094, bond: { macs: [METAL.mac, OTHER] }, addresses: named((n) => `192.168.${n}.200`) }),
+      networks: named((n) => ({ cidr: `192.168.${n}.0/24`, vlan: 3000 + n, mtu: 9000 })),
+      dhcp: "none",
+    };
+  };
+  const script = renderFiles(resolveSite(siteWith(edits(12))), { bootstrap: false })[
+    "boot/hosts/3c-ec-ef-00-00-01.ipxe"
+  ];
+
+  expect(script.length).toBeLessThan(2048);
+  expect(brief(findingsWith(edits(13)))).toEqual([`further-network ${W0}.addresses`]);
+});
+
+test("a further VLAN without an MTU does not inherit the machine network's jumbo frames", () => {
+  const site = resolveSite(siteWith({ ...metal({ addresses: { backup: "10.42.0.21" } }), "network.mtu": 9000 }));
+  expect(renderFiles(site, { bootstrap: false })["boot/hosts/3c-ec-ef-00-00-01.ipxe"]).toContain("port0.42:none:1500");
 });
 
 describe("the limits are named where a site asks for", () => {

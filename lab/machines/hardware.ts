@@ -46,14 +46,21 @@ export function vmHardware(vm: Vm, host: Host, segmentAt: (nic: Nic) => Segment 
   };
 }
 
+/** The machine's ports, and the switch behind them, are as the site describes them. */
+export function metalPorts(node: Node): Pick<Hardware, "ports" | "vlan" | "hasLacp"> {
+  return {
+    ports: [node.mac, ...listFurtherMacs(node)].map((mac) => ({ mac })),
+    vlan: node.network?.vlan,
+    hasLacp: node.network?.bond?.mode === "802.3ad",
+  };
+}
+
 /** `iso` gives what its management controller has mounted, on a network without DHCP. */
 export function metalHardware(node: Node, segment: Hardware["segment"], iso?: () => Buffer | undefined): Hardware {
   const disk = { device: node.installDisk, medium: {} };
   return {
     mac: node.mac,
-    ports: [node.mac, ...listFurtherMacs(node)].map((mac) => ({ mac })),
-    vlan: node.network?.vlan,
-    hasLacp: node.network?.bond?.mode === "802.3ad",
+    ...metalPorts(node),
     segment,
     firmware: node.firmware,
     hasIpxeRom: false,

@@ -3,7 +3,7 @@ import type { Node, Topology } from "../../model/topology";
 import { isoPath } from "../../systems/boot-host/boot-files";
 import type { Host } from "../network/listeners";
 import type { Nic, Proxmox, Vm } from "../proxmox";
-import { metalHardware, vmHardware } from "./hardware";
+import { metalHardware, metalPorts, vmHardware } from "./hardware";
 import { Link, type Segment, quietly } from "./link";
 import { Machine, type MachineSurroundings } from "./machine";
 
@@ -92,7 +92,9 @@ export class Machines implements Iterable<Machine> {
     const iso = (): Buffer | undefined =>
       quietly(() => new Link(segment(), addressing).download(`${site.bootUrl}/${isoPath(node.name)}`));
     const hardware = metalHardware(node, segment, site.site.dhcp === "none" ? iso : undefined);
-    const machine = new Machine(node.fqdn, () => hardware, this.around, true);
+    // Whoever edits a machine's network in the site also recables it before its next start.
+    const declared = (): Node => this.sites.flatMap(({ nodes }) => nodes).find(({ mac }) => mac === node.mac) ?? node;
+    const machine = new Machine(node.fqdn, () => ({ ...hardware, ...metalPorts(declared()) }), this.around, true);
     this.machines.set(node.mac, machine);
     machine.powerOn();
   }

@@ -5,7 +5,7 @@ import { listReservedRanges } from "../install-config/networks";
 import { readInstallConfig } from "../install-config/read";
 import { overlaps } from "../ipv4";
 import { findNetwork } from "../node-network";
-import { MAX_FURTHER_PORTS, findNetworkFaults } from "../node-network-faults";
+import { findNetworkFaults } from "../node-network-faults";
 import { didYouMean } from "../site/keys";
 import { dotted } from "../site/secrets";
 import { type Node, type Topology, listMachines } from "../topology";
@@ -85,8 +85,6 @@ function* validateNode(
       "needs iPXE's vcreate in the boot ISO, and iPXE's own release has that only for UEFI.",
       "Use firmware: uefi, or set bootIso.url to a build that has it, such as Debian's ipxe.iso.",
     );
-  if (vm && vm.furtherPorts.length > MAX_FURTHER_PORTS)
-    yield error("value-range", `${path}.addresses`, `has more than ${MAX_FURTHER_PORTS} networks.`, "Use fewer.");
   // A physical machine without its mac is reported by another rule, and its bond cannot be held against that mac.
   const faults = findNetworkFaults(vm || settings.mac ? mac : (settings.bond?.macs[0] ?? mac), network ?? {});
   for (const { rule, key, message, fix } of faults) yield error(rule, `${path}.${key}`, message, fix);

@@ -9,6 +9,7 @@ import { type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../provider/session";
 import type { vmAttributes } from "../../systems/boot-host/attributes";
 import type { VmSummary } from "../../systems/proxmox/live/client";
+import { listPortEffects } from "../../systems/proxmox/port-changes";
 import { type VmConfig, isAnotherGuest, listDisksAddedByHand, listEffects } from "../../systems/proxmox/vm-changes";
 
 type Vm = State<typeof vmAttributes>;
@@ -93,7 +94,10 @@ export async function checkVmChanges(prior: Vm, vm: Planned<Vm>, context: SiteCo
   const { provider } = context;
   const found = await findVm(vm, provider);
   if (!found) return;
-  const effects = [...listEffects(vm.name, vm.id, vm.hardware, found.config, prior.hardware)];
+  const effects = [
+    ...listEffects(vm.name, vm.id, vm.hardware, found.config, prior.hardware),
+    ...listPortEffects(vm.name, vm.hardware, found.config),
+  ];
   for (const { fails, summary, remedy } of effects) {
     if (!fails) continue;
     if (fails === "always" || (await known(provider.proxmox(vm.proxmox)).isRunning(found)))

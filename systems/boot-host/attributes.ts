@@ -33,6 +33,8 @@ export const hardwareAttributes = {
   bridge: required(string),
   vlan: optional(number),
   mac: optional(string),
+  mtu: optional(number),
+  further_ports: optional(list(object({ bridge: required(string), vlan: optional(number), mtu: optional(number) }))),
   /**
    * The map holds every drive by its slot. It is set only when `disks_gib` and `datastore` cannot describe an override.
    */

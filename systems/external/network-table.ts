@@ -1,5 +1,6 @@
 import { ETHERNET_MTU } from "../../model/node-network";
 import type { Node, Topology } from "../../model/topology";
+import { listInterfaces } from "../boot-host/network/interfaces";
 
 /** Lists what the bridges and switches must carry to each node. It is empty when every node has one plain port. */
 export function listPortRows(topology: Topology): string[][] {
@@ -9,6 +10,7 @@ export function listPortRows(topology: Topology): string[][] {
 
 function listRows({ name, ip, mac, vm, network = {} }: Node, { site }: Topology): string[][] {
   const { bond, addresses = [] } = network;
+  const interfaces = listInterfaces(mac, network);
   const uplink = bond ? `${bond.mode} bond of ${bond.macs.join(" ")}` : mac;
   const row = (
     title: string,
@@ -30,14 +32,8 @@ function listRows({ name, ip, mac, vm, network = {} }: Node, { site }: Topology)
     row("machine", ip, uplink, bridge, vlan, network.mtu),
     ...addresses.map((address, index) => {
       const port = vm?.furtherPorts[index];
-      return row(
-        address.name,
-        address.ip,
-        address.mac ?? uplink,
-        port?.bridge,
-        port?.vlan ?? address.vlan,
-        address.mtu,
-      );
+      const mtu = interfaces.find(({ serves }) => serves === address)?.mtu;
+      return row(address.name, address.ip, address.mac ?? uplink, port?.bridge, port?.vlan ?? address.vlan, mtu);
     }),
   ];
 }

@@ -82,7 +82,9 @@ export function findNetworkRefusal(node: Installed, wanted: unknown, isRebuilt: 
   const changed = Object.keys(before).filter((key) => !isSame(before[key], after[key]));
   const describe = (key: string): string => `from ${show(before[key])} to ${show(after[key])}`;
   if (changed.includes("network.mtu")) {
-    const undo = before["network.mtu"] ? `Keep it at ${show(before["network.mtu"])}` : "Leave it out";
+    const undo = before["network.mtu"]
+      ? `Keep it at ${show(before["network.mtu"])}`
+      : "The key can be added only with the MTU that every VM's port is set to already. Otherwise leave it out";
     return {
       rule: "machine-mtu",
       change: `network.mtu ${describe("network.mtu")}`,

@@ -2,6 +2,7 @@
 import { type Json } from "../../model/json";
 import { type Draft, type Readers, entries, labelledPart, part } from "../../model/review/part";
 import { vmGuard, vmHa } from "./attributes";
+import { describePorts } from "./port-review";
 
 export const VM_TYPE = "proxmox_virtual_environment_vm";
 export const DOWNLOAD_TYPE = "proxmox_download_file";
@@ -15,6 +16,7 @@ function vm(values: Json): Draft[] {
   const isMapped = devices.every(
     ({ mapping, pcie, rombar, mdev, xvga }) => mapping && pcie && rombar && !mdev && !xvga,
   );
+  const ports = describePorts(values);
   const machine = part(
     "vm",
     values.name,
@@ -37,11 +39,12 @@ function vm(values: Json): Draft[] {
       "unfinished move": "move_unfinished",
       move: "move_kind",
     },
-    ["id", "disk", ...(isMapped ? ["hostpci"] : [])],
+    ["id", "disk", ...ports.paths, ...(isMapped ? ["hostpci"] : [])],
   );
   const { VLAN, MAC, firmware } = machine.facts;
   const facts = {
     ...machine.facts,
+    ...ports.facts,
     // Proxmox writes 0 for no VLAN tag and a MAC in upper case, so both are put into the site's form.
     VLAN: VLAN === 0 ? undefined : VLAN,
     "resource pool": machine.facts["resource pool"] || undefined,

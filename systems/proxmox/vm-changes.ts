@@ -135,7 +135,7 @@ function coldChanges(config: VmConfig, wanted: Hardware): string[] {
     .map(([key, [now, next]]) => `${key} ${now} -> ${next}`);
 }
 
-const describePort = (bridge?: string, vlan?: string | number | null): string =>
+export const describePort = (bridge?: string, vlan?: string | number | null): string =>
   `${bridge}${vlan ? `, VLAN ${vlan}` : ""}`;
 
 /**

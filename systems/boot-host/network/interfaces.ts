@@ -43,10 +43,11 @@ export function listInterfaces(mac: string, { mtu, bond, vlan, addresses = [] }:
           { ...uplink, mtu: largest },
           { ...onVlan(vlan), mtu: ownMtu(mtu), serves: "machine" },
         ];
+  const furtherDefault = vlan === undefined && mtu !== undefined ? Math.min(mtu, ETHERNET_MTU) : ownMtu();
   const further = addresses.map((address): Interface =>
     address.vlan === undefined
       ? { kind: "port", mac: address.mac ?? "", mtu: address.mtu, serves: address }
-      : { ...onVlan(address.vlan), mtu: address.mtu ?? (vlan === undefined ? mtu : ownMtu()), serves: address },
+      : { ...onVlan(address.vlan), mtu: address.mtu ?? furtherDefault, serves: address },
   );
   return [...members.map((member): Interface => ({ kind: "port", ...member })), ...machine, ...further];
 }

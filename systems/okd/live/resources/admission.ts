@@ -70,7 +70,7 @@ export const admissionResource: Resource<typeof admission.attributes, Session> =
     const generation = compareGeneration(prior, planned.generation);
     if (generation === "lowered" && !replace.has("installation")) throw loweredGeneration(prior);
     if (generation === "raised") replace.add("generation");
-    requireNetworkStays(prior, change);
+    await requireNetworkStays(prior, change, provider);
     if (replace.size === 0) return;
     noteReplacement(change, context);
     // A node with a new address, MAC or name must be replaced alone, even where this library does not keep its records.
