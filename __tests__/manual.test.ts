@@ -1,12 +1,11 @@
-import { existsSync, readFileSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "yaml";
 import { packageRoot } from "../model/package";
 import { checkSite } from "../model/site/check";
+import { PAGES, listBlocks, readPage } from "./support/manual";
 
-const PAGES = ["README.md", ...readdirSync(join(packageRoot, "docs")).map((name) => `docs/${name}`)];
-const read = (page: string) => readFileSync(join(packageRoot, page), "utf8");
-const prose = (page: string) => read(page).replace(/^(`{3,})[^]*?^\1$/gm, "");
+const prose = (page: string) => readPage(page).replace(/^(`{3,})[^]*?^\1$/gm, "");
 const anchorsOf = (page: string) =>
   [...prose(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
     title
@@ -24,6 +23,6 @@ test.each(PAGES)("every link in %s leads somewhere", (page) => {
 });
 
 test("the README lists every page, and its site file has no finding", () => {
-  expect(PAGES.slice(1).filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
-  expect(checkSite(parse(/```yaml\n([^]*?)```/.exec(read("README.md"))![1])).findings).toEqual([]);
+  expect(PAGES.slice(1).filter((page) => !readPage("README.md").includes(`](${page})`))).toEqual([]);
+  expect(checkSite(parse(listBlocks("README.md", "yaml")[0].text)).findings).toEqual([]);
 });

@@ -2,9 +2,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { TerraformStack, Testing } from "cdktf";
-import ts from "typescript";
 import { packageRoot } from "../../model/package";
-import { buildExample } from "../support/examples";
+import { buildExample, findTypeErrors } from "../support/examples";
 import { addressesIn } from "../support/synth";
 
 const folder = join(packageRoot, "__tests__", "fixtures", "examples", "0.1.0");
@@ -12,16 +11,7 @@ const RECORDED: Record<string, object> = JSON.parse(readFileSync(join(folder, "a
 
 test("they compile", () => {
   const files = Object.keys(RECORDED).map((name) => join(folder, name));
-  const program = ts.createProgram(files, {
-    strict: true,
-    module: ts.ModuleKind.Node20,
-    target: ts.ScriptTarget.ES2023,
-    types: ["node"],
-    skipLibCheck: true,
-    paths: { "cdktf-okd-site": [join(packageRoot, "index.ts")] },
-  });
-  const faults = files.flatMap((file) => program.getSemanticDiagnostics(program.getSourceFile(file)));
-  expect(faults.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n"))).toEqual([]);
+  expect(findTypeErrors(new Map(files.map((file) => [file, readFileSync(file, "utf8")])))).toEqual([]);
 });
 
 test.each(Object.entries(RECORDED))("%s synthesizes the same addresses", (name, recorded) => {
