@@ -3,9 +3,11 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { createAuthority } from "../../lab/pki";
-import { SETTING_KEYS, type Settings, deriveSettings } from "../../model/cluster-settings";
+import { SETTING_KEYS, type SettingKey, type Settings, deriveSettings } from "../../model/cluster-settings";
 import { renderInstallConfig } from "../../model/install-config/render";
+import { checkWayOut } from "../../operations/guards/way-out";
 import { followSettings } from "../../operations/settings";
+import { Session } from "../../provider/session";
 import { ClusterObjects } from "../../systems/okd/live/client/objects";
 import { setTrusted } from "../../systems/okd/live/client/trust-bundle";
 import { compareSettings } from "../../systems/okd/live/settings";
@@ -244,4 +246,14 @@ test("a change that degrades a pool fails, and the gate lets the next one throug
   await follow();
   expect(nodeConfigs().filter(({ files }) => files["/etc/motd"] === "good")).toHaveLength(2);
   expect(stored("machineconfigs", "motd").spec).toEqual(machineConfig("motd", "good").spec);
+});
+
+test("an installation that belongs to no site refuses a proxy and a mirror that take no connection", async () => {
+  const dead = `${site.topology.apiVip}:3128`;
+  const proxy = { http_proxy: null, https_proxy: `http://${dead}`, no_proxy: null };
+  const changed = { ...settings, proxy, mirrors: [{ source: "quay.io/okd", mirrors: [`${dead}/okd`] }] };
+  const context = { provider: new Session({} as never), signal: new AbortController().signal, memo: {}, warn() {} };
+  const check = (...keys: SettingKey[]) => checkWayOut({ cluster: "alone", settings: changed, keys }, context);
+  await expect(check("proxy", "imageDigestSources")).rejects.toThrow(/proxy-down[^]*mirror-down/);
+  await expect(check("sshKey")).resolves.toBeUndefined();
 });
