@@ -26,3 +26,10 @@ test("the README lists every page, and its site file has no finding", () => {
   expect(PAGES.slice(1).filter((page) => !readPage("README.md").includes(`](${page})`))).toEqual([]);
   expect(checkSite(parse(listBlocks("README.md", "yaml")[0].text)).findings).toEqual([]);
 });
+
+test("docs/commands.md has every command and option", () => {
+  const declared = readPage("cli/main.ts").matchAll(/ommand\("([a-z]+)"|[oO]ption\("(?:-\w, )?(--[a-z-]+)/g);
+  const names = [...declared].map(([, command, option]) => command ?? option);
+  expect(names).toEqual(expect.arrayContaining(["up", "--yes", "--trust"]));
+  expect(names.filter((name) => !new RegExp(`\`${name}[\` ]`).test(readPage("docs/commands.md")))).toEqual([]);
+});

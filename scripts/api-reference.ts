@@ -16,8 +16,10 @@ interface Row {
 
 const HEADER = `# API reference
 
-Generated from the source by \`npm run docs\`. [Constructs](constructs.md) shows these in use. Every construct that
-writes to OPNsense can stand in a \`dependsOn\`; its single records and reservations are applied with it.`;
+Generated from the source by \`npm run docs\`. [Constructs](constructs.md) shows these in use. A class that implements
+\`ITerraformDependable\` or extends \`OpnsenseObjects\` can stand in a \`dependsOn\`. Props that extend
+[Ordered](#ordered) take a \`dependsOn\` of their own. A single record or reservation does neither, since it is
+applied with its zone or subnet.`;
 
 const GROUPS = {
   values: "## Classes and functions",
@@ -61,9 +63,9 @@ function readComment(node: ts.Node): { text: string; fallback: string; isInterna
 }
 
 function renderSignature(node: ts.SignatureDeclaration): string {
-  const parameters = node.parameters.map(({ name, type, initializer, questionToken }) => {
+  const parameters = node.parameters.map(({ name, type, initializer, questionToken, dotDotDotToken }) => {
     const shown = ts.isIdentifier(name) ? name.text : ts.isConstructorDeclaration(node) ? "props" : "options";
-    return `${shown}${(initializer ?? questionToken) ? "?" : ""}: ${type?.getText()}`;
+    return `${dotDotDotToken ? "..." : ""}${shown}${(initializer ?? questionToken) ? "?" : ""}: ${type?.getText()}`;
   });
   return oneLine(`(${parameters.join(", ")})${node.type ? `: ${node.type.getText()}` : ""}`);
 }
