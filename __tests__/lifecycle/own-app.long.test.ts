@@ -60,7 +60,7 @@ test("up finds the site's stack, counts the added worker, and shows the hook's o
   expect(readyNodes(rig)).toEqual(["node-0", "worker-0"]);
   expect(vmNames(rig)).not.toContain("bootstrap");
   expect(text).toContain("/2 nodes Ready");
-  expect(text).toContain("terraform_data.greet: the hook says hello");
+  expect(text).toMatch(/greet[^:]*: the hook says hello/);
   expect(text).not.toContain("OKD_SITE_KUBECONFIG");
   expect(state).toContain("okdsite_cluster");
   expect(existsSync(rig.stateFile)).toBe(false);
@@ -84,7 +84,7 @@ test("recover fills the backend again from a fresh checkout, and runs no hook", 
   const { text } = succeeded(await project.run("recover --kubeconfig kubeconfig --yes"));
 
   expect(text).toMatch(/VMs: node-0, worker-0\..* unless you import them: terraform_data.greet.* replaces no node/);
-  expect(text).not.toContain("greet: the hook says");
+  expect(text).not.toContain(": the hook says");
   expect(state).toContain("okdsite_cluster");
   expect(existsSync(rig.stateFile)).toBe(false);
 });
