@@ -5,9 +5,10 @@ import { DAY_MS, type Identity, issue, longLived } from "../../lab/pki";
 import { parseServerCertificate } from "../../model/access/certificate";
 import { renderPem } from "../../model/access/pem";
 import { resolveSite } from "../../model/site/check";
-import { readSiteFile } from "../../model/site/file";
+import { checkSiteFile, readSiteFile } from "../../model/site/file";
 import { checkAllFiles, readCertificate, readClientSecret, readHtpasswd } from "../../project/access-files";
 import { type Company, bcrypt, createCompany, htpasswd, useFiles } from "../support/access";
+import { asPair, sample } from "../support/sites";
 import { type Edits, brief, findingsWith, siteWith } from "./support";
 
 const write = useFiles();
@@ -78,6 +79,16 @@ test("the files are found next to the site file, and an absent one is a warning"
     "file? certificates.api.certFile",
     "file? certificates.api.keyFile",
   ]);
+});
+
+test("a path that an alias repeats, and the peer's caFile, start at the site file too", () => {
+  const both = { certFile: "c", keyFile: "k" };
+  const site = asPair(sample());
+  site.opnsense.peer = { endpoint: site.opnsense.peer.endpoint, caFile: "ca" };
+  const text = stringify({ ...site, certificates: { ingress: both, api: both } });
+  expect(text).toMatch(/api: \*/);
+  const { certificates, opnsense } = checkSiteFile(write("site.yaml", text), undefined, "sites").topology!.site;
+  expect([certificates?.api?.certFile, opnsense?.peer?.caFile]).toEqual(["sites/c", "sites/ca"]);
 });
 
 describe("an htpasswd file", () => {

@@ -20,6 +20,7 @@ const PATH_KEYS = [
   "proxmox.caFile",
   "opnsense.caFile",
   "opnsense.peer.caFile",
+  "opnsense.peer.caFile",
   "bootHost.sshKeyFile",
 ];
 
@@ -63,8 +64,10 @@ export function checkSiteFile(
 ): Checked {
   const read = readDocument(file, "Name the file or set OKD_SITE. `okd-site init` starts a new one.");
   if (read.value === undefined) return { findings: read.findings };
-  for (const key of PATH_KEYS) rebase(read.value, key.split("."), folder);
-  for (const keys of listAccessPaths(read.value)) rebase(read.value, keys, folder);
+  // An alias shares its map with the anchor, so every path is taken from the file as it was written.
+  const written = structuredClone(read.value);
+  for (const keys of [...PATH_KEYS.map((key) => key.split(".")), ...listAccessPaths(written)])
+    rebase(read.value, keys, valueAt(written, keys), folder);
   const { topology, draft, findings: siteFindings } = checkSite(read.value);
   const findings = read.findings
     .concat(siteFindings, draft ? withoutSkipped(more(draft), draft.skipChecks) : [])
@@ -95,9 +98,8 @@ function listAccessPaths(site: unknown): string[][] {
   return entries.flatMap(listKeys).filter((path) => path.at(-1)?.endsWith("File"));
 }
 
-function rebase(site: unknown, keys: string[], folder: string): void {
+function rebase(site: unknown, keys: string[], written: unknown, folder: string): void {
   const parent = valueAt(site, keys.slice(0, -1));
-  const written = valueAt(site, keys);
   const path = typeof written === "string" ? written.trim() : "";
   if (!isJsonObject(parent) || path === "" || isAbsolute(path) || path.startsWith("~/")) return;
   // A value that is no path stays as it was written, so that the rules can report it.
