@@ -1,5 +1,6 @@
 /** While a plan is applied, lets a replaced worker leave only once the one before it is Ready again. */
 import { SiteError } from "../../model/errors";
+import { listFurtherIps } from "../../model/node-network";
 import { MINUTE_MS } from "../../model/time";
 import { poll } from "../../net/retry";
 import { listStates } from "../../project/stacks";
@@ -64,6 +65,13 @@ async function findWantedNode(name: string, member: Member, session: Session): P
   return resolveWanted([name], stored?.node_settings).nodes.get(name);
 }
 
+async function findFurtherIps(name: string, member: Member, session: Session): Promise<string[]> {
+  const declared = session.topology(member.cluster)?.workers.find(({ fqdn }) => fqdn === name);
+  if (declared) return listFurtherIps(declared.network);
+  const stored = listStates(await storedResources(session), cluster).find(({ nodes }) => name in nodes);
+  return stored?.nodes[name]?.further_ips ?? [];
+}
+
 /** Approves an absentee's certificate requests until it is Ready. The wait for the cluster starts too late for that. */
 async function awaitReturn(name: string, waiting: Member, turns: Turns, context: SiteContext): Promise<void> {
   const { provider, signal } = context;
@@ -73,11 +81,15 @@ async function awaitReturn(name: string, waiting: Member, turns: Turns, context:
   const hasReturned = async (): Promise<true | undefined> => {
     const [start, absentee] = [startedAt(), turns.absentees.get(name)];
     if (!start || !absentee) return undefined;
-    const expected = { ip: absentee.ip, window: joinWindow(start, minutes.csr_window) };
+    const furtherIps = await findFurtherIps(name, waiting, provider);
+    const expected = { ip: absentee.ip, furtherIps, window: joinWindow(start, minutes.csr_window) };
     const wanted = await findWantedNode(name, waiting, provider);
     const prepare = wanted && ((): Promise<void> => prepareNode(client, name, wanted, true));
     await new Approver(client, new Map([[name, expected]]), prepare).sweep();
-    return (await isServing(client, name)) || undefined;
+    if (!(await isServing(client, name))) return undefined;
+    // The node may have registered since the sweep, and the next worker's pods need its labels.
+    await prepare?.();
+    return true;
   };
 
   const isStarted = await poll(() => Promise.resolve(startedAt()), SWAP_MINUTES * MINUTE_MS, signal);
