@@ -164,7 +164,8 @@ export class ClusterVm extends Construct implements ITerraformDependable {
     });
     this.node.defaultChild = this.resource;
     if (props.ha) this.ha = addHaEntry(this, this.resource, props);
-    if (props.guarded ?? isBeyondBpg(props)) addResource(this, TfVmGuard, { vm: this.handOver() }, { present });
+    if (props.guarded ?? isBeyondBpg(props))
+      addResource(this, TfVmGuard, { vm: this.handOver() }, { present, dependsOn: this.ha && [this.ha] });
   }
 
   /** The VM's id on Proxmox. It is a token where Proxmox picks it. */

@@ -129,6 +129,7 @@ export class IgnitionHost extends Construct implements ITerraformDependable {
     this.bootUrl = `${this.url}/${DISPATCHER}`;
     const { ssh, ...settings } = isCreated ? this.createServer(server, props) : this.reachServer(server);
     const host = addResource(this, TfBootHost, () => ({ ...ssh, ...settings }), { dependsOn });
+    if (this.createdVm?.ha) host.addDependency(this.createdVm.ha);
     this.resource = addResource(this, TfBootFiles, () => ({
       ...ssh,
       host_key: host.output("host_key"),

@@ -3,6 +3,7 @@ import { waitForHealth } from "../../operations/health";
 import { UNKNOWN } from "../../provider/protocol/types";
 import { Session } from "../../provider/session";
 import { nodeResource } from "../../systems/okd/live/resources/node";
+import { vmHaResource } from "../../systems/proxmox/live/resources/vm-ha";
 import { useInstalledSite } from "../support/installed";
 import { interruptAtEveryRequest, isWrite } from "../support/interrupt";
 import { listLeftovers } from "../support/power";
@@ -170,6 +171,21 @@ test("a VM under HA is moved by HA, live or not, and the deploy waits for that",
   expect([place("master-1"), powerEvents(from)]).toEqual(["pve ceph", []]);
   await move({ host: "pve3" }, "master-1");
   expect([place("master-1"), powerEvents(from)]).toEqual(["pve3 ceph", ["vm-stopped master-1", "vm-started master-1"]]);
+});
+
+test("a VM that goes to shared storage comes under HA only after its disks", async () => {
+  const [run, { id }, { ha }] = [openRun(), vmOf(), site.lab.proxmox];
+  const entry: Draft = { proxmox: "default", name: "worker-0", vm_id: id, datastores: ["ceph"], managed: true };
+  const planned = await plan(declare("worker-0"), declare("worker-0", { datastore: "ceph", ha: true }));
+
+  site.lab.proxmox.privileges["/"]!.push("Sys.Console");
+  await vmHaResource.create(entry, run);
+  expect(ha.has(id)).toBe(false);
+  await nodeResource.update!(...planned, run);
+  expect([place(), ha.has(id)]).toEqual(["pve ceph", true]);
+
+  await vmHaResource.delete!(entry, run);
+  await move({ datastore: "local-lvm" });
 });
 
 test("nodes that cannot move live take turns, behind the health gate", async () => {

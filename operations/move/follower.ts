@@ -145,6 +145,14 @@ const findQueue = (session: Session): Queue =>
 export const findQueuedMove = (id: number, session: Session): MoveRequest | undefined =>
   findQueue(session).requests.get(id);
 
+const findFollowUps = (session: Session): Map<number, () => Promise<void>> =>
+  session.once(["after moves"], () => new Map<number, () => Promise<void>>());
+
+/** For a resource that Terraform applies before the follower. The work is dropped if this run does not move the VM. */
+export function runAfterMove(id: number, session: Session, work: () => Promise<void>): void {
+  findFollowUps(session).set(id, work);
+}
+
 /** Terraform updates resources side by side, so their moves wait here for their turn. The first failure stops the rest. */
 export async function applyMove<F extends Follower>(
   planned: F,
@@ -177,5 +185,6 @@ export async function applyMove<F extends Follower>(
   });
   queue.last = turn.catch(() => undefined);
   await turn;
+  await findFollowUps(provider).get(vm.id)?.();
   return done;
 }

@@ -1,9 +1,12 @@
 import type { State } from "../../../../model/attributes";
 import { SiteError } from "../../../../model/errors";
+import { findVm } from "../../../../operations/guards/existing-vm";
+import { runAfterMove } from "../../../../operations/move/follower";
 import { type Planned, type Resource, UNKNOWN, isKnown } from "../../../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../../../provider/session";
 import { vmHa } from "../../attributes";
 import { type ClusterResource, HA_OBSTACLE_FIX, type PciMapping, findHaObstacle } from "../../ha";
+import { volumeDatastore } from "../../vm-changes";
 import { addHaEntry, findHaEntry, isOwnEntry, listHaEntries, removeHaEntry } from "../client/ha";
 
 type VmHa = State<typeof vmHa.attributes>;
@@ -37,9 +40,20 @@ async function setManaged(vm: VmHa, isWanted: boolean, session: Session): Promis
   );
 }
 
+async function hasDiskElsewhere({ proxmox, vm_id, datastores }: VmHa, session: Session): Promise<boolean> {
+  const disk = (await findVm({ proxmox, id: vm_id }, session))?.config.scsi0;
+  return disk !== undefined && !datastores.includes(volumeDatastore(disk));
+}
+
+/**
+ * A VM whose disks have yet to move gets its entry after them. HA would strand it if its host failed meanwhile, and
+ * cannot migrate it to another datastore. If the move fails, the next refresh finds the entry missing.
+ */
 async function apply(planned: VmHa, { provider }: SiteContext): Promise<VmHa> {
   const managed = typeof planned.managed === "boolean" ? planned.managed : !(await findObstacle(planned, provider));
-  await setManaged(planned, managed, provider);
+  const write = (): Promise<void> => setManaged(planned, managed, provider);
+  if (managed && (await hasDiskElsewhere(planned, provider))) runAfterMove(planned.vm_id, provider, write);
+  else await write();
   return { ...planned, managed };
 }
 
