@@ -18,8 +18,10 @@ import { ClusterObjects } from "../../../systems/okd/live/client/objects";
 import { readTrusted, setTrusted } from "../../../systems/okd/live/client/trust-bundle";
 import { accessResources } from "../../../systems/okd/live/resources/access";
 import { readBundle } from "../../../systems/okd/trust-bundle";
+import { manifestResource } from "../../../systems/okd/live/resources/manifest";
 import { type Company, bcrypt, createCompany, htpasswd, useFiles } from "../../support/access";
 import { useInstalledSite } from "../../support/installed";
+import { powerContext } from "../../support/power";
 import { until } from "../../support/rig";
 import type { Draft } from "../../support/sites";
 
@@ -365,4 +367,31 @@ describe("the registry", () => {
     await registry.remove();
     expect(spec()).toMatchObject({ managementState: "Managed", storage: { s3: { bucket: "images" } } });
   });
+});
+
+test("a plan that would take something off a cluster that is shut down is refused, and a destroy is not", async () => {
+  const state: Draft = {
+    cluster: "c",
+    installation: "i",
+    api_address: site.topology.apiVip,
+    kubeconfig: site.kubeconfig,
+  };
+  const stored = [
+    { type: "okdsite_cluster", attributes: state },
+    ...powerContext(site).nodes.map((node) => ({ type: "okdsite_node", attributes: { ...state, ...node } })),
+  ];
+  const planRemoval = (resource: Draft, cluster: Draft = {}): Promise<void> => {
+    const provider = new Session({ clusters: { c: { minutes: {}, ...cluster } } } as never);
+    void provider.once(["resources"], async () => stored);
+    return resource.planDelete({ ...state, object: "ConfigMap default/a" }, { provider });
+  };
+  await planRemoval(accessResources[0]);
+
+  for (const { name } of site.topology.masters) await site.hand.power(name, "stop");
+
+  await expect(planRemoval(accessResources[0])).rejects.toThrow("remove the logins from a cluster that is shut down");
+  await expect(planRemoval(manifestResource)).rejects.toThrow("remove ConfigMap default/a from a cluster");
+  await planRemoval(accessResources[0], { keeps: ["okdsite_logins"] });
+  await planRemoval(accessResources[0], { allow_destroy: true });
+  await planRemoval(manifestResource, { manifests: ["ConfigMap default/a"] });
 });

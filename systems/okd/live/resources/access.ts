@@ -16,6 +16,7 @@ import { loginsSubject } from "../access/logins";
 import { registrySubject } from "../access/registry";
 import { type Subject, createDigest, listDifferences } from "../access/subject";
 import { ClusterObjects } from "../client/objects";
+import { requireClusterRuns } from "./cluster-power";
 
 const PROBE_MS = 5000;
 
@@ -80,6 +81,12 @@ class AccessResource<Settings extends object, Wanted> {
     !prior.unfinished && isDeepStrictEqual(planned.in_effect, prior.in_effect)
       ? planned
       : this.write(planned, prior, context);
+
+  readonly planDelete = async (state: Access<Settings>, context: SiteContext): Promise<void> => {
+    const cluster = context.provider.cluster(state.cluster);
+    if (!cluster || cluster.allow_destroy || cluster.keeps?.includes(this.declaration.type)) return;
+    await requireClusterRuns(state.installation, this.subject.title, context);
+  };
 
   /** When the configuration still has the resource, or has lost its cluster, it goes only because the cluster does. */
   readonly delete = async (state: Access<Settings>, context: SiteContext): Promise<void> => {

@@ -10,9 +10,10 @@ import { type Machine, isOff, isShutDown, listPoweredNodes, readPower } from "..
 import { isMarked } from "../../../../operations/power/marks";
 import { bringBack, joinFacts } from "../../../../operations/power/return";
 import type { RestartNode } from "../../../../operations/restart/machines";
+import { listStates } from "../../../../project/stacks";
 import { type Change, UNKNOWN } from "../../../../provider/protocol/types";
 import { type Session, type SiteContext, known } from "../../../../provider/session";
-import type { cluster } from "../../attributes";
+import { cluster } from "../../attributes";
 import { type Csr, type KubeNode, PATHS, isPending } from "../../kubernetes";
 import { shortName } from "../../restart";
 import { type Absence, Requests, describeClusterStart } from "../../returning";
@@ -65,6 +66,18 @@ export async function readNodesAway(state: Cluster, { provider }: SiteContext): 
     return unfinished.includes(name) ? [[name, "returning"]] : [];
   });
   return entries.length > 0 ? Object.fromEntries(entries) : null;
+}
+
+/** Terraform removes a resource before it powers any VM on, and a removal that fails holds back all that it depends on. */
+export async function requireClusterRuns(installation: string, what: string, context: SiteContext): Promise<void> {
+  const stored = listStates(await storedResources(context.provider), cluster).find(
+    (each) => each.installation === installation,
+  );
+  if (!stored || !Object.values((await readNodesAway(stored, context)) ?? {}).includes("cluster off")) return;
+  throw new SiteError(
+    `This plan would remove ${what} from a cluster that is shut down.`,
+    "Run `okd-site start` first, or take that change back to deploy the others.",
+  );
 }
 
 /** `cdktf deploy` shows no review, so its plan says in a warning that it starts a cluster. */

@@ -25,6 +25,7 @@ import { describeEffect, findNodeEffect } from "../../node-effects";
 import type { KubernetesClient } from "../client/client";
 import { type ManifestComparison, compareManifest, releaseManifest, writeManifest } from "../client/manifests";
 import { ClusterObjects } from "../client/objects";
+import { requireClusterRuns } from "./cluster-power";
 
 type Manifest = State<typeof manifest.attributes>;
 
@@ -182,6 +183,12 @@ export const manifestResource: Resource<typeof manifest.attributes, Session> = {
         `The change to ${planned.object} ${describeEffect(comparison.change)}`,
         `${comparison.change.difference}.`,
       );
+  },
+
+  async planDelete({ cluster, installation, object }, context) {
+    const settings = cluster === null ? undefined : context.provider.cluster(cluster);
+    if (installation !== null && settings && !settings.manifests?.includes(object))
+      await requireClusterRuns(installation, object, context);
   },
 
   create: (planned, context) => follow(planned, undefined, context),
