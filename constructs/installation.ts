@@ -12,7 +12,7 @@ import { type Access, ClusterNode, type ClusterNodeProps, type IInstallation } f
 import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
 import { encodeJson } from "./l1/encode-json";
-import { TfCluster, TfConfigServer, TfInstallation } from "./l1/okdsite";
+import { TfCertificates, TfCluster, TfConfigServer, TfInstallation } from "./l1/okdsite";
 import { type Ordered, terraformName, addResource } from "./l1/resource";
 import { unsealed } from "./l1/sealed";
 import { SiteProvider } from "./l1/site-provider";
@@ -216,15 +216,16 @@ export class OkdInstallation extends Construct implements IInstallation {
 
   /** Put it in a `dependsOn` of any stack to wait until the cluster is installed and every declared node is Ready. */
   get ready(): ITerraformDependable {
-    const cluster = this.cluster();
+    // New certificates restart the API and the routers. Logins and the registry may need what is deployed after this.
+    const last = this.kept.resources.find((each) => each instanceof TfCertificates) ?? this.cluster();
     return {
       fqn: Lazy.stringValue({
         produce: ({ scope }) => {
           const stack = TerraformStack.of(scope);
-          if (stack === cluster.cdktfStack) return cluster.fqn;
+          if (stack === last.cdktfStack) return last.fqn;
           // Terraform cannot depend on another state's resource. cdktf deploys the stacks in order instead.
-          stack.addDependency(cluster.cdktfStack);
-          return stack.registerIncomingCrossStackReference(cluster.cdktfStack).fqn;
+          stack.addDependency(last.cdktfStack);
+          return stack.registerIncomingCrossStackReference(last.cdktfStack).fqn;
         },
       }),
     };

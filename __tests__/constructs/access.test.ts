@@ -1,5 +1,5 @@
 import { App, TerraformStack, TerraformVariable, Testing } from "cdktf";
-import { OkdInstallation, OkdSite } from "../../index";
+import { ClusterHook, OkdInstallation, OkdSite } from "../../index";
 import { renderInstallConfig } from "../../model/install-config/render";
 import { resolveSite } from "../../model/site/check";
 import { predictPlan } from "../../review/predict";
@@ -25,6 +25,14 @@ test("a site without the keys has none of the resources", () => {
   const resources = synthesize((stack) => new OkdSite(stack, "site", { ...base, identityProviders: {}, admins: [] }));
   expect(Object.keys(resources).join()).not.toMatch(/logins|certificates|registry/);
   expect(resources.okdsite_cluster.site_cluster).not.toHaveProperty("certificates");
+});
+
+test("what follows the site waits for its certificates, and may provide an issuer or the registry's claim", () => {
+  const resources = synthesize(
+    (stack) =>
+      new ClusterHook(stack, "hook", { cluster: new OkdSite(stack, "site", { ...base, ...KEYS }), command: "true" }),
+  );
+  expect(resources.terraform_data.hook.depends_on).toEqual(["okdsite_certificates.site_cluster_certificates"]);
 });
 
 test("a path, a client and an admin may be tokens", () => {
