@@ -1,6 +1,6 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { parse } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { resolveSite } from "../../model/site/check";
 import { loadSiteFile } from "../../model/site/file";
 import { deriveStaticNetwork } from "../../model/topology";
@@ -33,6 +33,23 @@ test("without bootstrap, only its own lines and its script go", () => {
   for (const name of ["haproxy.cfg", "dns/forward.zone", "dns/reverse.zone", "dns/unbound.conf", "dhcp/dnsmasq.conf"])
     expect(after[name]).toBe(before[name]!.replace(/^.*(bootstrap|192\.168\.50\.14).*\n/gm, ""));
   expect(JSON.stringify(after)).not.toMatch(/bootstrap|192\.168\.50\.14/);
+});
+
+test("logins, certificates and the registry are rendered without their files, and without a Secret", () => {
+  const pair = { certFile: "absent", keyFile: "absent" };
+  const files = rendered({
+    identityProviders: { local: { htpasswdFile: "absent" } },
+    admins: ["ann"],
+    certificates: { ingress: pair, api: pair },
+    registry: { storage: { nfs: "nas.example.com:/registry" } },
+  });
+  const kinds = (name: string) => parseAllDocuments(files[`cluster/${name}.yaml`]!).map((each) => each.get("kind"));
+  expect(["logins", "certificates", "registry"].map(kinds)).toEqual([
+    ["OAuth", "ClusterRoleBinding"],
+    ["IngressController", "APIServer"],
+    ["PersistentVolume", "PersistentVolumeClaim", "Config"],
+  ]);
+  expect(files["cluster/registry.yaml"]).toContain("server: nas.example.com");
 });
 
 test("BIOS VMs get the boot URL without a TFTP step", () => {

@@ -4,6 +4,7 @@ import { type Topology, deriveStaticNetwork } from "../../model/topology";
 import { toYaml } from "../../model/yaml";
 import { renderDispatcher, renderNodeScript, scriptPath } from "../boot-host/boot-files";
 import { renderNetworkFiles } from "../boot-host/network/files";
+import { renderAccessObjects } from "../okd/access/rendered";
 import * as external from "./instructions";
 
 /** Renders every file that can be written offline, by file name. */
@@ -35,6 +36,7 @@ export function renderFiles(
     ...(topology.backends.dhcp && { "dhcp/dnsmasq.conf": external.renderDnsmasqDhcp(topology) }),
     "router.txt": external.renderRouterTable(topology),
     [`boot/${DISPATCHER}`]: renderDispatcher(topology.bootUrl),
+    ...renderAccessObjects(topology),
     ...Object.fromEntries([...scripts, ...networkFiles]),
   };
 }
