@@ -1,7 +1,7 @@
 /** This module defines a live check, and the problems and errors with which it answers. */
 import type { SiteError } from "../model/errors";
 import type { Finding } from "../model/findings";
-import { LIVE_RULES, type LiveRule } from "../model/rules/live-catalog";
+import { LIVE_RULES, LOG_RULES, type LiveRule } from "../model/rules/live-catalog";
 import type { Topology } from "../model/topology";
 import type { Survey } from "./survey";
 
@@ -51,12 +51,19 @@ export function named(rule: LiveRule, { severity, ...problem }: Problem): Findin
   return { severity, rule, ...problem };
 }
 
-const ORDER = Object.keys(LIVE_RULES);
+/** These two only say that bootkube is failing. Every other line of a journal explains a silent API or node. */
+const LOG_SYMPTOMS: readonly string[] = ["log-control-plane-stall", "log-restart-loop"] satisfies LiveRule[];
+const LOG_CAUSES = Object.keys(LOG_RULES).filter((rule) => !LOG_SYMPTOMS.includes(rule));
+const ORDER = [
+  ...new Set(Object.keys(LIVE_RULES).flatMap((rule) => (rule === "api-down" ? [...LOG_CAUSES, rule] : rule))),
+];
 const MOST_PER_RULE = 4;
 
 /** Sorts errors before warnings and causes before consequences, and keeps only the first few findings of each rule. */
 export function inOrder(findings: readonly Finding[]): Finding[] {
-  const rank = ({ severity, rule }: Finding): number => (severity === "error" ? 0 : ORDER.length) + ORDER.indexOf(rule);
+  // A journal's warning has passed, or may be a workload's, so it comes after the others.
+  const group = ({ severity, rule }: Finding): number => (severity === "error" ? 0 : rule in LOG_RULES ? 2 : 1);
+  const rank = (finding: Finding): number => group(finding) * ORDER.length + ORDER.indexOf(finding.rule);
   const ranks = [...new Set(findings.map(rank))].sort((a, b) => a - b);
   return ranks.flatMap((each) => {
     const alike = findings.filter((finding) => rank(finding) === each);

@@ -65,7 +65,7 @@ async function runCheck(survey: Survey, rule: LiveRule, check: Check): Promise<E
   };
 }
 
-function combine(parts: readonly Examination[]): Examination {
+export function combine(parts: readonly Examination[]): Examination {
   return {
     findings: inOrder(parts.flatMap(({ findings }) => findings)),
     passed: parts.flatMap(({ passed }) => passed),

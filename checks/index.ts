@@ -7,13 +7,15 @@ import { networkChecks } from "../systems/network/live/checks";
 import { statusChecks } from "../systems/okd/live/checks";
 import { noteChecks } from "../systems/okd/live/checks/access";
 import { driftChecks } from "../systems/okd/live/checks/drift";
+import { JournalReader } from "../systems/okd/live/checks/log/reader";
+import { type JournalExamination, examineJournals } from "../systems/okd/live/checks/log/stuck-nodes";
 import { isComplete, startedNodes } from "../systems/okd/live/checks/questions";
 import { type SiteStatus, readSiteStatus } from "../systems/okd/live/checks/site-status";
 import { stalled } from "../systems/okd/live/checks/stalled";
 import { opnsenseChecks } from "../systems/opnsense/live/checks";
 import { proxmoxChecks } from "../systems/proxmox/live/checks";
 import type { Check, Stage } from "./check";
-import { type Examination, type Selection, examine } from "./examine";
+import { type Examination, type Selection, combine, examine } from "./examine";
 import type { Survey } from "./survey";
 
 const toSelection = (checks: Readonly<Record<string, Check>>): Selection =>
@@ -50,16 +52,21 @@ export async function findLostState(survey: Survey): Promise<Finding[]> {
   return (await examine(survey, [["state-lost", statusChecks["state-lost"]]])).findings;
 }
 
-async function diagnose(survey: Survey, around: Selection): Promise<Examination> {
-  const examination = await examine(survey, [...around, ...CLUSTER_CHECKS]);
+/** Without a reader, no node is logged in to. */
+async function diagnose(survey: Survey, around: Selection, reader?: JournalReader): Promise<JournalExamination> {
+  const outside = await examine(survey, [...around, ...CLUSTER_CHECKS]);
   // Without the state, the other checks take the site's own machines and addresses for someone else's.
-  if (examination.findings.some(isLostState))
-    return { ...examination, findings: examination.findings.filter(isLostState) };
-  return { ...examination, findings: [...(await stalled(survey, examination)), ...examination.findings] };
+  if (outside.findings.some(isLostState))
+    return { ...outside, findings: outside.findings.filter(isLostState), journals: [] };
+  const inside = reader && (await examineJournals(survey, outside.findings, reader));
+  const examination = inside ? combine([outside, inside]) : outside;
+  const findings = [...(await stalled(survey, examination)), ...examination.findings];
+  return { ...examination, findings, journals: inside?.journals ?? [] };
 }
 
-export function doctor(survey: Survey): Promise<Examination> {
-  return diagnose(survey, SURROUNDING_CHECKS);
+export async function doctor(survey: Survey): Promise<Examination> {
+  const { findings, passed, unchecked } = await diagnose(survey, SURROUNDING_CHECKS);
+  return { findings, passed, unchecked };
 }
 
 /**
@@ -76,9 +83,9 @@ async function selectSuspects(survey: Survey): Promise<Selection> {
   );
 }
 
-/** Returns the findings of `status`. */
-export async function findCauses(survey: Survey): Promise<Finding[]> {
-  return (await diagnose(survey, await selectSuspects(survey))).findings;
+/** Returns the findings of `status`. A caller that looks again and again keeps one reader, which spares the nodes. */
+export async function findCauses(survey: Survey, reader = new JournalReader()): Promise<Finding[]> {
+  return (await diagnose(survey, await selectSuspects(survey), reader)).findings;
 }
 
 export function findDrift(survey: Survey): Promise<Examination> {
@@ -90,13 +97,16 @@ export async function findNotes(survey: Survey): Promise<Finding[]> {
   return (await examine(survey, toSelection(noteChecks))).findings;
 }
 
-export async function status(
-  survey: Survey,
-): Promise<SiteStatus & Examination & { readonly drift: Finding[]; readonly notes: Finding[] }> {
+export interface Status extends SiteStatus, JournalExamination {
+  readonly drift: Finding[];
+  readonly notes: Finding[];
+}
+
+export async function status(survey: Survey, reader = new JournalReader()): Promise<Status> {
   const suspects = await selectSuspects(survey);
-  const [siteStatus, { findings, passed, unchecked }, drift, notes] = await Promise.all([
+  const [siteStatus, { findings, passed, unchecked, journals }, drift, notes] = await Promise.all([
     readSiteStatus(survey),
-    diagnose(survey, suspects),
+    diagnose(survey, suspects, reader),
     findDrift(survey),
     findNotes(survey),
   ]);
@@ -108,6 +118,7 @@ export async function status(
     unchecked: [...unchecked, ...drift.unchecked],
     drift: drift.findings,
     notes,
+    journals,
   };
 }
 

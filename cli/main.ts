@@ -85,6 +85,8 @@ siteCommand("doctor", "check Proxmox, OPNsense, the network and the boot files; 
 siteCommand("status", "show where the install stands, and what holds it up")
   .option("--json", "print the nodes and the findings as JSON")
   .option("--watch", "report each change until the cluster is installed")
+  .option("--report <FILE>", "also write a Markdown report without secrets, to post in a forum")
+  .option("--ssh-key <FILE>", "the private key of the user core (default: the SSH agent, then ~/.ssh/id_*)")
   .option("--log <JOURNAL>", "sort a bootstrap node's journal instead; - for standard input")
   .addOption(skipOption())
   .addOption(clusterOption())

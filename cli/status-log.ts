@@ -8,7 +8,7 @@ import { type Tally, triage } from "../systems/okd/live/checks/log";
 import type { LiveOptions } from "./live";
 import { colors, printable, report } from "./output";
 
-function formatTallies(title: string, tallies: readonly Tally[]): string[] {
+export function formatTallies(title: string, tallies: readonly Tally[]): string[] {
   const width = Math.max(...tallies.map(({ count }) => `${count}`.length));
   const rows = tallies.map(({ text, count }) => `  ${`${count}`.padStart(width)}  ${printable(text)}`);
   return rows.length > 0 ? [colors.bold(title), ...rows, ""] : [];

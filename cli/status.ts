@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as checks from "../checks";
+import type { Status } from "../checks";
+import type { Survey } from "../checks/survey";
 import { onlyErrors } from "../model/findings";
 import { counted } from "../model/text";
+import { JournalReader } from "../systems/okd/live/checks/log/reader";
 import { formatDrift, formatNotes } from "./drift";
 import {
   type LiveOptions,
@@ -12,30 +15,42 @@ import {
   withSite,
 } from "./live";
 import { UsageError, colors, report } from "./output";
+import { withReport } from "./report";
+import { requireReportPath } from "./report/file";
 import { skippedRules } from "./skip";
-import { statusOfLog } from "./status-log";
+import { formatTallies, statusOfLog } from "./status-log";
 import { formatSiteStatus } from "./status-view";
-
-type Status = Awaited<ReturnType<typeof checks.status>>;
 
 export interface StatusOptions extends LiveOptions {
   readonly watch?: boolean;
   readonly log?: string;
+  readonly report?: string;
+  readonly sshKey?: string;
 }
 
 const LONGEST_PAUSE_MS = 15_000;
+/** JSON and the report have all of a journal's unknown errors. */
+const MOST_UNKNOWN = 3;
 
 export async function status(given: string | undefined, options: StatusOptions): Promise<number> {
   const settings = { ...options, skip: skippedRules(options.skip) };
   if (options.log !== undefined && options.watch) throw new UsageError("Give --log or --watch, not both.");
+  const { report: reportFile, sshKey: keyFile } = options;
+  if (reportFile !== undefined && (options.watch || options.log !== undefined))
+    throw new UsageError("Give --report without --log and --watch.");
+  if (reportFile !== undefined) requireReportPath(reportFile);
   if (options.log !== undefined) return statusOfLog(options.log, settings);
   return withSite(given, options, async (site, project) => {
     const { domain } = site.topology;
-    const look = async (): Promise<Status> => {
-      const found = await checks.status(createSurvey(project, site, settings));
+    const reader = new JournalReader({ keyFile, isForReport: reportFile !== undefined });
+    const look = async (survey: Survey = createSurvey(project, site, settings)): Promise<Status> => {
+      const found = await checks.status(survey, reader);
       return { ...found, unchecked: [...found.unchecked, ...listUncheckable(site), ...listUncheckableDrift(site)] };
     };
-    return options.watch ? watch(look, domain, options) : show(await look(), domain, options);
+    if (options.watch) return watch(look, domain, options);
+    if (reportFile === undefined) return show(await look(), domain, options);
+    const survey = createSurvey(project, site, settings);
+    return withReport(reportFile, survey, look(survey), (found) => show(found, domain, options));
   });
 }
 
@@ -47,6 +62,10 @@ function describeNoErrors({ phase, drift }: Pick<Status, "phase" | "drift">): st
 function show({ findings, ...rest }: Status, domain: string, options: LiveOptions): number {
   if (!options.json) console.log(formatSiteStatus(domain, rest));
   if (!options.json && rest.drift.length > 0) console.log(`${formatDrift(domain, rest.drift)}\n`);
+  if (!options.json)
+    for (const { node, unknown } of rest.journals)
+      for (const line of formatTallies(`Unknown errors in the journal of ${node}`, unknown.slice(0, MOST_UNKNOWN)))
+        console.log(line);
   const exitStatus = report(findings, options, describeNoErrors(rest), rest);
   if (!options.json)
     for (const line of [...formatNotes(rest.notes), ...formatUnchecked(rest.unchecked)]) console.log(line);

@@ -61,7 +61,7 @@ the resource concerned refuses the same fault, even when the rule is skipped.
     section("### Drift\n\n`status` and the end of `up` list these for an installed cluster.", live.DRIFT_RULES),
     section("### Notes\n\n`status` and the end of `up` mention these.", live.NOTE_RULES),
     section(
-      "### A bootstrap journal\n\n`status --log` applies these. A cause that has passed is a warning.",
+      "### A node's journal\n\n`status` applies these to the journals that it reads, and `status --log` to a file. A cause that has passed is a warning.",
       live.LOG_RULES,
     ),
   ].join("\n");

@@ -5,6 +5,7 @@ import { type Survey, kubernetes } from "../../checks/survey";
 import type { Finding } from "../../model/findings";
 import type { ClusterVersion } from "../../systems/okd/cluster-version";
 import { PATHS } from "../../systems/okd/kubernetes";
+import { JournalReader } from "../../systems/okd/live/checks/log/reader";
 import { type NodeStatus, type SiteStatus, readSiteStatus } from "../../systems/okd/live/checks/site-status";
 import { readUpgradeState } from "../../systems/okd/live/client/upgrade";
 import type { ClusterRow } from "./board";
@@ -42,6 +43,7 @@ export class SiteWatch {
   /** This is the first finding of `status`, once two looks in a row have had it. */
   finding?: Finding;
   private suspect?: Finding;
+  private readonly journals = new JournalReader();
 
   constructor(private readonly createSurvey: () => Survey) {}
 
@@ -75,7 +77,7 @@ export class SiteWatch {
   }
 
   private async diagnose(isWaiting: boolean): Promise<void> {
-    const [first] = isWaiting ? await findCauses(this.createSurvey()).catch(() => []) : [];
+    const [first] = isWaiting ? await findCauses(this.createSurvey(), this.journals).catch(() => []) : [];
     // What a deploy is about to put right shows once, and is gone at the next look.
     this.finding = first?.rule === this.suspect?.rule ? first : undefined;
     this.suspect = first;

@@ -44,6 +44,9 @@ const TOOLS: Record<string, Command> = {
   test: ([, path = ""], { disk }) => ({ code: disk.find(path) ? 0 : 1 }),
 };
 
+export const listAuthorizedKeys = (keys: string | undefined, agentKey: string): string[] =>
+  keys ? [agentKey, ...keys.split("\n")] : [];
+
 export class NodeAccess {
   hook?: CommandHook;
   private readonly disks = new WeakMap<Member, Filesystem>();
@@ -59,20 +62,25 @@ export class NodeAccess {
     return disk;
   }
 
-  sshd(machine: Member): Listener {
-    const { payload, agentKey, configs } = this.parts;
+  /** The keys that the machine's current config gives to core. */
+  findSshKeys(machine: Member): string | undefined {
+    return this.parts.configs.find(machine)?.sshKeys.join("\n") ?? this.parts.payload.installConfig.sshKey;
+  }
+
+  sshd(machine: Member, journalctl: Command): Listener {
     const accept: Listener["accept"] = (socket) => {
       const hostKey = this.hostKeys.get(machine) ?? generateKeyPair().privateKey;
       this.hostKeys.set(machine, hostKey);
       const exec = (line: string, stdin: Buffer): Outcome => {
         const answer = this.hook?.(machine.hostname, line);
         if (typeof answer === "object") return answer;
-        const outcome = machine.running ? this.run(machine, line, this.disk(machine).as(USER), stdin) : {};
+        const outcome = machine.running
+          ? this.run(machine, line, this.disk(machine).as(USER), stdin, { journalctl })
+          : {};
         if (answer === "cut" || !machine.running) socket.destroy();
         return outcome;
       };
-      const keys = configs.find(machine)?.sshKeys.join("\n") ?? payload.installConfig.sshKey;
-      const authorizedKeys = (): string[] => (keys ? [agentKey, ...keys.split("\n")] : []);
+      const authorizedKeys = (): string[] => listAuthorizedKeys(this.findSshKeys(machine), this.parts.agentKey);
       createSshd({ hostKey, user: USER, authorizedKeys, exec, sftp: (channel) => channel.end() }).injectSocket(
         socket.setNoDelay(),
       );
@@ -124,9 +132,15 @@ export class NodeAccess {
       if (!pods.some(({ metadata }) => metadata.uid === uid)) this.scratch.delete(uid);
   }
 
-  private run(machine: Member, line: string, disk: Filesystem, stdin: Buffer): Outcome {
+  private run(
+    machine: Member,
+    line: string,
+    disk: Filesystem,
+    stdin: Buffer,
+    more: Record<string, Command> = {},
+  ): Outcome {
     this.writeIdentity(this.disk(machine));
-    const commands = { ...TOOLS, ...etcdScripts({ ...this.parts, machine }) };
+    const commands = { ...TOOLS, ...more, ...etcdScripts({ ...this.parts, machine }) };
     return runLine(line, new Map(Object.entries(commands)), disk, stdin);
   }
 

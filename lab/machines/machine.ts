@@ -2,16 +2,19 @@ import { randomUUID } from "node:crypto";
 import type { Role } from "../../model/topology";
 import type { Cluster } from "../cluster";
 import type { Installation, Surroundings } from "../cluster/installation";
+import { listAuthorizedKeys } from "../cluster/node-access";
 import type { Member } from "../cluster/nodes";
-import { ROLE_FILE, readPayload } from "../cluster/payload";
-import { type Host, SSH_BANNER } from "../network/listeners";
+import { type Payload, ROLE_FILE, readPayload } from "../cluster/payload";
+import { type Host, type Listener, portOf } from "../network/listeners";
 import { type Hardware, type Installed, boot } from "./firmware";
 import { pullRelease, readKernelArguments, requireBootImage, runIgnition } from "./first-boot";
 import { type Interface, connect } from "./interfaces";
 import type { Loaded } from "./ipxe";
+import { NodeJournal, type Writer } from "./journal";
 import type { Link } from "./link";
 import { install } from "./live";
 import { readArguments, readInstalled } from "./profiles";
+import { createJournalSshd } from "./sshd";
 import { Stall } from "./stall";
 
 /** What a machine is at. It stays at a stage for as long as that stage stalls. */
@@ -47,6 +50,10 @@ export class Machine {
   interfaces: readonly Interface[] = [];
   /** How often an operating system was written to its disk. */
   installs = 0;
+  readonly journal: NodeJournal;
+  /** The installation that its config is of, also before it has joined. */
+  private payload?: Payload;
+  private sshd?: Listener;
   private isDead = false;
   private step = OFF;
   private dueAt = 0;
@@ -59,7 +66,9 @@ export class Machine {
     private readonly hardware: () => Hardware,
     private readonly around: MachineSurroundings,
     readonly bareMetal = false,
-  ) {}
+  ) {
+    this.journal = new NodeJournal(around.clock);
+  }
 
   get stage(): Stage {
     return this.step.stage;
@@ -75,9 +84,7 @@ export class Machine {
   }
 
   readonly host: Host = (port) => {
-    if (port === 22 && this.joined?.member.role === "master")
-      return this.joined.installation.access.sshd(this.joined.member);
-    if (port === 22) return this.role && SSH_BANNER;
+    if (port === 22) return this.role && this.openSsh();
     return this.joined?.installation.listener(this.joined.member, port);
   };
 
@@ -108,7 +115,14 @@ export class Machine {
   /** Leaves the cluster's books, as a machine that no longer exists does. */
   forget(): void {
     this.joined?.installation.members.delete(this.joined.member);
-    Object.assign(this, { joined: undefined, role: undefined, hostname: undefined, files: {} });
+    Object.assign(this, {
+      joined: undefined,
+      role: undefined,
+      hostname: undefined,
+      files: {},
+      payload: undefined,
+      sshd: undefined,
+    });
   }
 
   async advance(): Promise<void> {
@@ -122,11 +136,38 @@ export class Machine {
     }
   }
 
+  private openSsh(): Listener {
+    const journalctl = this.journal.journalctl(() => this.describeWriter());
+    if (this.joined?.member.role === "master")
+      return this.joined.installation.access.sshd(this.joined.member, journalctl);
+    return (this.sshd ??= createJournalSshd(journalctl, () => {
+      const keys =
+        this.joined?.installation.access.findSshKeys(this.joined.member) ?? this.payload?.installConfig.sshKey;
+      return listAuthorizedKeys(keys, this.around.agentKey);
+    }));
+  }
+
+  private describeWriter(): Writer {
+    const { httpProxy, httpsProxy } = this.payload?.installConfig.proxy ?? {};
+    const proxies = [httpProxy, httpsProxy].flatMap((url) => (url ? new URL(url) : []));
+    return {
+      hostname: this.hostname ?? "localhost",
+      isBootstrap: this.role === "bootstrap",
+      isBootstrapComplete: this.joined?.installation.bootstrapComplete ?? false,
+      defects: this.payload ? this.around.cluster(this.payload.domain).defects : new Set(),
+      proxies: proxies.map((url) => `${url.hostname}:${portOf(url)}`),
+      clockOffsetMs: this.hardware().clockOffsetMs,
+    };
+  }
+
   private enter(step: Step): void {
+    if (step.stage === "pull") this.journal.boot();
+    else this.journal.note(undefined);
     Object.assign(this, { step, stall: undefined, halted: false, dueAt: performance.now() + this.around.paceMs });
   }
 
   private stallOn({ message, halts }: Stall): void {
+    this.journal.note(message);
     // Whoever stands at a physical machine resets it, and blanks a disk whose first boot failed.
     if (halts && this.bareMetal) {
       this.wipe();
@@ -181,7 +222,7 @@ export class Machine {
 
     const join = async (): Promise<NonNullable<Machine["joined"]>> => {
       const existing = given.domain ? cluster(given.domain).installationOf(given.authority ?? "") : undefined;
-      const source = payload ?? existing?.payload;
+      const source = (this.payload = payload ?? existing?.payload);
       if (!source) throw new Stall("its config is of a cluster that no longer exists");
       pullRelease(existing?.machineConfigs.follow(source, role) ?? source, link, systemAuthority);
       requireBootImage(system.build, existing?.versionOperator.bootableReleases ?? [source.release]);

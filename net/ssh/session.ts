@@ -8,6 +8,8 @@ export interface CommandResult {
   readonly code: number;
   readonly stdout: string;
   readonly stderr: string;
+  /** If this is true, the command printed more than was allowed, and the output is only its start. */
+  readonly isCut?: boolean;
 }
 
 type Input = string | Buffer | Readable;
@@ -43,10 +45,19 @@ export class SshSession {
 
   /** Runs one command; each word reaches it unchanged. A failing command is a result, not an error. */
   run(argv: readonly string[], stdin: Input = "", limitMs = COMMAND_LIMIT_MS): Promise<CommandResult> {
+    return this.execute(argv, stdin, limitMs, Infinity);
+  }
+
+  /** Runs one command, and stops reading once it has printed this many bytes. */
+  runBounded(argv: readonly string[], mostBytes: number): Promise<CommandResult> {
+    return this.execute(argv, "", COMMAND_LIMIT_MS, mostBytes);
+  }
+
+  private execute(argv: readonly string[], stdin: Input, limitMs: number, mostBytes: number): Promise<CommandResult> {
     return this.request<CommandResult>((done) => {
       this.client.exec(argv.map(quote).join(" "), (error, channel) => {
         if (error) done(null, { code: NO_EXIT_CODE, stdout: "", stderr: error.message });
-        else collect(channel, stdin, done);
+        else collect(channel, stdin, mostBytes, done);
       });
     }, limitMs);
   }
@@ -90,20 +101,28 @@ export class SshSession {
   }
 }
 
-function collect(channel: ClientChannel, stdin: Input, done: Done<CommandResult>): void {
+function collect(channel: ClientChannel, stdin: Input, mostBytes: number, done: Done<CommandResult>): void {
   const stdout: Buffer[] = [];
   const stderr: Buffer[] = [];
-  channel.on("data", (chunk: Buffer) => stdout.push(chunk));
-  channel.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
+  const toResult = (code: number): CommandResult => ({
+    code,
+    stdout: Buffer.concat(stdout).toString(),
+    stderr: Buffer.concat(stderr).toString(),
+  });
+  let room = mostBytes;
+  const keep = (chunks: Buffer[], chunk: Buffer): void => {
+    if (room < 0) return;
+    chunks.push(chunk.subarray(0, Math.min(room, chunk.length)));
+    room -= chunk.length;
+    if (room >= 0) return;
+    done(null, { ...toResult(NO_EXIT_CODE), isCut: true });
+    channel.close();
+  };
+  channel.on("data", (chunk: Buffer) => keep(stdout, chunk));
+  channel.stderr.on("data", (chunk: Buffer) => keep(stderr, chunk));
   channel.on("close", (code?: number | null) =>
     // stderr is a stream of its own, so its last data needs another turn of the event loop.
-    setImmediate(() =>
-      done(null, {
-        code: code ?? NO_EXIT_CODE,
-        stdout: Buffer.concat(stdout).toString(),
-        stderr: Buffer.concat(stderr).toString(),
-      }),
-    ),
+    setImmediate(() => done(null, toResult(code ?? NO_EXIT_CODE))),
   );
   if (typeof stdin === "string" || Buffer.isBuffer(stdin)) return void channel.end(stdin);
   // A command that fails stops reading. Its exit code says more than the failed write does.

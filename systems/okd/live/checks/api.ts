@@ -101,5 +101,5 @@ export const apiDown: Check = {
 };
 
 export function journalHint({ topology }: Survey): string {
-  return `Read the bootstrap node's journal: \`ssh core@${topology.site.bootstrap.ip} journalctl -b | okd-site status --log -\`.`;
+  return `\`okd-site status\` reads the journal of the bootstrap node, core@${topology.site.bootstrap.ip}. To ask others, post what \`okd-site status --report report.md\` writes.`;
 }

@@ -1,8 +1,8 @@
-/** Sorts a bootstrap node's journal into known noise, known causes and the unknown rest. */
+/** Sorts a node's journal into known noise, known causes and the unknown rest. */
 import { faultIf, inOrder, named } from "../../../../../checks/check";
 import { duration, excerpt } from "../../../../../checks/words";
 import type { Finding } from "../../../../../model/findings";
-import { redact } from "../../../../../model/redact";
+import { hideSecrets } from "../../../../../model/hide-secrets";
 import { NO_BREAK_SPACE } from "../../../../../model/site/spacing";
 import { counted } from "../../../../../model/text";
 import { MINUTE_MS } from "../../../../../model/time";
@@ -23,7 +23,18 @@ export interface Triage {
   readonly noise: Tally[];
   /** These lines look like errors and match no pattern. The most frequent comes first. */
   readonly unknown: Tally[];
+  /** The journal ends with these lines. */
+  readonly last: string[];
   readonly findings: Finding[];
+}
+
+export interface Origin {
+  /** @default true */
+  readonly isBootstrap?: boolean;
+  /** If this is true, no remedy suggests starting over. @default false */
+  readonly hasControlPlane?: boolean;
+  /** These are hidden in every quoted line, besides whatever has the form of a secret. */
+  readonly secrets?: readonly string[];
 }
 
 interface Sighting extends Tally {
@@ -33,10 +44,10 @@ interface Sighting extends Tally {
 
 /** These limits bound the work for one line, and the memory for a journal. */
 const [LONGEST_LINE, MOST_SHAPES] = [2000, 5000];
-const MOST_UNKNOWN = 10;
+const [MOST_UNKNOWN, MOST_LAST] = [10, 10];
 
-const SECRET = /((?:auth|password|passwd|token)\\*["']?\s*[:=]\s*\\*["']?|Bearer |Basic )[^\s"',\\]{6,}/gi;
-const quoted = (text: string): string => excerpt(redact(text, []).replace(SECRET, "$1(hidden)"), 200);
+/** The dots let a secret that was cut in two be recognised. */
+const shorten = (line: string): string => (line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}...` : line);
 /** Lines that differ only in numbers and ids are the same line. */
 const toShape = (text: string): string => text.replace(/\b[0-9a-f]{8,}\b|\d+/g, "0").slice(0, 300);
 
@@ -45,7 +56,7 @@ function see<K>(sightings: Map<K, Sighting>, key: K, at: number, text: string): 
   if (count > 0 || sightings.size < MOST_SHAPES) sightings.set(key, { count: count + 1, at, text });
 }
 
-function tallies(sightings: ReadonlyMap<string, Sighting>, most?: number): Tally[] {
+function tallies(sightings: ReadonlyMap<string, Sighting>, quoted: (text: string) => string, most?: number): Tally[] {
   const ranked = [...sightings.values()].sort((a, b) => b.count - a.count || b.at - a.at);
   return ranked.slice(0, most).map(({ text, count }) => ({ text: quoted(text), count }));
 }
@@ -53,7 +64,11 @@ function tallies(sightings: ReadonlyMap<string, Sighting>, most?: number): Tally
 export async function triage(
   lines: AsyncIterable<string> | Iterable<string>,
   skip: readonly string[] = [],
+  { isBootstrap = true, hasControlPlane = false, secrets }: Origin = {},
 ): Promise<Triage> {
+  const quoted = (text: string): string => excerpt(hideSecrets(text, secrets), 200);
+  const patterns = PATTERNS.filter(({ cause }) => isBootstrap || !cause?.isOnlyOnBootstrap);
+  const last: string[] = [];
   const journal = new Journal();
   const causes = new Map<Cause, Sighting>();
   const [noise, unknown] = [new Map<string, Sighting>(), new Map<string, Sighting>()];
@@ -61,20 +76,24 @@ export async function triage(
   let start: number | undefined;
   for await (const line of lines) {
     if (line.trim() === "") continue;
-    const { at, text } = journal.read(line.slice(0, LONGEST_LINE).replace(NO_BREAK_SPACE, " "));
+    const { at, isSinceBoot, text } = journal.read(shorten(line).replace(NO_BREAK_SPACE, " "));
     total += 1;
-    if (start !== undefined) start += Number(CLOCK_STEP.exec(text)?.[1] ?? 0) * 1000;
+    if (last.push(text) > MOST_LAST) last.shift();
+    if (isSinceBoot) start = 0;
+    else if (start !== undefined) start += Number(CLOCK_STEP.exec(text)?.[1] ?? 0) * 1000;
     if (at !== undefined) now = at - (start ??= at);
     complete ||= COMPLETE.test(text);
     isTornDown ||= TEARDOWN.test(text);
-    const { cause, noise: kind } = PATTERNS.find(({ match }) => match.test(text)) ?? {};
+    const { cause, noise: kind } = patterns.find(({ match }) => match.test(text)) ?? {};
     const isDue = cause && now >= (cause.afterMinutes ?? -Infinity) * MINUTE_MS && !(cause.untilTeardown && isTornDown);
     if (isDue) see(causes, cause, now, text);
     else if (kind) see(noise, kind, now, kind);
     else if (ALARMING.test(text)) see(unknown, toShape(text), now, text);
   }
 
-  const findings = [...causes].map(([{ rule, lastsMinutes = 10, meaning, fix }, { count, at, text }]) => {
+  const findings = [...causes].map(([cause, { count, at, text }]) => {
+    const { rule, lastsMinutes = 10, meaning } = cause;
+    const fix = (hasControlPlane && cause.laterFix) || cause.fix;
     const isCurrent = !complete && now - at <= lastsMinutes * MINUTE_MS;
     const when = start === undefined ? "" : `, last ${duration(at)} into the journal`;
     const message = `${meaning} (${counted(count, "line")}${when}): ${quoted(text)}`;
@@ -85,8 +104,9 @@ export async function triage(
     lines: total,
     minutes: start === undefined ? undefined : Math.round(now / MINUTE_MS),
     complete,
-    noise: tallies(noise),
-    unknown: tallies(unknown, MOST_UNKNOWN),
+    noise: tallies(noise, String),
+    unknown: tallies(unknown, quoted, MOST_UNKNOWN),
+    last: last.map(quoted),
     findings: inOrder(findings.filter(({ rule }) => !skip.includes(rule))),
   };
 }

@@ -1,9 +1,11 @@
-/** This module reads the lines of `journalctl`, in its short, ISO and full formats. */
+/** This module reads the lines of `journalctl`, in its short, ISO, full and monotonic formats. */
 import { DAY_MS } from "../../../../../model/time";
 
 export interface Entry {
   /** The time is in milliseconds, on the journal's own scale. It is absent in a line that continues the one before. */
   readonly at?: number;
+  /** If this is true, the time counts from the boot, and no step of the clock moves it. */
+  readonly isSinceBoot?: boolean;
   readonly text: string;
 }
 
@@ -12,6 +14,7 @@ const MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec";
 const SOURCE = String.raw`\S* (?:[A-Z]{3,4} )?\S+ (?:[^\s:]+: ?)?`;
 const ISO = new RegExp(String.raw`^(?:\w{3} )?\d{4}-(\d\d)-(\d\d)[T ](\d\d:\d\d:\d\d)${SOURCE}`);
 const SHORT = new RegExp(String.raw`^(\S{1,12}) +(\d\d?) (\d\d:\d\d:\d\d)${SOURCE}`);
+const MONOTONIC = /^\[ *(\d+\.\d{6})\] \S+ (?:[^\s:]+: ?)?/;
 /** The first line of older journals says when they begin, also when only their end is shown. */
 const HEADER = /^-- (?:Logs begin|Journal begins) at \S+ \d{4}-(\d\d)-(\d\d) (\d\d:\d\d:\d\d)/;
 
@@ -19,6 +22,8 @@ export class Journal {
   private last?: number;
 
   read(line: string): Entry {
+    const [start, uptime] = MONOTONIC.exec(line) ?? [];
+    if (start) return { at: Number(uptime) * 1000, isSinceBoot: true, text: line.slice(start.length) };
     const [prefix, month, day, time] = HEADER.exec(line) ?? ISO.exec(line) ?? SHORT.exec(line) ?? [];
     if (!prefix || !month || !day || !time) return { text: line };
     const seconds = time.split(":").reduce((sum, part) => sum * 60 + Number(part), 0);

@@ -18,6 +18,10 @@ export interface Cause {
   readonly lastsMinutes?: number;
   readonly meaning: string;
   readonly fix: string;
+  /** This replaces a fix that starts over, once there is a control plane to lose. */
+  readonly laterFix?: string;
+  /** If this is true, the line means something else on any other node. */
+  readonly isOnlyOnBootstrap?: boolean;
 }
 
 const START_OVER = "then raise installAttempt to start over";
@@ -41,16 +45,19 @@ export const PATTERNS: readonly Pattern[] = [
     lastsMinutes: Infinity,
     meaning: "An auth of the pull secret is not base64",
     fix: `Correct pullSecretFile, or leave it out for OKD's placeholder, ${START_OVER}.`,
+    laterFix: "Correct the cluster's pull secret, and pullSecretFile with it.",
   }),
   cause(/Expected single docker ref/, {
     rule: "log-boot-image",
     lastsMinutes: Infinity,
     meaning: "The node booted an image that is not the release's",
     fix: `Boot it from the files that a deploy hosts, ${START_OVER}.`,
+    laterFix: "Raise this node's generation, which rebuilds it from the files that a deploy hosts.",
   }),
   cause(/unknown flag: --|flag provided but not defined/, {
     rule: "log-bad-release",
     lastsMinutes: Infinity,
+    isOnlyOnBootstrap: true,
     meaning: "The release's images do not fit each other",
     fix: `Choose another release, ${START_OVER}.`,
   }),
@@ -59,6 +66,7 @@ export const PATTERNS: readonly Pattern[] = [
     rule: "log-bad-release",
     meaning: "An image of the release is not in the registry",
     fix: `Complete the mirror if there is one. Otherwise choose another release, ${START_OVER}.`,
+    laterFix: "See whether that image is the release's or a workload's, and complete the mirror if there is one.",
   }),
   cause(/not yet valid: current time \S+ is before/, {
     rule: "log-clock",
@@ -69,6 +77,8 @@ export const PATTERNS: readonly Pattern[] = [
     rule: "log-expired",
     meaning: "A certificate has expired, as the installer's do after 24 hours",
     fix: "If the node's clock is right, raise installAttempt to start over.",
+    laterFix:
+      "If the node's clock is right, run `okd-site start`, which renews the certificates of a node that was off.",
   }),
   cause(/[\s"'](\/var)?\/run\/\S{0,300} no space left on device/i, {
     rule: "log-out-of-memory",
@@ -99,6 +109,7 @@ export const PATTERNS: readonly Pattern[] = [
     rule: "log-registry-untrusted",
     meaning: "The node does not trust a registry's certificate",
     fix: `Put the authority of the mirror or the proxy into trustBundleFile, ${START_OVER}.`,
+    laterFix: "Put the authority of the mirror or the proxy into the cluster's trust bundle, and into trustBundleFile.",
   }),
   cause(
     /initializing source docker:|pinging (container|docker) registry|Pull failed\. Retrying|Failed to (fetch|pull) (release )?image|ErrImagePull/,
@@ -117,6 +128,7 @@ export const PATTERNS: readonly Pattern[] = [
     /is unhealthy: failed to commit proposal|etcdctl failed\. Retrying|Error: unhealthy cluster/,
     {
       rule: "log-etcd-unhealthy",
+      isOnlyOnBootstrap: true,
       afterMinutes: 20,
       meaning: "etcd is still not healthy",
       fix: "Read its log with `sudo crictl logs` on the bootstrap node. Slow disks are the usual cause.",
@@ -127,6 +139,7 @@ export const PATTERNS: readonly Pattern[] = [
     /(localhost|127\.0\.0\.1|\[::1\]):6443.{0,400}connection refused/,
     {
       rule: "log-api-stall",
+      isOnlyOnBootstrap: true,
       untilTeardown: true,
       afterMinutes: 30,
       meaning: "The bootstrap node's own API still refuses connections",
@@ -138,6 +151,7 @@ export const PATTERNS: readonly Pattern[] = [
     /namespaces "[^"]+" not found|no matches for kind|unable to get REST mapping|could not find the requested resource/,
     {
       rule: "log-payload-stall",
+      isOnlyOnBootstrap: true,
       afterMinutes: 30,
       meaning: "Namespaces or resource types are still missing, so the release has not been applied",
       fix: "This step needs neither the control plane nor the load balancer. On the bootstrap node, read the log of cluster-version-operator with `sudo crictl logs`, and suspect the release.",
@@ -147,12 +161,14 @@ export const PATTERNS: readonly Pattern[] = [
   // The next two lines recur only once in 20 minutes, so they count for longer.
   cause(/error while checking pod status: timed out/, {
     rule: "log-control-plane-stall",
+    isOnlyOnBootstrap: true,
     lastsMinutes: 30,
     meaning: "bootkube gave up waiting for the control plane's pods, and starts again",
     fix: "`okd-site status` shows how far each control-plane node has come.",
   }),
   cause(/bootkube\.service: Scheduled restart job, restart counter is at ([5-9]|\d\d+)\b/, {
     rule: "log-restart-loop",
+    isOnlyOnBootstrap: true,
     lastsMinutes: 30,
     meaning: "bootkube keeps failing",
     fix: "The cause is in the lines before each `Main process exited`.",
