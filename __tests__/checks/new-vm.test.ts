@@ -46,7 +46,8 @@ describe.each([
     finish();
     vm.running = true;
     rig.lab.world.network.overrides.set(`${rig.topology.masters[0].ip}:22`, "connection refused");
-    const found = await doctor(rig);
+    // A deploy's state holds the installation by now. This test has no state.
+    const found = await doctor(rig, { skip: ["state-lost"] });
     expect(lines(found)).toEqual([]);
     expect(found.passed).toEqual(expect.arrayContaining(["vm-id-taken", "mac-taken", "address-in-use"]));
     expect((await status(rig)).nodes[1]).toMatchObject({ name: "master-0", vm: "running" });

@@ -71,7 +71,7 @@ async function reseal(env: NodeJS.ProcessEnv): Promise<string> {
   });
   expect(events).toEqual([]);
   expect(rig.snapshot()).toEqual(before);
-  expect(text).not.toMatch(/hook has|(created|updated|destroyed) \w+\./);
+  expect(text).not.toMatch(/hook has|\d\d (Created|Changed|Removed) /);
   return text;
 }
 

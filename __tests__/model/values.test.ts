@@ -119,7 +119,7 @@ test.each([
   ["masters", "Did you mean controlPlane?"],
   ["vlan", "vlan belongs under proxmox or under bootstrap: check its indentation."],
   ["network.dhcp", "dhcp belongs at the top level: check its indentation."],
-  ["workers.worker-2", "Nodes go under nodes. The keys here are nodes, cores, memoryMiB, diskGiB."],
+  ["workers.worker-2", "Nodes go under nodes. The keys here are nodes, cores, memoryMiB, diskGiB, datastore"],
   ["proxmox.vlan:40", "Put a colon and a space between the key and its value."],
   ["proxmox.secureBoot", "Secure Boot is always off"],
   ["fcosStream", "others, such as FCOS, cannot bootstrap it."],

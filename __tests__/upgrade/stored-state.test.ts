@@ -5,6 +5,7 @@ import { siteProvider } from "../../provider";
 import { readUnpacked } from "../support/leaks";
 import { Rig, succeeded } from "../support/rig";
 import type { Draft } from "../support/sites";
+import { addEverything } from "./everything";
 
 const folder = join(packageRoot, "__tests__", "fixtures", "states");
 const STORED = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".json"));
@@ -13,8 +14,9 @@ const load = (name: string): Draft => JSON.parse(readFileSync(join(folder, name)
 let rig: Rig | undefined;
 afterEach(() => rig?.stop());
 
-async function open({ site, state }: Draft): Promise<Rig> {
+async function open({ site, state, hasEverything }: Draft): Promise<Rig> {
   rig = await Rig.start(site);
+  if (hasEverything) await addEverything(rig);
   await rig.synth();
   writeFileSync(rig.stateFile, JSON.stringify(state));
   return rig;
