@@ -8,6 +8,7 @@ import { type Plan, readPlan } from "../review/plan";
 import { type Report, buildReport } from "../review/report";
 import type { ApplyListener, Engine } from "./engine";
 import { formatReview } from "./review";
+import { printWrapped } from "./wrap";
 
 const EMPTY_PLAN: Plan = { resources: [], secrets: [], notes: [] };
 
@@ -48,7 +49,7 @@ export async function withPlan<T>(engine: Engine, use: (saved: SavedPlan) => T |
 export function deployReviewed(engine: Engine, { approve, follow }: Approval): Promise<Report> {
   return withPlan(engine, async (saved) => {
     const report = buildReport(saved.plan);
-    console.log(`\n${formatReview(report)}`);
+    printWrapped(`\n${formatReview(report)}`);
     await approve(report);
     if (saved.isIdle) return report;
     const listener = await follow(saved);

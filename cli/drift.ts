@@ -5,6 +5,7 @@ import type { Finding } from "../model/findings";
 import { formatUnchecked, listUncheckableDrift } from "./live";
 import { colors, formatFindings } from "./output";
 import type { FoundSite } from "./sites";
+import { printWrapped } from "./wrap";
 
 export function formatDrift(domain: string, drift: readonly Finding[]): string {
   return `${colors.bold(`What differs or falls due on ${domain}:`)}\n${formatFindings(drift)}`;
@@ -15,7 +16,7 @@ export const formatNotes = (notes: readonly Finding[]): string[] =>
 
 /** Prints only notes for a cluster that is as the file says. */
 export async function printDrift(survey: Survey, site: FoundSite): Promise<void> {
-  for (const line of formatNotes(await findNotes(survey))) console.log(line);
+  for (const line of formatNotes(await findNotes(survey))) printWrapped(line);
   const { findings, unchecked } = await findDrift(survey);
   if (findings.length > 0) console.log(`\n${formatDrift(survey.topology.domain, findings)}`);
   for (const line of formatUnchecked([...unchecked, ...listUncheckableDrift(site)])) console.log(line);

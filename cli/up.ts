@@ -31,6 +31,7 @@ import { requireReadyNodes } from "./readiness";
 import { checkFingerprint, requireExpected } from "./review";
 import { skippedRules } from "./skip";
 import { type Target, prepareTarget } from "./target";
+import { printWrapped } from "./wrap";
 
 export interface UpOptions {
   readonly yes?: boolean;
@@ -58,7 +59,7 @@ export async function up(given: string | undefined, options: UpOptions): Promise
   });
   for (const site of sites) await requireReadyNodes(createSurvey(project, site, { skip, timedOut: true }));
   const isOneOfSeveral = sites.length > 1 || options.stack !== undefined;
-  console.log(formatChanged(deployed.report));
+  printWrapped(formatChanged(deployed.report));
   for (const { topology } of sites)
     console.log(formatNextSteps(topology, { given, isOneOfSeveral, isInstall: deployed.isInstall }));
   for (const site of sites) await printDrift(createSurvey(project, site, { skip }), site);

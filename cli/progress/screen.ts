@@ -42,11 +42,23 @@ async function openLive(): Promise<Screen> {
   // A hidden cursor would stay hidden after a kill.
   const view = createLogUpdate(stdout, { showCursor: true });
   let isOpen = true;
+  let shown = "";
   return {
-    say: (line) => (isOpen ? view.persist(stamp(printable(line))) : console.log(stamp(printable(line)))),
+    say(line) {
+      if (isOpen) view.persist(stamp(printable(line)));
+      else console.log(stamp(printable(line)));
+      shown = "";
+    },
     note: () => undefined,
     show(board) {
-      if (isOpen) view(`\n${drawFrame(board, { columns: stdout.columns, rows: stdout.rows - 1 })}`);
+      const frame = `\n${drawFrame(board, { columns: stdout.columns, rows: stdout.rows - 1 })}`;
+      if (!isOpen || frame === shown) return;
+      shown = frame;
+      // log-update's own patches lose their place when rows come or go, so the frame is drawn whole, in one write.
+      stdout.cork();
+      view.clear();
+      view(frame);
+      stdout.uncork();
     },
     close() {
       isOpen = false;
