@@ -11,7 +11,7 @@ export async function onTerminal(
   const command = `'${process.execPath}' '${programPath("cli")}' ${words}`;
   const args =
     process.platform === "darwin" ? ["-q", "/dev/null", "sh", "-c", command] : ["-qec", command, "/dev/null"];
-  const child = spawn("script", args, { ...options, timeout: 60_000 });
+  const child = spawn("script", args, { timeout: 60_000, ...options });
   const left = [...dialogue];
   let [screen, seen] = ["", 0];
   child.stdout.on("data", (data) => {
