@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Terminal } from "@xterm/headless";
 import { programPath } from "../model/package";
+import { DEFAULT_RELEASE } from "../model/release";
 import { onTerminal } from "./cli/terminal";
 import { listBlocks, readPage } from "./support/manual";
 import { sample, sampleFile } from "./support/sites";
@@ -62,6 +63,7 @@ test("the tutorial's commands lead from empty machines to a cluster with a login
     expect(rows).toContainEqual(expect.stringMatching(/^\w{5}(-\w{5}){3}$/));
     const read = (name: string): string => readFileSync(join(dir, name), "utf8");
     expect(read("site.yaml")).toMatch(/vhid: 40[^]*proxmoxNode: pve3[^]*admins: \[ann\]/);
+    expect(read("report.md")).toContain(DEFAULT_RELEASE);
     expect(read("kubeconfig")).toContain("https://api.okd.home.internal:6443");
     // `status` would report a login that differs from the file, or a registry without storage.
     expect(JSON.parse(read("status.json"))).toMatchObject({ phase: "installed", findings: [] });

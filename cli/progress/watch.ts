@@ -16,7 +16,7 @@ export function describeNode(
   { role, vm, script, ignition, csr, ready, waitingFor }: NodeStatus,
   isInstalled: boolean,
 ): string {
-  if (vm === "absent") return waitingFor ? `waits for ${waitingFor}` : "has no VM";
+  if (vm === "absent") return waitingFor ? `waits for ${waitingFor}` : isInstalled ? "has no VM" : "has no VM yet";
   if (vm === "stopped") return "is off";
   if (ready) return "Ready";
   if (waitingFor) return `waits for ${waitingFor}`;
