@@ -35,6 +35,7 @@ export * from "./constructs/l1/terraform-data";
 export { Opnsense, type OpnsenseOptions, type OpnsensePeerProps, type OpnsenseProps } from "./constructs/opnsense";
 export * from "./constructs/site/okd-site";
 export * from "./constructs/virtual-ip";
+export type * from "./constructs/vm-props";
 export { SiteError } from "./model/errors";
 export { type Finding, InvalidSite } from "./model/findings";
 export type { Bond, FurtherAddress, NodeNetwork, VmPort } from "./model/node-network";

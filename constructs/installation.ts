@@ -2,7 +2,7 @@ import { Fn, type IResolvable, type ITerraformDependable, Lazy, TerraformStack, 
 import { Construct } from "constructs";
 import type { Config } from "../model/attributes";
 import { deriveSettings, type settingsAttributes } from "../model/cluster-settings";
-import { valueAt, withoutNulls } from "../model/json";
+import { withoutNulls } from "../model/json";
 import { type Role, type Scheduling, clusterUrls } from "../model/topology";
 import { type ImageKind } from "../systems/boot-host/boot-files";
 import type * as resources from "../systems/okd/attributes";
@@ -11,6 +11,7 @@ import { ClusterAccess, type ClusterAccessOptions } from "./cluster-access";
 import { type Access, ClusterNode, type ClusterNodeProps, type IInstallation } from "./cluster-node";
 import { type Egress, renderEgress } from "./egress";
 import { constructError } from "./errors";
+import { readIdentity } from "./installation-identity";
 import { encodeJson } from "./l1/encode-json";
 import { TfCertificates, TfCluster, TfConfigServer, TfInstallation } from "./l1/okdsite";
 import { type Ordered, terraformName, addResource } from "./l1/resource";
@@ -333,35 +334,4 @@ export class OkdInstallation extends Construct implements IInstallation {
     );
     return this.waiting;
   }
-}
-
-function readIdentity(
-  construct: Construct,
-  { installConfig, attempt = 1 }: OkdInstallationProps,
-): Config<typeof resources.identityAttributes> {
-  const text = (path: string, fallback?: string): string => {
-    const value = valueAt(installConfig, path) ?? fallback;
-    if (typeof value === "string" && !Token.isUnresolved(value)) return value;
-    throw constructError(
-      construct,
-      `installConfig needs ${path} as a plain string.`,
-      "Set it, and give no token there.",
-    );
-  };
-  if ("pullSecret" in installConfig) {
-    throw constructError(
-      construct,
-      "installConfig.pullSecret would put a secret into the synthesized output.",
-      "Use pullSecretFile.",
-    );
-  }
-  return {
-    domain: `${text("metadata.name")}.${text("baseDomain").replace(/\.$/, "")}`,
-    // Left out, the installer assumes 10.0.0.0/16, and the install stalls.
-    machine_cidr: text("networking.machineNetwork.0.cidr"),
-    cluster_cidr: text("networking.clusterNetwork.0.cidr", "10.128.0.0/14"),
-    host_prefix: Number(valueAt(installConfig, "networking.clusterNetwork.0.hostPrefix") ?? 23),
-    service_cidr: text("networking.serviceNetwork.0", "172.30.0.0/16"),
-    attempt,
-  };
 }

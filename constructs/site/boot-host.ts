@@ -1,6 +1,6 @@
 import { toRange } from "../../model/ipv4";
 import type { Topology, Vm } from "../../model/topology";
-import type { VmPlacement } from "../cluster-vm";
+import type { VmPlacement } from "../vm-props";
 import type { CreatedHost, ExistingHost } from "../ignition-host";
 import type { IProvider } from "../l1/resource";
 

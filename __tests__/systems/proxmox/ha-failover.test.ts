@@ -1,4 +1,5 @@
 import { NOT_DEPLOYED } from "../../../checks/survey/deployment";
+import { ProxmoxClient } from "../../../systems/proxmox/live/client";
 import { doctor, lines, status } from "../../checks/look";
 import { spreadSite } from "../../checks/proxmox-cases";
 import { Rig } from "../../support/rig";
@@ -21,6 +22,25 @@ test("after a failover, a VM is checked where HA runs it, and two members on one
       expect.stringContaining("master-2 has been moved to pve1, which now runs 2 of the 3"),
     ]);
   } finally {
+    await rig.stop();
+  }
+});
+
+test("a start is followed to the host on which HA carries it out", async () => {
+  const rig = await Rig.start(spreadSite(), { engine: false });
+  const original = process.env;
+  process.env = { ...rig.lab.env };
+  try {
+    const { proxmox } = rig.lab;
+    await proxmox.call("POST", "/nodes/pve1/qemu", { vmid: 300, name: "roaming" });
+    await proxmox.call("POST", "/cluster/ha/resources", { sid: "vm:300", state: "stopped" });
+    rig.lab.requestHook = ({ path }) => void (path.includes("hastart") && proxmox.migrate(300, "pve2"));
+
+    await new ProxmoxClient({}).start({ vmid: 300, node: "pve1", type: "qemu", status: "stopped" });
+
+    expect(proxmox.vms.get(300)).toMatchObject({ host: "pve2", running: true });
+  } finally {
+    process.env = original;
     await rig.stop();
   }
 });

@@ -199,6 +199,26 @@ export class ProxmoxClient {
     );
   }
 
+  /** For a VM under HA, a task only files a request. HA carries it out some seconds later, perhaps on another host. */
+  private async awaitHa(
+    { vmid }: VmSummary,
+    action: "start" | "shutdown",
+    limitMs: number,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const isDone = async (): Promise<true | undefined> => {
+      const vm = (await this.vms()).find((each) => each.vmid === vmid);
+      const isRunning = vm && (await this.isRunning(vm).catch(() => undefined));
+      return isRunning === (action === "start") || undefined;
+    };
+    if (await pollOften(isDone, limitMs, signal)) return;
+    signal?.throwIfAborted();
+    throw new SiteError(
+      `Proxmox HA did not ${action === "start" ? "start" : "shut down"} VM ${vmid} in ${Math.round(limitMs / 60_000)} minutes.`,
+      "See its state under Datacenter: HA.",
+    );
+  }
+
   private async setPower(
     vm: VmSummary,
     action: "start" | "shutdown",
@@ -213,21 +233,11 @@ export class ProxmoxClient {
     try {
       const upid = await this.send<string>("POST", `${vmPath(vm)}/status/${action}`, form);
       await this.finish(upid, limitMs, signal);
-      // For a VM under HA the task only files a request, which HA carries out some seconds later.
-      if (
-        !/:ha(start|stop):/.test(upid) ||
-        (await pollOften(async () => (await isDone()) || undefined, limitMs, signal))
-      )
-        return;
-      signal?.throwIfAborted();
-      throw new SiteError(
-        `Proxmox HA did not ${action === "start" ? "start" : "shut down"} VM ${vm.vmid} in ${Math.round(limitMs / 60_000)} minutes.`,
-        "See its state under Datacenter: HA.",
-      );
+      if (/:ha(start|stop):/.test(upid)) await this.awaitHa(vm, action, limitMs, signal);
     } catch (error) {
       // The reply may have been lost, or the task of an interrupted run may have got there first.
       if (error instanceof AccessError && error.kind === "unreachable") await this.awaitPowerTasks(vm, limitMs, signal);
-      if (!(await isDone())) throw error;
+      if (!(await isDone().catch(() => false))) throw error;
     }
   }
 
