@@ -92,7 +92,7 @@ describe("a bootstrap node that cannot pull the release", () => {
     const [logins, reader] = [countLogins(), new JournalReader()];
     const found = await checks.status(survey(), reader);
     expect(lines(found)).toEqual([
-      expect.stringMatching(/^error log-dns: .* last 21 minutes into the journal.*no such host/),
+      expect.stringMatching(/^error log-dns: .* on bootstrap, last 21 minutes into the journal.*no such host/),
       expect.stringMatching(/^warning api-down/),
     ]);
     expect([found.findings[0].path, found.journals.map(({ node }) => node)]).toEqual(["bootstrap", ["bootstrap"]]);

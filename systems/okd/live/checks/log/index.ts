@@ -29,6 +29,8 @@ export interface Triage {
 }
 
 export interface Origin {
+  /** A finding names this node. */
+  readonly node?: string;
   /** @default true */
   readonly isBootstrap?: boolean;
   /** If this is true, no remedy suggests starting over. @default false */
@@ -64,7 +66,7 @@ function tallies(sightings: ReadonlyMap<string, Sighting>, quoted: (text: string
 export async function triage(
   lines: AsyncIterable<string> | Iterable<string>,
   skip: readonly string[] = [],
-  { isBootstrap = true, hasControlPlane = false, secrets }: Origin = {},
+  { node, isBootstrap = true, hasControlPlane = false, secrets }: Origin = {},
 ): Promise<Triage> {
   const quoted = (text: string): string => excerpt(hideSecrets(text, secrets), 200);
   const patterns = PATTERNS.filter(({ cause }) => isBootstrap || !cause?.isOnlyOnBootstrap);
@@ -96,7 +98,7 @@ export async function triage(
     const fix = (hasControlPlane && cause.laterFix) || cause.fix;
     const isCurrent = !complete && now - at <= lastsMinutes * MINUTE_MS;
     const when = start === undefined ? "" : `, last ${duration(at)} into the journal`;
-    const message = `${meaning} (${counted(count, "line")}${when}): ${quoted(text)}`;
+    const message = `${meaning} (${counted(count, "line")}${node ? ` on ${node}` : ""}${when}): ${quoted(text)}`;
     const over = complete ? "Bootstrap completed all the same." : "It has passed since.";
     return named(rule, faultIf(isCurrent, "", message, isCurrent ? fix : `${over} ${fix}`));
   });

@@ -50,7 +50,8 @@ export class JournalReader {
       // When in doubt, no remedy may suggest starting over.
       const isInstalling = (await survey.deployment()).install?.bootstrapping === true;
       const hasControlPlane = !isInstalling || (await survey.ask(bootstrapEnd).catch(() => 0)) !== undefined;
-      return { log: await triage(lines, [], { secrets, isBootstrap: node.role === "bootstrap", hasControlPlane }) };
+      const origin = { node: node.name, isBootstrap: node.role === "bootstrap", hasControlPlane, secrets };
+      return { log: await triage(lines, [], origin) };
     } catch (error) {
       const cause = excerpt(hideSecrets(describeCause(error), secrets)).replace(/\.?$/, ".");
       return { failure: `The journal of ${node.name} was not read: ${cause} ${findRemedy(error)}` };
