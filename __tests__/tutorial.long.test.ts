@@ -41,6 +41,8 @@ test("the tutorial's commands lead from empty machines to a cluster with a login
   script.push("env -u OKD_SITE_PASSPHRASE npx okd-site kubeconfig --password || true");
   writeFileSync(join(dir, "tutorial.sh"), script.join("\n"));
   const env = { ...process.env, NO_COLOR: "1", npm_config_offline: "true", npm_config_progress: "false" };
+  // Both lengthen each start of a provider, as in the rig.
+  Object.assign(env, { NODE_EXTRA_CA_CERTS: undefined, TF_DISABLE_PLUGIN_TLS: "1" });
   try {
     // The largest sample makes `init --discover` find a CARP pair and several hosts too.
     const { status, screen } = await onTerminal(

@@ -78,7 +78,7 @@ test("piped into tee it asks, and applies the plan that it showed whatever cdktf
   terminal.type("y\n");
 
   expect((await terminal.done).screen).toMatch(
-    /adds worker-0[^]*✓ Waiting for the nodes[^]*worker-0 +Ready[^]*this deploy adds worker-0[^]*is installed/,
+    /adds worker-0[^]*Waiting for the nodes \(usually[^]*worker-0: Ready[^]*this deploy adds worker-0[^]*is installed/,
   );
   expect(vmNames(rig)).toEqual(["boot-host", "nas", "node-0", "worker-0"]);
 });
