@@ -71,6 +71,9 @@ describe("an installed site", () => {
           });
       }
     }
+    // HAProxy's running file quotes the marks in its comments.
+    await opnsense.call("GET", "haproxy/service/configtest");
+    await opnsense.call("POST", "haproxy/service/reconfigure");
     editState(({ resources }) => {
       for (const instance of resources.filter(isOnFirewall).flatMap(({ instances }: Draft) => instances)) {
         instance.schema_version = 1;

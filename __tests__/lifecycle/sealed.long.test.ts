@@ -51,7 +51,8 @@ const run = async (words: string, env: NodeJS.ProcessEnv = {}) => keep(await pro
 const up = async (env: NodeJS.ProcessEnv = {}) => succeeded(await run("up", env)).text;
 const engine = (stack: string, words: string, env: NodeJS.ProcessEnv = {}) =>
   start(rig.lab.workspace!.engine, words.split(" "), { ...rig.env, ...env }, join(rig.stackDir, "..", stack)).done;
-const deploy = async (stack: string) => succeeded(keep(await engine(stack, "apply -auto-approve -no-color"))).text;
+const deploy = async (stack: string, env: NodeJS.ProcessEnv = {}) =>
+  succeeded(keep(await engine(stack, "apply -auto-approve -no-color", env))).text;
 const stateText = (stack = "okd-site") => readFileSync(join(rig.lab.workspace!.stateDir, `${stack}.tfstate`), "utf8");
 const listSalts = () => [...new Set(stateText().match(/okd-site-sealed:v1:[\w-]+/g))];
 
@@ -188,6 +189,8 @@ test("the passphrase is changed, and no hook runs again", async () => {
   expect(await reseal({ OKD_SITE_OLD_PASSPHRASE: FIRST })).toContain("the old one still opens older copies");
 
   expect(listSalts()).toEqual([expect.not.stringContaining(salt)]);
+  // The other stack's manifest holds a sealed kubeconfig of its own.
+  expect(await deploy("apps", { OKD_SITE_OLD_PASSPHRASE: FIRST })).toContain("0 added, 0 changed, 0 destroyed");
   expect(await deploy("apps")).toContain("0 added, 0 changed, 0 destroyed");
   expectNoLeak();
 });

@@ -1,3 +1,4 @@
+import { FILE_HEADERS_ONLY, createTwoFilesPatch } from "diff";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Daemon } from "../daemons";
 import { command, page, type Route } from "./api";
@@ -118,19 +119,12 @@ export class HaproxyService extends Service {
   }
 }
 
-/** A unified diff with one hunk, from the first line that differs to the last. */
+/** The plugin runs `diff -Naur`, which marks only the lines that differ. */
 function diff(live: string, staging: string): string {
   if (live === staging) return "";
-  const [before, after] = [live.split("\n"), staging.split("\n")];
-  let line = 1;
-  for (; before.length > 0 && before[0] === after[0]; line++) [before, after].forEach((side) => side.shift());
-  while (before.length > 0 && before.at(-1) === after.at(-1)) [before, after].forEach((side) => side.pop());
-  return [
-    "--- /usr/local/etc/haproxy.conf",
-    "+++ /usr/local/etc/haproxy.conf.staging",
-    `@@ -${line},${before.length} +${line},${after.length} @@`,
-    ...before.map((text) => `-${text}`),
-    ...after.map((text) => `+${text}`),
-    "",
-  ].join("\n");
+  const file = "/usr/local/etc/haproxy.conf";
+  return createTwoFilesPatch(file, `${file}.staging`, live, staging, undefined, undefined, {
+    context: 3,
+    headerOptions: FILE_HEADERS_ONLY,
+  });
 }
