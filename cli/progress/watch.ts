@@ -6,23 +6,24 @@ import type { Finding } from "../../model/findings";
 import type { ClusterVersion } from "../../systems/okd/cluster-version";
 import { PATHS } from "../../systems/okd/kubernetes";
 import { JournalReader } from "../../systems/okd/live/checks/log/reader";
+import { progress } from "../../systems/okd/live/checks/questions";
 import { type NodeStatus, type SiteStatus, readSiteStatus } from "../../systems/okd/live/checks/site-status";
 import { readUpgradeState } from "../../systems/okd/live/client/upgrade";
 import type { ClusterRow } from "./board";
 
 const LONGEST_PAUSE_MS = 10_000;
 
-export function describeNode(
+function describeNode(
   { role, vm, script, ignition, csr, ready, waitingFor }: NodeStatus,
-  isInstalled: boolean,
+  isInCluster: boolean,
 ): string {
-  if (vm === "absent") return waitingFor ? `waits for ${waitingFor}` : isInstalled ? "has no VM" : "has no VM yet";
+  if (vm === "absent") return waitingFor ? `waits for ${waitingFor}` : isInCluster ? "has no VM" : "has no VM yet";
   if (vm === "stopped") return "is off";
   if (ready) return "Ready";
   if (waitingFor) return `waits for ${waitingFor}`;
   if (csr?.endsWith("pending")) return "asks to join";
   if (csr) return "has joined, and is not Ready yet";
-  if (ignition) return role === "bootstrap" ? "has its config" : isInstalled ? "is not Ready" : "installs its system";
+  if (ignition) return role === "bootstrap" ? "has its config" : isInCluster ? "is not Ready" : "installs its system";
   if (script) return "boots the installer";
   if (vm === "running") return "is switched on";
   return vm === "bare metal" ? "waits for you to switch it on" : "is not seen yet";
@@ -63,12 +64,14 @@ export class SiteWatch {
     const status = await readSiteStatus(survey).catch(() => undefined);
     if (!status || status.phase === "not deployed") return;
     const { phase, nodes, operators } = status;
+    const cluster = await survey.ask(progress).catch(() => undefined);
+    const joined = new Set(cluster?.nodes.map(({ metadata }) => metadata.name));
     this.phase = phase;
     this.row = {
       domain: survey.topology.domain,
       nodes: nodes.map((node) => ({
         name: node.name,
-        state: describeNode(node, phase === "installed"),
+        state: describeNode(node, joined.has(`${node.name}.${survey.topology.domain}`)),
         isReady: node.ready === true && node.vm !== "stopped",
       })),
       operators: operators && { done: operators.available, total: operators.total },
