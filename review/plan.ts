@@ -193,13 +193,24 @@ function secretsOutsideChanges(document: unknown): Set<string> {
   return secrets;
 }
 
+/** bpg/proxmox sees these attributes of a VM change when the bundled provider has moved it. */
+const PLACE_KEYS = ["node_name", "disk", "efi_disk", "initialization"];
+
 function listNotes(plan: z.output<typeof planSchema>, resources: readonly ResourceChange[]): string[] {
   const acting = new Set(resources.filter(({ action }) => action !== "keep").map(({ address }) => address));
+  const isInPlace = (address: string, host: unknown): boolean =>
+    resources.some(
+      ({ after }) => valueAt(after, "vm.address") === address && valueAt(after, "vm.proxmox_node") === host,
+    );
   const accepted = (plan.resource_drift ?? [])
     // The bundled provider's resources are left out: it records progress in a refresh, and plans a repair for all real
     // drift.
     .filter(({ address, type }) => !acting.has(address) && !type.startsWith("okdsite_"))
-    .filter(({ change }) => changedKeys(change.before ?? {}, change.after ?? {}).length > 0)
+    .filter(({ address, change: { before, after } }) =>
+      changedKeys(before ?? {}, after ?? {}).some(
+        (key) => !(PLACE_KEYS.includes(key) && isInPlace(address, after?.node_name)),
+      ),
+    )
     .map(({ address }) => address);
   const outputs = Object.entries(plan.output_changes ?? {})
     .filter(([, output]) => acting.size === 0 && valueAt(output, "actions.0") !== "no-op")

@@ -210,3 +210,16 @@ test.each([
   ["an action that is unknown", planOf([resource("a.b", "teleport")])],
   ["a plan that failed", planOf([], { errored: true })],
 ])("a file is refused: %s", (message, document) => expect(() => readPlan(document, "f")).toThrow(message));
+
+test("a VM that the last deploy has moved is not called changed outside Terraform, and one that HA has moved is", () => {
+  const notesWith = (declaredHost: string) => {
+    const [moved, guard] = [vm({ node_name: "pve2" }), { vm: { address: NAS, proxmox_node: declaredHost } }];
+    const kept = [
+      resource(NAS, "no-op", { before: moved, after: moved }),
+      resource("okdsite_vm_guard.nas", "no-op", { before: guard, after: guard }),
+    ];
+    return reviewPlan(kept, { resource_drift: [resource(NAS, "update", { before: vm(), after: moved })] }).notes;
+  };
+  expect(notesWith("pve2")).toEqual([]);
+  expect(notesWith("pve")).toEqual([`Changed outside Terraform, and left that way: ${NAS}.`]);
+});
