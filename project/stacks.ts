@@ -8,6 +8,7 @@ import { valueAt } from "../model/json";
 import { mapStrings } from "../model/review/values";
 import { PROVIDER_NAME } from "../model/provider";
 import { decode } from "../model/text";
+import { pollOften } from "../net/retry";
 import { installation } from "../systems/okd/attributes";
 import { findDataDir, findWorkspace } from "./backend";
 import { runEngine } from "./engine";
@@ -58,7 +59,9 @@ export function openResources(resources: readonly Stored[]): Stored[] {
 export async function readSealedResources(stackDir: string): Promise<Stored[]> {
   if (!isInitialised(stackDir)) return [];
   const file = localStateFile(stackDir);
-  return listResources(file ? readJson(file) : JSON.parse((await runEngine(stackDir, "state", "pull")) || "{}"));
+  return listResources(
+    file ? await readLocalState(file) : JSON.parse((await runEngine(stackDir, "state", "pull")) || "{}"),
+  );
 }
 
 function listResources(state: unknown): Stored[] {
@@ -82,6 +85,13 @@ export function readJson(file: string): unknown {
 
 const listFolder = (folder: string): string[] =>
   existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+
+const REWRITE_MS = 500;
+
+/** Terraform empties its state file for a moment whenever it writes it, which must not read as "no state". */
+function readLocalState(file: string): Promise<unknown> {
+  return pollOften(() => Promise.resolve(readJson(file)), existsSync(file) ? REWRITE_MS : 0);
+}
 
 export function findLabStateDir(): string | undefined {
   return process.env.OKD_SITE_LAB_STATE || undefined;

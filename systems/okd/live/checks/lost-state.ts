@@ -28,6 +28,8 @@ async function listNodeVms(survey: Survey): Promise<string[]> {
 
 export const stateLost: Check = {
   gates: [],
+  // A deploy under way may make its machines between the reading of the state and the look at them.
+  twice: true,
   async *findProblems(survey) {
     const { install, vmIds, balanced } = await survey.deployment();
     // A state whose install is about to start over still holds the site's VMs and services.
