@@ -91,7 +91,7 @@ class Return {
   }
 
   get outcome(): ReturnOutcome {
-    return { renewed: [...this.renewed], refusals: this.refused.map(describeRefusal) };
+    return { renewed: [...this.renewed].sort(), refusals: this.refused.map(describeRefusal) };
   }
 
   /** Does what can be done now, and says whether all is done. The API comes and goes while a cluster starts. */
