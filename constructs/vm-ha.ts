@@ -15,6 +15,8 @@ interface HaProps {
   readonly present?: Presence;
 }
 
+type Drives = Record<string, { readonly datastore: string }>;
+
 const datastoreOfVolume = (volumeId: string): string =>
   Token.isUnresolved(volumeId) ? Token.asString(Fn.element(Fn.split(":", volumeId), 0)) : volumeId.replace(/:.*/, "");
 
@@ -24,7 +26,7 @@ export function addHaEntry(scope: Construct, vm: TfProxmoxVm, { proxmox = {}, bo
   const render = (): Config<typeof vmHa.attributes> => {
     const values = vm.renderValues();
     const { drives, datastore, pci_mappings } = readHardware(vm, values);
-    const disks = drives ? Object.values(drives).map((drive) => drive.datastore) : [datastore];
+    const disks = drives ? Object.values(drives as Drives).map((drive) => drive.datastore) : [datastore];
     return {
       proxmox: connection,
       name: values.name as string,

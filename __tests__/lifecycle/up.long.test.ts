@@ -53,7 +53,8 @@ test("the next run ends with a cluster without bootstrap, and says how to log in
     /Deploying.*nodes.*operators.*Retiring the bootstrap node.*retires bootstrap.*Removed the VM of bootstrap/,
   );
   expect(text).toMatch(/Forming the control plane \(usually 20 min, limit 70 min\).*node-0: Ready.*first 24 hours/);
-  expect(text).not.toMatch(/okdsite_|proxmox_virtual|\u001b/);
+  expect(text).not.toMatch(/okdsite_|proxmox_virtual/);
+  expect(text).not.toContain("\u001b");
   expect(text).toContain("Console https://console-openshift-console.apps.solo.example.com");
   expect([rig.stateFile, `${rig.stateFile}.backup`].map(modeOf)).toEqual([0o600, 0o600]);
   expect(planFolders()).toEqual([]);

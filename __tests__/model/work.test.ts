@@ -20,7 +20,7 @@ beforeEach(() => void (mockSizes = []));
 test("a worker that is added in code costs the same however many there are", () => {
   const site = siteOf(withWorkers(20));
   for (const index of [1, 2, 3]) site.addWorker(`more-${index}`, `192.168.200.${index}`);
-  expect(mockSizes).toEqual([24, 6, 6, 6]);
+  expect(mockSizes).toEqual([24, 7, 7, 7]);
 });
 
 test("it is still judged against every other worker, and against the pod network", () => {

@@ -48,7 +48,8 @@ function vm(values: Json): Draft[] {
     // Proxmox writes 0 for no VLAN tag and a MAC in upper case, so both are put into the site's form.
     VLAN: VLAN === 0 ? undefined : VLAN,
     "resource pool": machine.facts["resource pool"] || undefined,
-    pciDevices: devices.flatMap(({ mapping }) => mapping || []).join(", ") || undefined,
+    pciDevices:
+      devices.flatMap(({ mapping }) => (typeof mapping === "string" && mapping) || []).join(", ") || undefined,
     "link down": machine.facts["link down"] || undefined,
     MAC: typeof MAC === "string" ? MAC.toLowerCase() : MAC,
     firmware: firmware === "ovmf" ? "uefi" : firmware === "seabios" ? "bios" : firmware,
