@@ -1,5 +1,6 @@
 import { SiteError, describeCause } from "../model/errors";
 import { siteFileName } from "../model/site/file";
+import { PROBE_MS } from "../model/time";
 import { type Installation, Project, type Stored, findInstallation, listStates } from "../project/stacks";
 import { cluster } from "../systems/okd/attributes";
 import { KubernetesClient } from "../systems/okd/live/client/client";
@@ -7,8 +8,6 @@ import { routerAuthority, withAuthority } from "../systems/okd/live/client/route
 import { LOST_PASSWORD } from "../systems/okd/lost-password";
 import { writeKubeconfig } from "./kubeconfig-file";
 import { findSite, readState } from "./sites";
-
-const PROBE_MS = 5000;
 
 export interface KubeconfigOptions {
   readonly out: string;

@@ -1,5 +1,6 @@
 /** Tells when the nodes of a managed cluster have let go of a time server, so that its pass rule can go too. */
 import { valueAt } from "../model/json";
+import { PROBE_MS } from "../model/time";
 import { listStates } from "../project/stacks";
 import type { Session } from "../provider/session";
 import { cluster } from "../systems/okd/attributes";
@@ -12,8 +13,6 @@ import { machineConfigRef, mayUseTimeServer } from "../systems/okd/settings/mani
 import { RECORD, SETTINGS_OWNER, parseRecord } from "../systems/okd/settings/record";
 import { storedResources } from "./guards/ownership";
 import { isApiFailure } from "./health";
-
-const PROBE_MS = 5000;
 
 async function isUnused(client: KubernetesClient, server: string): Promise<boolean> {
   const objects = new ClusterObjects(client, SETTINGS_OWNER);

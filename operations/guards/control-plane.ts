@@ -1,5 +1,6 @@
 /** These guards stop a plan that would lose a control plane. */
 import { SiteError } from "../../model/errors";
+import { PROBE_MS } from "../../model/time";
 import type { Session } from "../../provider/session";
 import { START_OVER, hasExpired } from "../../systems/okd/certificates";
 import { type Bootstrap, readBootstrap } from "../../systems/okd/live/client/progress";
@@ -11,8 +12,6 @@ interface Reachable {
 }
 
 export type Guarded = Reachable & Owned;
-
-const PROBE_MS = 5000;
 
 /** A silent API is asked twice, since the answer is kept for the whole run and one lost reply must not decide it. */
 export function probeBootstrap(state: Reachable, session: Session): Promise<Bootstrap> {

@@ -7,6 +7,7 @@ import { SiteError } from "../../model/errors";
 import { type Finding, describe, onlyErrors } from "../../model/findings";
 import type { LiveRule } from "../../model/rules/live-catalog";
 import { counted } from "../../model/text";
+import { PROBE_MS } from "../../model/time";
 import { type Topology, listMachines } from "../../model/topology";
 import { type Stored, findInstallation, listStates } from "../../project/stacks";
 import type { SiteContext } from "../../provider/session";
@@ -17,8 +18,6 @@ import { followBootSource } from "../../systems/okd/live/client/boot-source";
 import { createSurvey } from "../diagnosis";
 import { hasSharedChange } from "../rollout/shared-changes";
 import { storedResources } from "./ownership";
-
-const PROBE_MS = 5000;
 
 /** These rules tell whether a VM can exist on a host at all, whatever else runs there. */
 const PLACEMENT: readonly LiveRule[] = [

@@ -6,6 +6,7 @@ import { probePort } from "../../checks/survey/probes";
 import type { SettingKey, Settings } from "../../model/cluster-settings";
 import { type Finding, error } from "../../model/findings";
 import type { LiveRule } from "../../model/rules/live-catalog";
+import { PROBE_MS } from "../../model/time";
 import type { Topology } from "../../model/topology";
 import { urlPort } from "../../net/http";
 import { findInstallation } from "../../project/stacks";
@@ -14,8 +15,6 @@ import { toOrigin } from "../../systems/network/live/checks/egress";
 import { createSurvey } from "../diagnosis";
 import { requirePassed } from "./gates";
 import { storedResources } from "./ownership";
-
-const PROBE_MS = 5000;
 
 const PROXY_RULES = ["proxy-down", "proxy-refuses", "proxy-untrusted"] as const;
 const MIRROR_RULES = ["mirror-down", "mirror-untrusted"] as const;

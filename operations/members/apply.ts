@@ -1,5 +1,6 @@
 /** The steps that the provider's resources take for a control-plane node while a plan is applied. */
 import { SiteError, describeCause } from "../../model/errors";
+import { PROBE_MS } from "../../model/time";
 import { listStates } from "../../project/stacks";
 import type { Session, SiteContext } from "../../provider/session";
 import { cluster } from "../../systems/okd/attributes";
@@ -19,8 +20,6 @@ import { describeDeparture } from "./roster";
 import { repeatUntilDone } from "./wait";
 
 type Installed = Pick<Member, "cluster" | "installation" | "kubeconfig" | "api_address">;
-
-const PROBE_MS = 5000;
 
 const dissolved = (session: Session): Set<string> => session.once(["dissolved"], () => new Set<string>());
 

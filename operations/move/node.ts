@@ -1,6 +1,7 @@
 /** A node that must be off for its move goes through a restart: drained, behind the health gate, and put back. */
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
+import { PROBE_MS } from "../../model/time";
 import type { Session, SiteContext } from "../../provider/session";
 import type { node } from "../../systems/okd/attributes";
 import { isOnlyMaster } from "../../systems/okd/restart";
@@ -16,8 +17,6 @@ import { moveWhileOff } from ".";
 import { type Escort, findQueuedMove, readMisplacement } from "./follower";
 
 type Node = State<typeof node.attributes>;
-
-const PROBE_MS = 5000;
 
 const nodesKey = ({ installation }: Node): string[] => ["nodes", installation];
 

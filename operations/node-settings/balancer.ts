@@ -7,6 +7,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../model/attributes";
 import { mapValues } from "../../model/json";
 import { hasIngressPool, listPools } from "../../model/services";
+import { PROBE_MS } from "../../model/time";
 import type { Topology } from "../../model/topology";
 import { findInstallation } from "../../project/stacks";
 import type { Resource } from "../../provider/protocol/types";
@@ -20,8 +21,6 @@ import { isApiFailure } from "../health";
 type Balancer = State<typeof haproxy.attributes>;
 type BalancerResource = Resource<typeof haproxy.attributes, Session>;
 type Narrow = (context: SiteContext) => Promise<unknown>;
-
-const PROBE_MS = 5000;
 
 const pending = (session: Session): Map<string, Narrow> => session.once(["narrowing"], () => new Map<string, Narrow>());
 

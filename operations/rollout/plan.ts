@@ -2,6 +2,7 @@
 import { listed } from "../../checks/words";
 import type { State } from "../../model/attributes";
 import { SiteError } from "../../model/errors";
+import { PROBE_MS } from "../../model/time";
 import { listStates } from "../../project/stacks";
 import type { Session, SiteContext } from "../../provider/session";
 import { admission, cluster, node } from "../../systems/okd/attributes";
@@ -15,8 +16,6 @@ import { hasSharedChange } from "./shared-changes";
 import { type Absentee, issueTicket } from "./turns";
 
 type Node = State<typeof node.attributes>;
-
-const PROBE_MS = 5000;
 
 interface Rollout {
   readonly names: string[];

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Attributes, Declaration, State } from "../../../../model/attributes";
 import { SiteError, describeCause } from "../../../../model/errors";
+import { PROBE_MS } from "../../../../model/time";
 import type { Topology } from "../../../../model/topology";
 import { type AccessContext, createSteps, outlastRestarts } from "../../../../operations/access";
 import { createOperationContext } from "../../../../operations/context";
@@ -17,8 +18,6 @@ import { registrySubject } from "../access/registry";
 import { type Subject, createDigest, listDifferences } from "../access/subject";
 import { ClusterObjects } from "../client/objects";
 import { requireClusterRuns } from "./cluster-power";
-
-const PROBE_MS = 5000;
 
 type Access<Settings> = State<typeof accessAttributes> & { settings: Settings };
 

@@ -3,6 +3,7 @@ import type { State } from "../../../../model/attributes";
 import { SETTING_KEYS, type SettingKey, type Settings, listChangedKeys } from "../../../../model/cluster-settings";
 import { SiteError, describeCause } from "../../../../model/errors";
 import { redact } from "../../../../model/redact";
+import { PROBE_MS } from "../../../../model/time";
 import { createOperationContext } from "../../../../operations/context";
 import { checkWayOut } from "../../../../operations/guards/way-out";
 import { isApiFailure } from "../../../../operations/health";
@@ -15,8 +16,6 @@ import { UNFINISHED, UNRECORDED, type Waiting, groupWaiting } from "../../settin
 import { type SettingsComparison, compareSettings, isRecordStale } from "../settings";
 
 type Cluster = State<typeof cluster.attributes>;
-
-const PROBE_MS = 5000;
 
 function listWaiting(comparison: SettingsComparison, context: SiteContext): Waiting[] {
   const { steps, unreadable, record } = comparison;

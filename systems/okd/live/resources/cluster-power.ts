@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { listed } from "../../../../checks/words";
 import type { State } from "../../../../model/attributes";
 import { SiteError } from "../../../../model/errors";
+import { PROBE_MS } from "../../../../model/time";
 import { createOperationContext } from "../../../../operations/context";
 import { storedResources } from "../../../../operations/guards/ownership";
 import { isApiFailure } from "../../../../operations/health";
@@ -20,8 +21,6 @@ import { type Absence, Requests, describeClusterStart } from "../../returning";
 
 type Cluster = State<typeof cluster.attributes>;
 type Away = Record<string, Absence>;
-
-const PROBE_MS = 5000;
 
 async function listNodes({ installation }: Cluster, session: Session): Promise<RestartNode[]> {
   return listPoweredNodes(await storedResources(session), installation);

@@ -3,6 +3,7 @@ import type { State } from "../../../../model/attributes";
 import { SiteError, describeCause } from "../../../../model/errors";
 import { checked } from "../../../../model/formats";
 import { isOlder } from "../../../../model/release";
+import { PROBE_MS } from "../../../../model/time";
 import { takeBackup } from "../../../../operations/backup";
 import { createOperationContext } from "../../../../operations/context";
 import { isApiFailure } from "../../../../operations/health";
@@ -19,8 +20,6 @@ import { installerFor, requireInstaller } from "../installer/binary";
 import { Unpublished } from "../installer/find";
 
 type Cluster = State<typeof cluster.attributes>;
-
-const PROBE_MS = 5000;
 
 function deriveWish(state: Cluster, release: string, { provider }: SiteContext): UpgradeWish {
   const { upgrade_acknowledge, upgrade_force } = known(provider.cluster(state.cluster));

@@ -1,6 +1,7 @@
 /** With manageCluster, the wait for the cluster also restarts the nodes whose new size waits on Proxmox. */
 import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../../../model/attributes";
+import { PROBE_MS } from "../../../../model/time";
 import { AccessError } from "../../../../net/credentials";
 import { createOperationContext } from "../../../../operations/context";
 import { storedResources } from "../../../../operations/guards/ownership";
@@ -19,8 +20,6 @@ import type { cluster } from "../../attributes";
 
 type Cluster = State<typeof cluster.attributes>;
 type Waiting = Cluster["restarts_waiting"];
-
-const PROBE_MS = 5000;
 
 function listMachines({ machines, nodes }: Cluster): RestartNode[] {
   return Object.entries(machines ?? {}).map(([name, { role, vm }]) => ({ name, role, vm, ip: nodes[name]?.ip ?? "" }));

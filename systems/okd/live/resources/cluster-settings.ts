@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { listed } from "../../../../checks/words";
 import type { State } from "../../../../model/attributes";
 import { SiteError } from "../../../../model/errors";
+import { PROBE_MS } from "../../../../model/time";
 import { createOperationContext } from "../../../../operations/context";
 import { requireRouterNode } from "../../../../operations/guards/router-node";
 import { isApiFailure } from "../../../../operations/health";
@@ -21,8 +22,6 @@ import { readSettingsDrift } from "../client/settings-drift";
 
 type Cluster = State<typeof cluster.attributes>;
 type Drift = Cluster["settings_drift"];
-
-const PROBE_MS = 5000;
 
 const resolve = ({ nodes, node_settings }: Cluster): Wanted => resolveWanted(Object.keys(nodes), node_settings);
 const listNames = (names: readonly string[]): string => listed(names.map(shortName));

@@ -7,6 +7,7 @@ import { sha512 } from "../../../../model/hash";
 import { PLACEHOLDER_PULL_SECRET, withFiles } from "../../../../model/install-config/render";
 import { type Json, isJsonObject, mapValues } from "../../../../model/json";
 import { withCredentials } from "../../../../model/proxy";
+import { PROBE_MS } from "../../../../model/time";
 import { toYaml } from "../../../../model/yaml";
 import type { Egress } from "../../../../net/egress";
 import { probeBootstrap } from "../../../../operations/guards/control-plane";
@@ -27,7 +28,6 @@ import { type Inputs, InstallerRefusal, bootImages, generate, removeAbandoned, t
 
 type Installation = State<typeof installation.attributes>;
 
-const PROBE_MS = 5000;
 const WARNING_REMEDY =
   "The install goes on. If that is not what you meant, correct the site and raise installAttempt to install again.";
 

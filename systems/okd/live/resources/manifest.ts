@@ -5,6 +5,7 @@ import { SiteError, describeCause, errorMessage } from "../../../../model/errors
 import { sha256 } from "../../../../model/hash";
 import { type Json, mapValues, merge } from "../../../../model/json";
 import { locate } from "../../../../model/locate";
+import { PROBE_MS } from "../../../../model/time";
 import { exclusively } from "../../../../net/lock";
 import { announceStep } from "../../../../net/progress";
 import {
@@ -29,7 +30,6 @@ import { requireClusterRuns } from "./cluster-power";
 
 type Manifest = State<typeof manifest.attributes>;
 
-const PROBE_MS = 5000;
 /** A cluster that another stack or project installs has the default limits. */
 const DEFAULT_MINUTES = { ready: 70, upgrade: 240 };
 

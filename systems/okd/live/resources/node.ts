@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { State } from "../../../../model/attributes";
 import { SiteError } from "../../../../model/errors";
+import { PROBE_MS } from "../../../../model/time";
 import { depart, lastRouterNode, noteReplacement, strandsRouters } from "../../../../operations/departure";
 import { diagnose } from "../../../../operations/diagnosis";
 import { deleteDrainedNode, drain } from "../../../../operations/drain";
@@ -38,8 +39,6 @@ import { NO_DEADLINE, isBootstrapDone } from "../../certificates";
 import type { KubernetesClient } from "../client/client";
 
 type Node = State<typeof node.attributes>;
-
-const PROBE_MS = 5000;
 
 const getsNewVm = ({ vm }: Planned<Node>): boolean => vm === UNKNOWN || vm?.instance === UNKNOWN;
 
