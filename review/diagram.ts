@@ -61,8 +61,10 @@ export function renderDiagram(picture: Picture, clean = (text: string): string =
     for (const group of alike.values()) {
       for (const machine of folded(group)) {
         const id = `n${count++}`;
-        const { name, ip, nodePool, network = [], mark } = machine;
-        lines.push(`  ${box(id, ["[", "]"], [name, ip, nodePool && `pool ${nodePool}`, ...network], mark)}`);
+        const { name, ip, nodePool, network = [], proxmox = [], mark } = machine;
+        lines.push(
+          `  ${box(id, ["[", "]"], [name, ip, nodePool && `pool ${nodePool}`, ...network, ...proxmox], mark)}`,
+        );
         for (const pool of listPoolIndexes(machine)) members[pool]?.push(id);
       }
     }
@@ -96,5 +98,7 @@ function byHost(machines: readonly MachineBox[]): [string, MachineBox[]][] {
 function folded(alike: readonly MachineBox[]): readonly MachineBox[] {
   const [first] = alike;
   if (!first || alike.length <= MAX_ALIKE) return alike;
-  return [{ ...first, name: `${alike.length} ${PLURALS.get(first.role) ?? "machines"}`, ip: "", network: [] }];
+  return [
+    { ...first, name: `${alike.length} ${PLURALS.get(first.role) ?? "machines"}`, ip: "", network: [], proxmox: [] },
+  ];
 }

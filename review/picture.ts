@@ -21,6 +21,8 @@ export interface MachineBox {
   readonly ip: string;
   /** These lines give its bond, VLAN, MTU and further addresses. */
   readonly network?: readonly string[];
+  /** These lines give its VM's PCI devices and resource pool, and whether the site asks HA to run it. */
+  readonly proxmox?: readonly string[];
   readonly role: string;
   /** A worker of a further pool has that pool's name here. */
   readonly nodePool?: string;
@@ -45,6 +47,14 @@ function describeCarp(vhid: unknown, peer: unknown): string | undefined {
   return vhid ? `CARP group ${show(vhid)}${peer ? ", on both firewalls" : ""}` : undefined;
 }
 
+function describeVm(pciDevices: unknown, resourcePool: unknown, wantsHa: boolean): string[] {
+  return [
+    ...(pciDevices ? [`PCI ${show(pciDevices)}`] : []),
+    ...(resourcePool ? [`resource pool ${show(resourcePool)}`] : []),
+    ...(wantsHa ? ["HA requested"] : []),
+  ];
+}
+
 const BOOT_HOST = { name: "boot host", role: "boot host", pools: [] };
 
 /** The picture shows the pools whoever runs the load balancer. */
@@ -63,6 +73,9 @@ export function pictureOfSite(topology: Topology, withBootstrap: boolean): Pictu
       name,
       ip,
       network: summarizeNetwork(describeNetwork(renderNetwork(network))),
+      proxmox:
+        vm &&
+        describeVm(vm.pciDevices.join(", "), site.proxmox?.pool, site.proxmox?.ha === true && role !== "bootstrap"),
       role,
       nodePool: pool,
       host: vm?.proxmoxNode,
@@ -110,15 +123,19 @@ export function pictureOfChange(
   });
   const bound = new Set(listeners.map(({ box }) => box.vip).filter((vip) => !aliases.some(({ ip }) => ip === vip)));
 
-  const findHost = ({ key }: Part): string | undefined => {
-    const vm = owned.get(`vm ${key}`)?.find((each) => after.has(each.key) === after.has(key));
+  const findOwned = (kind: Part["kind"], { key }: Part): Part | undefined =>
+    owned.get(`${kind} ${key}`)?.find((each) => after.has(each.key) === after.has(key));
+  const findHost = (owner: Part): string | undefined => {
+    const vm = findOwned("vm", owner);
     return vm && show(vm.facts["Proxmox host"]);
   };
   const nodes = (kinds.get("node") ?? []).map((node) => {
     const members = (owned.get(`member ${node.key}`) ?? []).filter(({ key }) => after.has(key) === after.has(node.key));
     const pools = members.map(({ address, pool }) => poolKey(address, pool));
+    const vm = findOwned("vm", node)?.facts;
     return {
       name: node.title,
+      proxmox: vm && describeVm(vm.pciDevices, vm["resource pool"], findOwned("ha", node) !== undefined),
       ip: show(node.facts.address),
       network: summarizeNetwork(node.facts),
       role: show(node.facts.role),

@@ -209,3 +209,9 @@ test("a resource pool and HA are of low risk, and a pool that leaves the file ke
   );
   expect(between(pooled, sample()).notes).toEqual([expect.stringContaining("stay in their resource pool")]);
 });
+
+test("both diagrams show a VM's devices, its resource pool and HA", () => {
+  const site = edited(sample("production"), (each) => (each.proxmox.ha = true));
+  for (const diagram of [between(site, site).diagram, renderDiagram(pictureOfSite(resolveSite(site), false))])
+    expect(diagram).toMatch(/"gpu-0<br>.*<br>PCI a4000<br>resource pool okd<br>HA requested"/);
+});
