@@ -17,7 +17,7 @@ export function checkNodeSettings(node: Construct, props: NodeSettingsOptions & 
     );
   }
   checkProps(node, {
-    pool: ["nodePool", pool],
+    pool: ["label", pool],
     "a key of labels": ["labelKey", keys],
     "a value of labels": ["labelValue", Object.values(labels ?? {})],
     taints: ["taint", taints],

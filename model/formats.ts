@@ -91,7 +91,6 @@ export const FORMATS = {
     accepts: matches(/^\w[\w.-]*@[A-Za-z0-9][A-Za-z0-9.-]*(:\d{1,5})?$/),
     expected: "USER@HOST or USER@HOST:PORT",
   },
-  nodePool: { accepts: matches(LABEL_PATTERN), expected: "a name of lower-case letters, digits and inner hyphens" },
   labelKey: { accepts: isLabelKey, expected: "a label's key such as example.com/zone" },
   labelValue: { accepts: matches(LABEL_VALUE_PATTERN), expected: "a label's value of up to 63 plain characters" },
   taint: { accepts: isTaint, expected: "a taint such as dedicated=gpu:NoSchedule" },

@@ -42,3 +42,6 @@ export function mapValues<T, U>(
 export function listPrefixes(path: string): string[] {
   return path.split(".").map((_, index, keys) => keys.slice(0, index + 1).join("."));
 }
+
+/** Reads a list that may be absent. */
+export const itemsAt = (value: unknown, path: string): unknown[] => [valueAt(value, path) ?? []].flat();

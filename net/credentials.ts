@@ -49,3 +49,6 @@ export function explainFailure(
     "Check the endpoint's address and port, and that this machine has a route to it that no firewall rule blocks.";
   return new AccessError("unreachable", `Cannot reach ${system} at ${endpoint.origin}: ${error.message}.`, remedy);
 }
+
+export const isDenied = (error: unknown): error is AccessError =>
+  error instanceof AccessError && error.kind === "privilege";

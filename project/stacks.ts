@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import * as z from "zod";
 import type { Attributes, Declaration, State } from "../model/attributes";
 import { SiteError } from "../model/errors";
-import { valueAt } from "../model/json";
+import { itemsAt, valueAt } from "../model/json";
 import { mapStrings } from "../model/review/values";
 import { PROVIDER_NAME } from "../model/provider";
 import { decode } from "../model/text";
@@ -65,9 +65,8 @@ export async function readSealedResources(stackDir: string): Promise<Stored[]> {
 }
 
 function listResources(state: unknown): Stored[] {
-  const listAt = (value: unknown, key: string): unknown[] => [valueAt(value, key) ?? []].flat();
-  return listAt(state, "resources").flatMap((resource) =>
-    listAt(resource, "instances").map((instance) => ({
+  return itemsAt(state, "resources").flatMap((resource) =>
+    itemsAt(resource, "instances").map((instance) => ({
       type: String(valueAt(resource, "type")),
       attributes: valueAt(instance, "attributes"),
     })),

@@ -1,5 +1,6 @@
 /** What a long command has done so far. The screen draws it, and a pipe gets a line for each change to it. */
 import type { Finding } from "../../model/findings";
+import { MINUTE_MS } from "../../model/time";
 import type { Transfer } from "../../net/progress";
 
 export interface Stage {
@@ -51,3 +52,5 @@ export function describeTimes({ usualMinutes, limitMinutes }: Stage): string {
 }
 
 export const mebibytes = (bytes: number): number => Math.ceil(bytes / 2 ** 20);
+
+export const isLate = ({ spentMs, usualMinutes = Infinity }: StageRow): boolean => spentMs > usualMinutes * MINUTE_MS;

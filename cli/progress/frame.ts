@@ -1,9 +1,17 @@
 /** Draws a board as the lines of one screen. */
 import type { Finding } from "../../model/findings";
-import { MINUTE_MS } from "../../model/time";
 import type { Transfer } from "../../net/progress";
 import { colors, printable } from "../output";
-import { type Board, type ClusterRow, type Count, type StageRow, describeTimes, formatClock, mebibytes } from "./board";
+import {
+  type Board,
+  type ClusterRow,
+  type Count,
+  type StageRow,
+  describeTimes,
+  formatClock,
+  isLate,
+  mebibytes,
+} from "./board";
 
 export interface Size {
   readonly columns: number;
@@ -19,10 +27,10 @@ const cut = (text: string, width: number): string => (text.length > width ? `${t
 const label = (text: string): string => cut(printable(text), LABEL_WIDTH).padEnd(LABEL_WIDTH);
 
 function drawStage(stage: StageRow, columns: number): string {
-  const { state, title, spentMs, usualMinutes = Infinity } = stage;
+  const { state, title, spentMs } = stage;
   const spent = state === "waiting" && spentMs === 0 ? "" : formatClock(spentMs);
   const line = `${MARKS[state]} ${label(title)} ${spent.padEnd(8)}  ${state === "done" ? "" : describeTimes(stage)}`;
-  const tint = state === "running" && spentMs > usualMinutes * MINUTE_MS ? colors.yellow : TINTS[state];
+  const tint = state === "running" && isLate(stage) ? colors.yellow : TINTS[state];
   return tint(cut(line.trimEnd(), columns));
 }
 

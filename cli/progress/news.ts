@@ -1,9 +1,7 @@
 /** Words what differs between two boards, for a pipe or a log. */
-import { MINUTE_MS } from "../../model/time";
-import { type Board, type ClusterRow, type StageRow, describeTimes, mebibytes } from "./board";
+import { type Board, type ClusterRow, type StageRow, describeTimes, isLate, mebibytes } from "./board";
 import { describeFinding } from "./frame";
 
-const isLate = ({ spentMs, usualMinutes = Infinity }: StageRow): boolean => spentMs > usualMinutes * MINUTE_MS;
 const hasStarted = ({ state, spentMs }: StageRow): boolean => state !== "waiting" || spentMs > 0;
 
 function describeStage(now: StageRow, before?: StageRow): string[] {

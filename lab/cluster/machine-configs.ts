@@ -1,7 +1,7 @@
 /** Renders each pool's config from the cluster's objects, and does to a node what taking that config does. */
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { valueAt } from "../../model/json";
+import { itemsAt, valueAt } from "../../model/json";
 import type { Clock } from "../clock";
 import type { Recorder } from "../events";
 import { type IgnitionConfig, filesIn, toIgnitionFiles } from "../ignition";
@@ -27,7 +27,6 @@ export interface NodeConfig extends Egress {
   readonly rest: readonly unknown[];
 }
 
-const listAt = (value: unknown, path: string): unknown[] => [valueAt(value, path) ?? []].flat();
 const pickRebooting = ({ proxy, files, rest }: NodeConfig): unknown => [proxy, files, rest];
 
 export class MachineConfigs {
@@ -113,7 +112,7 @@ export class MachineConfigs {
       .list("machineconfigs")
       .filter(({ metadata }) => roles.includes(metadata.labels?.[`${PREFIX}role`] ?? ""))
       .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
-    const users = configs.flatMap((config) => listAt(config, "spec.config.passwd.users"));
+    const users = configs.flatMap((config) => itemsAt(config, "spec.config.passwd.users"));
     const kubeletConfigs = store.kinds
       .list(`${PREFIX}v1`)
       .filter(({ kind }) => ["KubeletConfig", "ContainerRuntimeConfig"].includes(kind))
@@ -125,7 +124,7 @@ export class MachineConfigs {
       );
     return {
       ...this.readEgress(),
-      sshKeys: users.flatMap((user) => listAt(user, "sshAuthorizedKeys")).flatMap((keys) => String(keys).split("\n")),
+      sshKeys: users.flatMap((user) => itemsAt(user, "sshAuthorizedKeys")).flatMap((keys) => String(keys).split("\n")),
       hasUser: users.length > 0,
       files: Object.fromEntries(
         configs.flatMap((config) => Object.entries(filesIn(valueAt(config, "spec.config") ?? {}))),
@@ -133,7 +132,7 @@ export class MachineConfigs {
       rest: [
         ...configs.flatMap((config) =>
           ["config.systemd.units", "kernelArguments", "extensions", "kernelType"].flatMap((path) =>
-            listAt(config.spec, path),
+            itemsAt(config.spec, path),
           ),
         ),
         ...kubeletConfigs.map(({ spec }) => spec),
@@ -156,7 +155,7 @@ export class MachineConfigs {
       pullSecret: Buffer.from(pullSecret, "base64").toString(),
       imageDigestSources: store
         .list("imagedigestmirrorsets")
-        .flatMap((set) => listAt(set, "spec.imageDigestMirrors")) as Egress["imageDigestSources"],
+        .flatMap((set) => itemsAt(set, "spec.imageDigestMirrors")) as Egress["imageDigestSources"],
     };
   }
 }

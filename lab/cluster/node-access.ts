@@ -1,6 +1,6 @@
 /** The two ways to a shell on a control-plane node: SSH as core, and a privileged pod that mounts the node's root. */
 import { sha256 } from "../../model/hash";
-import { valueAt } from "../../model/json";
+import { itemsAt, valueAt } from "../../model/json";
 import { shellWord } from "../../model/shell";
 import { generateKeyPair } from "../../net/ssh";
 import { coreutils } from "../boot-host/coreutils";
@@ -32,7 +32,6 @@ interface Parts {
 export type CommandHook = (node: string, line: string) => Outcome | "cut" | undefined;
 
 const USER = "core";
-const listAt = (value: unknown, path: string): unknown[] => [valueAt(value, path) ?? []].flat();
 
 /** Latin-1 carries any byte through a string. */
 const TOOLS: Record<string, Command> = {
@@ -93,9 +92,9 @@ export class NodeAccess {
     return ({ pod, command: [name, root = "", ...argv] }) => {
       const machine = findMachine(pod.spec.nodeName);
       if (name !== "chroot" || !machine) return undefined;
-      const mounts = listAt(pod, "spec.containers.0.volumeMounts").map((mount) => ({
+      const mounts = itemsAt(pod, "spec.containers.0.volumeMounts").map((mount) => ({
         path: String(valueAt(mount, "mountPath")),
-        volume: listAt(pod, "spec.volumes").find((volume) => valueAt(volume, "name") === valueAt(mount, "name")),
+        volume: itemsAt(pod, "spec.volumes").find((volume) => valueAt(volume, "name") === valueAt(mount, "name")),
       }));
       const isPrivileged = ["hostNetwork", "containers.0.securityContext.privileged"].every(
         (path) => valueAt(pod.spec, path) === true,
@@ -154,7 +153,7 @@ export class NodeAccess {
   /** A node runs the release that the cluster last completed. */
   private writeIdentity(disk: Filesystem): void {
     const { payload, store } = this.parts;
-    const history = listAt(store.get("clusterversions", "version"), "status.history");
+    const history = itemsAt(store.get("clusterversions", "version"), "status.history");
     const release =
       valueAt(
         history.find((entry) => valueAt(entry, "state") === "Completed"),

@@ -20,7 +20,6 @@ const PATH_KEYS = [
   "proxmox.caFile",
   "opnsense.caFile",
   "opnsense.peer.caFile",
-  "opnsense.peer.caFile",
   "bootHost.sshKeyFile",
 ];
 

@@ -10,6 +10,7 @@ import { type Planned, UNKNOWN, isKnown } from "../../provider/protocol/types";
 import { type Session, known } from "../../provider/session";
 import type { vmAttributes, vmLocationAttributes } from "../../systems/boot-host/attributes";
 import { installation } from "../../systems/okd/attributes";
+import { hasMac } from "../../systems/proxmox/vm-changes";
 import { type Repair, noteRepair } from "../../systems/terraform/repairs";
 import { findVm, isInState } from "./existing-vm";
 import { storedResources } from "./ownership";
@@ -41,7 +42,7 @@ const importing = ({ id, address }: Location, { node }: Found): Repair["commands
 /** A VM without the declared MAC may be someone's copy, so only the user may take that one into the state. */
 function planImport(vm: Location, found: Found, mac: unknown): string {
   const command = `\n  ${renderImportCommand(vm, found)}`;
-  if (typeof mac === "string" && !String(found.config.net0).toLowerCase().includes(mac.toLowerCase()))
+  if (typeof mac === "string" && !hasMac(found.config, mac))
     return `It does not have the MAC ${mac}. If it is this site's all the same, take it back:${command}`;
   const news = `Took the VM ${vm.id} (${vm.name}) back into the state, which an interrupted deploy had left without it.`;
   noteRepair(process.cwd(), { news, commands: importing(vm, found) });

@@ -1,15 +1,9 @@
 /** Asks Proxmox what a move would take, and refuses one that cannot work. It only reads. */
-import { gibibytes } from "../../checks/words";
-import { AccessError } from "../../net/credentials";
+import { GIB, gibibytes } from "../../checks/words";
+import { isDenied } from "../../net/credentials";
+import { type Bridge, type HostStatus, type Storage, isUp } from "../../systems/proxmox/host";
 import { type ProxmoxClient, type VmSummary, vmPath } from "../../systems/proxmox/live/client";
-import {
-  CannotMove,
-  type Datastore,
-  type Destination,
-  type HostFacts,
-  type Move,
-  deriveMove,
-} from "../../systems/proxmox/moves";
+import { CannotMove, type Destination, type HostFacts, type Move, deriveMove } from "../../systems/proxmox/moves";
 import { readRunningSize } from "../../systems/proxmox/pending";
 import { type VmConfig, member } from "../../systems/proxmox/vm-changes";
 
@@ -28,11 +22,6 @@ export interface Examined {
   readonly warnings: readonly (readonly [string, string])[];
 }
 
-interface HostStatus {
-  readonly cpuinfo: { readonly model: string; readonly flags?: string; readonly cpus: number };
-  readonly memory: { readonly total: number; readonly free: number; readonly available?: number };
-}
-
 interface Preconditions {
   readonly local_resources?: readonly string[];
   readonly "mapped-resource-info"?: Readonly<Record<string, { name: string; "live-migration"?: number }>>;
@@ -46,14 +35,13 @@ interface Preconditions {
 type Host = HostFacts & { readonly status?: HostStatus };
 
 const MIB = 2 ** 20;
-const GIB = 2 ** 30;
 const ELSEWHERE = "or give it another proxmoxNode";
 
 async function readHost(proxmox: ProxmoxClient, name: string): Promise<Host> {
   const [datastores, status] = await Promise.all([
-    proxmox.get<(Datastore & { active?: number })[]>(`/nodes/${name}/storage`),
+    proxmox.get<Storage[]>(`/nodes/${name}/storage`),
     proxmox.get<HostStatus>(`/nodes/${name}/status`).catch((error: unknown) => {
-      if (error instanceof AccessError && error.kind === "privilege") return undefined;
+      if (isDenied(error)) return undefined;
       throw error;
     }),
   ]);
@@ -73,7 +61,7 @@ async function readPreconditions(proxmox: ProxmoxClient, vm: VmSummary, request:
   try {
     return await proxmox.get<Preconditions>(`${vmPath(vm)}/migrate?target=${request.host}`);
   } catch (error) {
-    if (!(error instanceof AccessError && error.kind === "privilege")) throw error;
+    if (!isDenied(error)) throw error;
     const remedy =
       "Grant that under Datacenter: Permissions. A token with privilege separation and its user both need it.";
     throw new CannotMove(request.name, `the token lacks VM.Migrate on /vms/${vm.vmid}`, "missing-privilege", remedy);
@@ -120,10 +108,8 @@ function requireDevices(conditions: Preconditions, config: VmConfig, { name, hos
 
 async function requireBridges(proxmox: ProxmoxClient, config: VmConfig, request: MoveRequest): Promise<void> {
   const { name, host, hardware } = request;
-  const rows = await proxmox.get<{ iface: string; type?: string; active?: number }[]>(
-    `/nodes/${host}/network?type=any_bridge`,
-  );
-  const present = rows.filter(({ type, active }) => type === "vnet" || Number(active) === 1).map(({ iface }) => iface);
+  const rows = await proxmox.get<Bridge[]>(`/nodes/${host}/network?type=any_bridge`);
+  const present = rows.filter(isUp).map(({ iface }) => iface);
   const further = Object.keys(config).filter((key) => /^net[1-9]\d*$/.test(key));
   const needed = [hardware.bridge, ...further.flatMap((key) => member(config[key], "bridge") ?? [])];
   const missing = needed.find((bridge) => !present.includes(bridge));

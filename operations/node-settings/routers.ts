@@ -1,6 +1,6 @@
 /** Moves the routers to the pools with ingress, or gives them back, while at least one of them serves. */
 import { SiteError } from "../../model/errors";
-import { objectRef } from "../../systems/okd/cluster-object";
+import { ROUTERS } from "../../systems/okd/access/certificates";
 import { type KubeNode, PATHS, holds } from "../../systems/okd/kubernetes";
 import { ClusterObjects } from "../../systems/okd/live/client/objects";
 import { ROUTER_PODS, listRouters, readIngressController } from "../../systems/okd/live/client/routers";
@@ -18,8 +18,6 @@ import {
 import { shortName } from "../../systems/okd/restart";
 import { OWNER } from "./nodes";
 import { type SettingsContext, repeatUntilDone } from "./wait";
-
-const CONTROLLER = objectRef("operator.openshift.io/v1", "IngressController", "default", "openshift-ingress-operator");
 
 const isReady = (pod: RouterPod): boolean => holds(pod, "Ready");
 
@@ -79,7 +77,7 @@ export class RouterMove {
   }
 
   private async place(isMoving: boolean): Promise<void> {
-    await new ClusterObjects(this.context.client, OWNER).edit(CONTROLLER, (controller) => {
+    await new ClusterObjects(this.context.client, OWNER).edit(ROUTERS, (controller) => {
       const patch = renderRouterPatch(controller, this.wanted, isMoving);
       return needsPatch(controller, patch) ? patch : undefined;
     });

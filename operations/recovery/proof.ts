@@ -8,7 +8,7 @@ import { type KubernetesClient, KubernetesError } from "../../systems/okd/live/c
 import { readBootstrap } from "../../systems/okd/live/client/progress";
 import { isReserved } from "../../systems/okd/node-settings/node";
 import type { ProxmoxClient, VmSummary } from "../../systems/proxmox/live/client";
-import { type VmConfig, member } from "../../systems/proxmox/vm-changes";
+import { type VmConfig, hasMac, member } from "../../systems/proxmox/vm-changes";
 import type { DeclaredCluster, DeclaredNode, DeclaredVm } from "./stack";
 
 export interface FoundVm extends VmSummary {
@@ -82,8 +82,7 @@ export async function findOwnVm(vm: DeclaredVm, proxmox: ProxmoxClient): Promise
     throw notThisSite(`${vm.name} is the VM ${named[0].vmid} on Proxmox, and the site gives it the id ${vm.id}.`);
   if (!summary) return undefined;
   const config = await proxmox.config(summary);
-  const hasMac = !vm.mac || String(config.net0).toLowerCase().includes(vm.mac.toLowerCase());
-  if (config.name === vm.name && hasMac) return { ...summary, config };
+  if (config.name === vm.name && (!vm.mac || hasMac(config, vm.mac))) return { ...summary, config };
   const holder =
     config.name === vm.name
       ? `a VM of that name without the MAC ${vm.mac}`

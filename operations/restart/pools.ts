@@ -2,6 +2,7 @@
 import { findOpnsenseServices } from "../../model/backends";
 import { SiteError } from "../../model/errors";
 import { HEALTH_CHECK } from "../../model/services";
+import { PROBE_MS } from "../../model/time";
 import type { Topology } from "../../model/topology";
 import { pollOften } from "../../net/retry";
 import { OpnsenseClient } from "../../systems/opnsense/live/client/client";
@@ -11,9 +12,6 @@ import { haproxyPrefix } from "../../systems/opnsense/site";
 
 /** HAProxy has made up its mind about any member within this time. */
 const VERDICT_MS = (HEALTH_CHECK.fall + HEALTH_CHECK.rise) * HEALTH_CHECK.intervalSeconds * 1000;
-
-/** A firewall of a pair that takes longer than this to tell its role counts as down. */
-const PROBE_MS = 5000;
 
 const formatId = ({ backend, server }: PoolMember): string => `${backend}/${server}`;
 const isUp = ({ status }: PoolMember): boolean => status.startsWith("UP") || status === "no check";

@@ -37,3 +37,5 @@ export function carriesVlan({ bridge_vlan_aware, bridge_vids }: Bridge, vlan: nu
   // VLAN 1 is the bridge's untagged network, which the list leaves out.
   return vlan === 1 || !ranges || ranges.some(([from = 0, to = from]) => vlan >= from && vlan <= to);
 }
+
+export const isUp = ({ type, active }: Bridge): boolean => type === "vnet" || Number(active) === 1;

@@ -1,5 +1,6 @@
 /** This module works out the steps that bring a VM to another host or datastore, or why there are none. */
 import { SiteError } from "../../model/errors";
+import { type Storage, holdsContent } from "./host";
 import { type Hardware, type VmConfig, findWantedDrive, member, readSizeGiB, volumeDatastore } from "./vm-changes";
 
 /** Where a VM is to be. */
@@ -20,19 +21,10 @@ export interface Drive {
   readonly wanted?: string;
 }
 
-/** One row of a host's list of storages. */
-export interface Datastore {
-  readonly storage: string;
-  readonly type: string;
-  readonly content: string;
-  readonly shared?: number;
-  readonly avail?: number;
-}
-
 export interface HostFacts {
   readonly name: string;
   /** Only the active ones. */
-  readonly datastores: readonly Datastore[];
+  readonly datastores: readonly Storage[];
   /** It is absent when the token may not read it. */
   readonly cpu?: { readonly model: string; readonly flags?: string };
 }
@@ -93,12 +85,12 @@ export function listDrives(config: VmConfig, { hardware, movesCloudInit }: Omit<
 export const isMisplaced = (drive: Drive): drive is Required<Drive> =>
   drive.wanted !== undefined && drive.wanted !== drive.datastore;
 
-const findDatastore = ({ datastores }: HostFacts, id: string): Datastore | undefined =>
+const findDatastore = ({ datastores }: HostFacts, id: string): Storage | undefined =>
   datastores.find(({ storage }) => storage === id);
 
-function requireDatastore(name: string, host: HostFacts, id: string, { slot, wanted }: Drive): Datastore {
+function requireDatastore(name: string, host: HostFacts, id: string, { slot, wanted }: Drive): Storage {
   const found = findDatastore(host, id);
-  if (found?.content.split(",").includes("images")) return found;
+  if (found && holdsContent(found, "images")) return found;
   const usable = host.datastores.filter(({ content }) => content.includes("images")).map(({ storage }) => storage);
   throw new CannotMove(
     name,

@@ -142,7 +142,7 @@ export const describePort = (bridge?: string, vlan?: string | number | null): st
  * Tells whether the VM's id has gone to another guest. A changed name or MAC alone is an edit, which a deploy repairs.
  */
 export function isAnotherGuest(name: string, { mac }: Hardware, config: VmConfig): boolean {
-  return mac !== null && config.name !== name && !String(config.net0).toLowerCase().includes(mac.toLowerCase());
+  return mac !== null && config.name !== name && !hasMac(config, mac);
 }
 
 /** `deployed` is what the last deploy asked for. */
@@ -194,4 +194,8 @@ export function* listEffects(
       remedy: "The node keeps its address, so it is cut off unless the machine network is there too.",
     };
   }
+}
+
+export function hasMac({ net0 }: VmConfig, mac: string): boolean {
+  return String(net0).toLowerCase().includes(mac.toLowerCase());
 }

@@ -5,7 +5,7 @@ import { type ClusterObject, type ObjectRef, objectRef } from "../../cluster-obj
 import { BUNDLE_KEY, changeBundle, readBundle } from "../../trust-bundle";
 import type { ClusterObjects } from "./objects";
 
-const PROXY = objectRef("config.openshift.io/v1", "Proxy", "cluster");
+export const PROXY = objectRef("config.openshift.io/v1", "Proxy", "cluster");
 const DEFAULT_NAME = "user-ca-bundle";
 /** The proxy named no bundle before this library made it name this one. */
 const NAMED_BY_US = "okd-site.invalid/named-by-us";

@@ -8,6 +8,7 @@ import { createOperationContext } from "../../../../operations/context";
 import { checkWayOut } from "../../../../operations/guards/way-out";
 import { isApiFailure } from "../../../../operations/health";
 import { followSettings, refuseSettings } from "../../../../operations/settings";
+import { isAbsentFile } from "../../../../project/local-files";
 import { type Change, isKnown } from "../../../../provider/protocol/types";
 import { type SiteContext, known } from "../../../../provider/session";
 import type { cluster } from "../../attributes";
@@ -33,9 +34,10 @@ function listWaiting(comparison: SettingsComparison, context: SiteContext): Wait
     effect: step.effect,
     roles: [...step.roles],
   }));
-  for (const [key, { summary, remedy }] of unreadable) {
+  for (const [key, failure] of unreadable) {
+    const { summary, remedy } = failure;
     // A machine that only plans may lack a file.
-    if (summary.includes("ENOENT")) context.warn(`${key} was not compared with the cluster`, summary);
+    if (isAbsentFile(failure)) context.warn(`${key} was not compared with the cluster`, summary);
     else waiting.push(entry(key, summary, `${summary} ${remedy.replace(/\.$/, "")}`));
   }
   if (record.rollout) return [entry(UNFINISHED, "An earlier deploy did not see its rollout end"), ...waiting];

@@ -21,7 +21,7 @@ import {
 } from "../../settings/record";
 import type { KubernetesClient } from "../client/client";
 import { ClusterObjects } from "../client/objects";
-import { readTrusted, setTrusted } from "../client/trust-bundle";
+import { PROXY, readTrusted, setTrusted } from "../client/trust-bundle";
 import { findManifestSteps, findUnrecorded } from "./manifests";
 import * as shared from "./shared-objects";
 import type { Step } from "./step";
@@ -88,7 +88,7 @@ export async function compareSettings(
   );
   const isOpen = (ref: ObjectRef): boolean => !overridden.has(identifyObject(ref));
   const isUnused = settings.trust_proxy_only && !settings.proxy && !(await readTrusted(objects));
-  const followsBundle = bundle !== undefined && !isUnused && isOpen(shared.INSTALLED_BUNDLE) && isOpen(shared.PROXY);
+  const followsBundle = bundle !== undefined && !isUnused && isOpen(shared.INSTALLED_BUNDLE) && isOpen(PROXY);
   const installedBundle = record.isBundleClaimed ? "" : (installed.trust_bundle ?? "");
   const [found, ...others] = await Promise.all([
     findManifestSteps(objects, manifests, record.objects, { hasRecord, isComplete: files !== undefined }),
@@ -100,7 +100,7 @@ export async function compareSettings(
       ? shared.findPullSecretSteps(objects, pullSecret, record)
       : [],
     isOpen(shared.MIRRORS) ? shared.findMirrorSteps(objects, settings, record) : [],
-    isOpen(shared.PROXY) ? shared.findProxySteps(objects, settings, record) : [],
+    isOpen(PROXY) ? shared.findProxySteps(objects, settings, record) : [],
   ]);
   const next: SettingsRecord = {
     sshKeys: splitKeys(settings.ssh_key),

@@ -1,7 +1,7 @@
 /** Finds the steps for the settings that live in objects which the installer made, and which others may edit too. */
 import type { Settings } from "../../../../model/cluster-settings";
 import { PLACEHOLDER_PULL_SECRET } from "../../../../model/install-config/render";
-import { type Json, isJsonObject, valueAt } from "../../../../model/json";
+import { type Json, isJsonObject, itemsAt, valueAt } from "../../../../model/json";
 import { counted } from "../../../../model/text";
 import { type ClusterObject, type ObjectRef, objectRef, readSecretKey } from "../../cluster-object";
 import { ALL_ROLES, type Effect, ROLE_LABEL } from "../../node-effects";
@@ -20,18 +20,15 @@ import {
 import type { SettingsRecord } from "../../settings/record";
 import { changeBundle, readBundle, splitBundle } from "../../trust-bundle";
 import type { ClusterObjects } from "../client/objects";
-import { readTrusted, setTrusted } from "../client/trust-bundle";
+import { PROXY, readTrusted, setTrusted } from "../client/trust-bundle";
 import type { Step } from "./step";
 
-export const PROXY = objectRef("config.openshift.io/v1", "Proxy", "cluster");
 export const PULL_SECRET = objectRef("v1", "Secret", "pull-secret", "openshift-config");
 export const INSTALLED_BUNDLE = objectRef("v1", "ConfigMap", "user-ca-bundle", "openshift-config");
 export const MIRRORS = objectRef("config.openshift.io/v1", "ImageDigestMirrorSet", "image-digest-mirror");
 export const sshConfigRef = (role: string): ObjectRef => machineConfigRef(`99-${role}-ssh`);
 
 const PULL_SECRET_KEY = ".dockerconfigjson";
-
-const listAt = (value: unknown, path: string): unknown[] => [valueAt(value, path) ?? []].flat();
 
 function createStep(
   key: Step["key"],
@@ -60,7 +57,7 @@ function describeMerge(
 }
 
 const readUsers = (config: ClusterObject | undefined): Json[] =>
-  listAt(config, "spec.config.passwd.users").filter(isJsonObject);
+  itemsAt(config, "spec.config.passwd.users").filter(isJsonObject);
 const readKeys = (config: ClusterObject | undefined): string[] =>
   readUsers(config).flatMap((user) => splitKeys(user.sshAuthorizedKeys));
 
@@ -169,7 +166,7 @@ export async function findMirrorSteps(
   record: SettingsRecord,
 ): Promise<Step[]> {
   const mergeInto = (live?: ClusterObject): Merged<unknown[]> =>
-    mergeMirrors(listAt(live, "spec.imageDigestMirrors"), mirrors, record.mirrorSources);
+    mergeMirrors(itemsAt(live, "spec.imageDigestMirrors"), mirrors, record.mirrorSources);
   const render = (live?: ClusterObject): Json => ({ spec: { imageDigestMirrors: mergeInto(live).result } });
   const live = await objects.get(MIRRORS);
   const merged = mergeInto(live);

@@ -4,7 +4,7 @@ import { listed } from "../../../../checks/words";
 import { SiteError } from "../../../../model/errors";
 import { contains, toRange } from "../../../../model/ipv4";
 import type { OPNSENSE_RULES } from "../../../../model/rules/live-catalog";
-import { AccessError } from "../../../../net/credentials";
+import { AccessError, isDenied } from "../../../../net/credentials";
 import type { Interface } from "../../pair";
 import { listServices } from "../../site";
 import { TABLES } from "../../tables";
@@ -16,16 +16,7 @@ import { subnet } from "./designs";
 import { dhcpRangeOverlap, dhcpWithoutApi, shortLease } from "./dhcp";
 import { dhcpBlocked } from "./dhcp-blocked";
 import { pairChecks } from "./pair";
-import {
-  balances,
-  listDaemons,
-  firewall,
-  interfaces,
-  isDenied,
-  leases,
-  rowsIfPermitted,
-  opnsenseSettings,
-} from "./questions";
+import { balances, listDaemons, firewall, interfaces, leases, rowsIfPermitted, opnsenseSettings } from "./questions";
 import { guiOn443, portTaken } from "./sockets";
 
 const oldOpnsense: Check = {

@@ -4,6 +4,7 @@ import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
 import { SiteError } from "../../../../model/errors";
 import type { Topology } from "../../../../model/topology";
+import { isDenied } from "../../../../net/credentials";
 import { type Mark, SHARED, markOn } from "../../ownership";
 import {
   type CarpRole,
@@ -28,7 +29,6 @@ import {
   balances,
   firewall,
   interfaces,
-  isDenied,
   listDaemons,
   opnsenseSettings,
   peerFirewall,

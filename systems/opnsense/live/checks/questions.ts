@@ -4,7 +4,7 @@ import type { Survey } from "../../../../checks/survey";
 import { findOpnsenseServices } from "../../../../model/backends";
 import type { Site } from "../../../../model/site/schema";
 import type { Topology } from "../../../../model/topology";
-import { AccessError } from "../../../../net/credentials";
+import { isDenied } from "../../../../net/credentials";
 import type { Interface } from "../../pair";
 import { haproxyPrefix, listServices } from "../../site";
 import type { Row, Table } from "../../tables";
@@ -13,9 +13,6 @@ import { readMembers } from "../client/members";
 import { readRole } from "../client/pair";
 import { type Daemon, readInterfaces, readRelease } from "../client/system";
 import { readRows } from "../client/tables";
-
-export const isDenied = (error: unknown): error is AccessError =>
-  error instanceof AccessError && error.kind === "privilege";
 
 export const balances = ({ site }: Topology): boolean => findOpnsenseServices(site).loadBalancer;
 export const resolves = ({ site }: Topology): boolean => findOpnsenseServices(site).dns;

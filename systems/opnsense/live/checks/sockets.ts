@@ -4,10 +4,11 @@ import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
 import { GUI_PORT_FIX } from "../../../../model/rules/services";
 import { type Pool, listPools } from "../../../../model/services";
+import { isDenied } from "../../../../net/credentials";
 import { urlPort } from "../../../../net/http";
 import type { OpnsenseClient } from "../client/client";
 import { listListeners } from "../client/sockets";
-import { balances, firewall, isDenied, opnsenseSettings, peerFirewall } from "./questions";
+import { balances, firewall, opnsenseSettings, peerFirewall } from "./questions";
 
 const GUI = "lighttpd";
 

@@ -1,6 +1,6 @@
 /** Reads what a new site must know of the firewall's networks. */
 import { type Span, contains, isCidr, isIpv4, toNetwork, toRange } from "../../../../model/ipv4";
-import { AccessError } from "../../../../net/credentials";
+import { isDenied } from "../../../../net/credentials";
 import { readDynamicRanges } from "../../dhcp-ranges";
 import { type Interface, withoutPrefix } from "../../pair";
 import { type Row, TABLES, type Table, splitList } from "../../tables";
@@ -33,7 +33,7 @@ class Reader {
     try {
       return await read;
     } catch (error) {
-      if (!(error instanceof AccessError && error.kind === "privilege")) throw error;
+      if (!isDenied(error)) throw error;
       this.denied.add(error.remedy);
       return fallback;
     }

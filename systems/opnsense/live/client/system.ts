@@ -3,7 +3,7 @@ import { SiteError } from "../../../../model/errors";
 import { isIpv4 } from "../../../../model/ipv4";
 import { valueAt } from "../../../../model/json";
 import { isAtLeast } from "../../../../model/release";
-import { AccessError } from "../../../../net/credentials";
+import { isDenied } from "../../../../net/credentials";
 import { WITHOUT_API } from "../../dhcp";
 import type { Interface } from "../../pair";
 import { selected } from "../../tables";
@@ -27,7 +27,7 @@ function readInformation(client: OpnsenseClient): Promise<Information> {
   const read = (action: string): Promise<Information> => client.read(`diagnostics/system/${action}`);
   // Before 25.7 a restricted user may only use the other spelling.
   return read("system_information").catch((error: unknown) => {
-    if (!(error instanceof AccessError && error.kind === "privilege")) throw error;
+    if (!isDenied(error)) throw error;
     return read("systemInformation").catch(() => Promise.reject(error));
   });
 }

@@ -1,7 +1,7 @@
 /** This module proves that a set of objects on OPNsense is the site's, and writes nothing. */
 import type { State } from "../../../../model/attributes";
 import { SiteError } from "../../../../model/errors";
-import { AccessError } from "../../../../net/credentials";
+import { isDenied } from "../../../../net/credentials";
 import { type SiteContext, known } from "../../../../provider/session";
 import type { firewallRules, haproxy } from "../../attributes";
 import { markOn } from "../../ownership";
@@ -78,8 +78,7 @@ export async function recoverRules(kind: Kind<Rules>, declared: Rules, context: 
   const client = known(context.provider.opnsense(declared.opnsense));
   const rows = await readRows(client, TABLES.rule).catch((error: unknown) => {
     // A site without pass rules needs no privilege for them.
-    if (error instanceof AccessError && error.kind === "privilege" && Object.keys(declared.rules).length === 0)
-      return [];
+    if (isDenied(error) && Object.keys(declared.rules).length === 0) return [];
     throw error;
   });
   const isLasting = (key: string): boolean => declared.lasting?.rules.includes(key.replace(/-to-.*/, "")) ?? false;

@@ -3,7 +3,7 @@ import { CannotTell, type Check, fault, risk } from "../../../../checks/check";
 import type { Survey } from "../../../../checks/survey";
 import { listed } from "../../../../checks/words";
 import { ETHERNET_MTU } from "../../../../model/node-network";
-import { type Bridge, carriesVlan } from "../../host";
+import { type Bridge, carriesVlan, isUp } from "../../host";
 import { type Attachment, bridgePath, listAttachments } from "./attachments";
 import { onHosts, permissions } from "./questions";
 
@@ -32,7 +32,7 @@ export const missingBridge: Check = {
   async *findProblems(survey) {
     for (const use of await survey.ask(listUses)) {
       const { host, key, bridge, found, others } = use;
-      if (found && (found.type === "vnet" || Number(found.active) === 1)) continue;
+      if (found && isUp(found)) continue;
       if (found) {
         yield fault(
           `${key}.bridge`,

@@ -1,7 +1,7 @@
 /** Reads what the Proxmox hosts have to offer a new site. */
 import type { ProxmoxClient, VmSummary } from ".";
 import type { HostInventory } from "../../discovery";
-import type { Bridge, HostStatus, Storage } from "../../host";
+import { type Bridge, type HostStatus, type Storage, isUp } from "../../host";
 
 async function readHost(client: ProxmoxClient, name: string): Promise<HostInventory> {
   const [{ memory }, storages, bridges, ports] = await Promise.all([
@@ -14,7 +14,7 @@ async function readHost(client: ProxmoxClient, name: string): Promise<HostInvent
     name,
     freeMiB: Math.floor((memory.available ?? memory.free) / 2 ** 20),
     storages: storages.filter(({ active }) => active),
-    bridges: bridges.filter(({ type, active }) => type === "vnet" || Number(active) === 1),
+    bridges: bridges.filter(isUp),
     addresses: ports.flatMap(({ address }) => address ?? []),
   };
 }
