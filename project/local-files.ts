@@ -100,12 +100,16 @@ export function checkNamedFiles(site: Site, from: string): Finding[] {
   const mirrors = site.imageDigestSources.flatMap((source) => source.mirrors);
   const checkText = (key: string, path: string | undefined, rules: (text: string) => Finding[]): Finding[] =>
     checkFile(key, path, (given) => rules(readNamedFile(key, given, from)));
+  const caFiles = {
+    "proxmox.caFile": site.proxmox?.caFile,
+    "opnsense.caFile": site.opnsense?.caFile,
+    "opnsense.peer.caFile": site.opnsense?.peer?.caFile,
+  };
   const findings = [
     ...checkText("pullSecretFile", site.pullSecretFile, (text) => pullSecretRules(text, mirrors)),
     ...checkText("trustBundleFile", site.trustBundleFile, trustBundleRules),
     ...checkFile("manifestsDir", site.manifestsDir, (path) => checkManifests(path, from, site)),
-    ...checkText("proxmox.caFile", site.proxmox?.caFile, (text) => caFileRules(text, "proxmox.caFile")),
-    ...checkText("opnsense.caFile", site.opnsense?.caFile, caFileRules),
+    ...Object.entries(caFiles).flatMap(([key, path]) => checkText(key, path, (text) => caFileRules(text, key))),
   ];
   return withoutSkipped(findings, site.skipChecks);
 }

@@ -324,5 +324,5 @@ test("a trust bundle needs an authority and no key, while OPNsense's own certifi
     "holds a private key.",
     "holds a damaged certificate.",
   ]);
-  expect([server.cert, "text", damaged].map((text) => caFileRules(text).length)).toEqual([0, 1, 1]);
+  expect([server.cert, "text", damaged].map((text) => caFileRules(text, "opnsense.caFile").length)).toEqual([0, 1, 1]);
 });

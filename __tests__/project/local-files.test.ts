@@ -3,6 +3,7 @@ import { resolveSite } from "../../model/site/check";
 import { checkNamedFiles, readManifests, readPullSecret, readTrustBundle } from "../../project/local-files";
 import { useFolder } from "../cli/folder";
 import { brief, siteWith } from "../model/support";
+import { sample } from "../support/sites";
 
 const { write, path } = useFolder();
 const MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: a }\ndata: { city: Zürich }\n";
@@ -36,4 +37,15 @@ test("a manifest that its name hides is named, and skipChecks switches a release
 
   expect(check([])).toEqual(["manifest? manifestsDir", "manifest-release manifestsDir"]);
   expect(check(["manifest-release"])).toEqual(["manifest? manifestsDir"]);
+});
+
+test("each server's authority file is checked under its own key", () => {
+  write("ca.pem", "not a certificate");
+  const site = sample("production");
+  for (const server of [site.proxmox, site.opnsense, site.opnsense.peer]) server.caFile = "ca.pem";
+  expect(brief(checkNamedFiles(resolveSite(site).site, path()))).toEqual([
+    "trust-bundle proxmox.caFile",
+    "trust-bundle opnsense.caFile",
+    "trust-bundle opnsense.peer.caFile",
+  ]);
 });

@@ -83,7 +83,7 @@ export function trustBundleRules(text: string, path = "trustBundleFile"): Findin
 }
 
 /** Unlike a trust bundle, this file may hold just the server's own, self-signed certificate. */
-export function caFileRules(text: string, path = "opnsense.caFile"): Finding[] {
+export function caFileRules(text: string, path: string): Finding[] {
   const fix = path.startsWith("proxmox")
     ? "Copy /etc/pve/pve-root-ca.pem from a Proxmox host."
     : `Export the certificate in PEM form under System: Trust, or give ${path.replace("caFile", "fingerprint")} instead.`;
