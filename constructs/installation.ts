@@ -31,7 +31,7 @@ export interface InstallTimeouts {
   readonly drainMinutes?: number;
   /** How long after a VM's creation its first certificate request is approved. @default 120 */
   readonly csrWindowMinutes?: number;
-  /** The wait for an upgrade, until the last node has restarted. @default 240 */
+  /** The wait for an upgrade, or a new config for the nodes, until the last node has it. @default 240 */
   readonly upgradeMinutes?: number;
 }
 

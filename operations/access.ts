@@ -8,7 +8,8 @@ import { poll } from "../net/retry";
 import type { Lag, Steps } from "../systems/okd/live/access/subject";
 import { KubernetesError } from "../systems/okd/live/client/client";
 import { ClusterObjects } from "../systems/okd/live/client/objects";
-import type { OperationContext } from "./context";
+import { ALL_ROLES } from "../systems/okd/node-effects";
+import { type RolloutContext, isRollingOut, listAwaited, takeTurn, waitForRollout } from "./config-rollout";
 import { isApiFailure, waitForHealth } from "./health";
 
 /** An operator retries within this time, so a complaint that outlasts it is about today's settings. */
@@ -17,8 +18,11 @@ const REFUSAL_MS = 3 * MINUTE_MS;
 const OUTAGE_MS = 10 * MINUTE_MS;
 const HANDSHAKE_MS = 10_000;
 
-export type AccessContext = Pick<OperationContext, "client" | "minutes" | "signal" | "report"> &
-  Pick<Steps, "isDue" | "adopt" | "warn"> & { readonly apiAddress: string };
+export interface AccessContext extends RolloutContext, Pick<Steps, "isDue" | "adopt"> {
+  readonly apiAddress: string;
+  /** An earlier deploy may have begun this change and not finished it. */
+  readonly mayBeResumed: boolean;
+}
 
 async function awaitEffect(
   { minutes, signal, report }: AccessContext,
@@ -57,12 +61,24 @@ async function readServed(name: string, address: string): Promise<string> {
 
 export function createSteps(owner: string, context: AccessContext): Steps {
   const { client, minutes, signal, report, isDue, adopt, warn } = context;
+  const passGate = (refusal: string): Promise<void> =>
+    waitForHealth(client, { refusal, timeoutMs: minutes.ready * MINUTE_MS, signal, report });
   return {
     objects: new ClusterObjects(client, owner),
     isDue,
     adopt,
     warn,
-    passGate: (refusal) => waitForHealth(client, { refusal, timeoutMs: minutes.ready * MINUTE_MS, signal, report }),
+    passGate,
+    rollOut: (what, write) =>
+      takeTurn(context, async () => {
+        await passGate(`The change to ${what} is not rolled out`);
+        const awaited = await listAwaited(ALL_ROLES, context);
+        await write();
+        await waitForRollout(what, awaited, context);
+      }),
+    async resumeRollout(what) {
+      if (context.mayBeResumed && (await isRollingOut(context))) await waitForRollout(what, {}, context);
+    },
     awaitEffect: (what, findLag) => awaitEffect(context, what, findLag),
     readServed: (name) => readServed(name, context.apiAddress),
   };

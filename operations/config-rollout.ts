@@ -1,6 +1,7 @@
 /** The gate before a write that gives the nodes a new config, and the wait until they have all taken it. */
 import { SiteError, describeCause } from "../model/errors";
 import { MINUTE_MS } from "../model/time";
+import { exclusively } from "../net/lock";
 import { poll } from "../net/retry";
 import type { Pool } from "../systems/okd/health";
 import { PATHS, holds } from "../systems/okd/kubernetes";
@@ -30,6 +31,16 @@ export async function hasDegradedPool(context: RolloutContext): Promise<boolean>
   return (await listPools(context)).some((pool) => holds(pool, "Degraded"));
 }
 
+export async function isRollingOut(context: RolloutContext): Promise<boolean> {
+  const pools = await listPools(context);
+  return !pools.some((pool) => holds(pool, "Degraded")) && describePools(pools).length > 0;
+}
+
+/** The rollouts of one deploy take turns, since each needs the health gate open. */
+export function takeTurn(context: RolloutContext, rollout: () => Promise<void>): Promise<void> {
+  return exclusively(`rollout ${context.client.domain}`, rollout);
+}
+
 /**
  * Passes the health gate, and returns what the write that follows must await. `isRepair` lets a change through to a
  * degraded pool, since it may be the one that takes a bad config back.
@@ -52,6 +63,11 @@ export async function prepareRollout(
     await waitForHealth(client, { ...gate, timeoutMs: minutes.ready * MINUTE_MS, signal, report });
   }
   if (signal.aborted) throw new SiteError(`${gate.refusal}, because the deploy was interrupted.`, "Deploy again.");
+  return listAwaited(roles, context);
+}
+
+/** Call it just before the write. */
+export async function listAwaited(roles: readonly string[], context: RolloutContext): Promise<Awaited> {
   const reached = (await listPools(context)).filter(
     (pool) => isPoolReached(pool.metadata.name, roles) && !holds(pool, "RenderDegraded"),
   );

@@ -7,7 +7,7 @@ import type { KubernetesClient } from "../systems/okd/live/client/client";
 import type { ProxmoxClient } from "../systems/proxmox/live/client";
 
 /** Time limits in minutes, as under `timeouts`. */
-export type Limits = Pick<ClusterSettings["minutes"], "drain" | "ready">;
+export type Limits = Pick<ClusterSettings["minutes"], "drain" | "ready" | "upgrade">;
 
 export interface OperationContext {
   readonly client: KubernetesClient;
@@ -23,7 +23,7 @@ export interface OperationContext {
 }
 
 export function deriveLimits({ timeouts }: Site): Limits {
-  return { drain: timeouts.drainMinutes, ready: timeouts.readyMinutes };
+  return { drain: timeouts.drainMinutes, ready: timeouts.readyMinutes, upgrade: timeouts.upgradeMinutes };
 }
 
 /** The context of a step that a resource runs during an apply. `proxmoxKey` is the `proxmox` of a node's `vm`. */

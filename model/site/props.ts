@@ -914,7 +914,7 @@ export interface SiteTimeoutsProps {
    */
   readonly csrWindowMinutes?: number;
   /**
-   * For an upgrade, until the last node has restarted.
+   * For an upgrade, or a new config for the nodes, until the last node has it.
    * @default 240
    */
   readonly upgradeMinutes?: number;

@@ -116,7 +116,7 @@ const timeouts = z.strictObject({
   readyMinutes: minutes(70, "After that, for the nodes and the cluster version."),
   drainMinutes: minutes(10, "For the pods to leave a node that is removed or restarted."),
   csrWindowMinutes: minutes(120, "After a VM is created, for its first certificate request."),
-  upgradeMinutes: minutes(240, "For an upgrade, until the last node has restarted."),
+  upgradeMinutes: minutes(240, "For an upgrade, or a new config for the nodes, until the last node has it."),
 });
 
 export const mirrorEntry = z.strictObject({

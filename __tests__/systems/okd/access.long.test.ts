@@ -36,8 +36,8 @@ beforeEach(() => void ((warnings = []), jest.spyOn(console, "error").mockImpleme
 /** Holds one resource's state, and takes it through refresh, plan and apply. */
 class Deployer {
   state: Draft = null;
-  /** The limit of each wait. */
-  minutes = 1;
+  /** The limits of the waits. */
+  minutes = { ready: 1, upgrade: 1 };
 
   constructor(
     private readonly resource: Draft,
@@ -45,7 +45,7 @@ class Deployer {
   ) {}
 
   context(cluster: Draft = {}): Draft {
-    const provider = new Session({ clusters: { c: { minutes: { ready: this.minutes }, ...cluster } } } as never);
+    const provider = new Session({ clusters: { c: { minutes: this.minutes, ...cluster } } } as never);
     return { provider, signal: new AbortController().signal, memo: {}, warn: (text: string) => warnings.push(text) };
   }
 
@@ -79,11 +79,11 @@ class Deployer {
     this.state = null;
   }
 
-  /** Deploys with a limit so short that the first wait runs out. */
-  async expectStuck(keys: Draft, message: RegExp): Promise<void> {
-    this.minutes = 0.005;
-    await expect(this.deploy(keys)).rejects.toThrow(message);
-    this.minutes = 1;
+  /** Deploys with a limit so short that the first wait under it runs out. Without keys, it removes the resource. */
+  async expectStuck(keys: Draft, message: RegExp, limit: "ready" | "upgrade" = "ready"): Promise<void> {
+    this.minutes[limit] = 0.005;
+    await expect(keys ? this.deploy(keys) : this.remove()).rejects.toThrow(message);
+    this.minutes[limit] = 1;
   }
 }
 
@@ -231,6 +231,13 @@ describe("certificates", () => {
   const certificates = new Deployer(accessResources[1], (keys) => deriveCertificates(keys, site.topology.domain));
   const serving = () => installation().accessOperators.certificates;
   const trusted = async () => readBundle(await readTrusted(other()));
+  const bundlesOnNodes = () => {
+    const { members, machineConfigs } = installation();
+    const nodes = [...members.keys()].filter(({ role }) => role !== "bootstrap");
+    return [...new Set(nodes.map((node) => machineConfigs.find(node)?.additionalTrustBundle))];
+  };
+  const expectOnEveryNode = (bundle: string) => expect(bundlesOnNodes()).toEqual([bundle]);
+  const isUpdating = () => stored("machineconfigpools", "worker").status.updatedMachineCount === 0;
   const THEIRS = { names: ["k8s.example.com"], servingCertificate: { name: "theirs" } };
   let first: Company;
   let second: Company;
@@ -256,6 +263,7 @@ describe("certificates", () => {
 
   test("are served only once their authority is trusted, beside another owner's", async () => {
     await setTrusted(other(), proxy);
+    await until(() => bundlesOnNodes().join() === proxy);
     await other().edit(API_SERVER, () => ({ spec: { servingCerts: { namedCertificates: [THEIRS] } } }));
     const { ingress, api, keys } = await issueBoth(first);
     site.lab.cluster().hold("access");
@@ -268,6 +276,7 @@ describe("certificates", () => {
       api.chain,
     ]);
     expect(await trusted()).toBe(proxy + first.root.cert);
+    expectOnEveryNode(proxy + first.root.cert);
   });
 
   test("are renewed from the same files, by another authority, without a restart of the API", async () => {
@@ -276,6 +285,7 @@ describe("certificates", () => {
     expect(await certificates.deploy(keys)).toEqual(["api", "api key", "ingress", "ingress authority", "ingress key"]);
     expect([serving().routers?.cert, await trusted()]).toEqual([ingress.chain, proxy + second.root.cert]);
     expect(installation().apiServers.status.latestAvailableRevision).toBe(revision);
+    expectOnEveryNode(proxy + second.root.cert);
 
     const after = (days: number) => drift("certificate-ending", keys, () => Date.now() + days * DAY_MS);
     expect([await after(9), await after(11)]).toEqual([
@@ -312,6 +322,42 @@ describe("certificates", () => {
     expect([await other().get(SECRETS.api), await other().get(SECRETS.ingress)]).toEqual([undefined, undefined]);
     await setTrusted(other(), "");
     expect(stored("proxies", "cluster").spec.trustedCA.name).toBe("");
+  });
+
+  test("are not done until every node has the new trust bundle, also after a deploy that gave up", async () => {
+    const cluster = site.lab.cluster();
+    const { ingress } = (await issueBoth(first)).keys.certificates;
+    const keys = { certificates: { ingress } };
+    const UNFINISHED = /rollout of the trust in the ingress certificate is not done/;
+    await other().edit(ROUTERS, () => ({ spec: { defaultCertificate: null } }));
+    await until(() => bundlesOnNodes().join() === "");
+
+    for (const wanted of [keys, undefined]) {
+      cluster.hold("pool-update");
+      await certificates.expectStuck(wanted, UNFINISHED, "upgrade");
+      await until(isUpdating);
+      await certificates.expectStuck(wanted, UNFINISHED, "upgrade");
+      cluster.release("pool-update");
+      await (wanted ? certificates.deploy(wanted) : certificates.remove());
+      expectOnEveryNode(wanted ? first.root.cert : "");
+    }
+    expect(warnings).toEqual([]);
+  });
+
+  test("are renewed under the same root while another rollout is stuck", async () => {
+    const renew = async () => {
+      const { ingress, keys } = await issueBoth(first);
+      await certificates.deploy({ certificates: { ingress: keys.certificates.ingress } });
+      expect(serving().routers?.cert).toBe(ingress.chain);
+    };
+    await renew();
+    site.lab.cluster().hold("pool-update");
+    await setTrusted(other(), proxy);
+    await until(isUpdating);
+    await renew();
+    site.lab.cluster().release("pool-update");
+    await certificates.remove();
+    expectOnEveryNode(proxy);
   });
 
   test("do not replace another owner's for the API's name", async () => {

@@ -14,10 +14,11 @@ import { listAt } from "../../access/logins";
 import { type ClusterObject, findOwner, objectRef, readSecretKey } from "../../cluster-object";
 import { holdsAll, listNeeded, readBundle, splitBundle } from "../../trust-bundle";
 import type { ClusterObjects } from "../client/objects";
-import { PUBLISHED_BUNDLE, readTrusted, setTrusted } from "../client/trust-bundle";
+import { PUBLISHED_BUNDLE, changesNodes, readTrusted, setTrusted } from "../client/trust-bundle";
 import { type Steps, type Subject, findOperatorLag, missingObject } from "./subject";
 
 const ROUTERS_CHAIN = objectRef("v1", "ConfigMap", "default-ingress-cert", "openshift-config-managed");
+const TRUST = "the trust in the ingress certificate";
 
 type Loaded = Certificates & { readonly parsed: readonly (readonly [CertificateUse, ServerCertificate])[] };
 
@@ -69,15 +70,17 @@ async function removeSecret(use: CertificateUse, { objects, adopt }: Steps): Pro
   if (secret && (adopt || findOwner(secret) === objects.owner)) await objects.remove(secret);
 }
 
-/** The old authority stays trusted until the routers have stopped using it. */
-async function trustFirst(authority: string, { objects, passGate, awaitEffect }: Steps): Promise<void> {
-  if (!holdsAll(await readTrusted(objects), authority)) await passGate("The ingress certificate is not changed");
-  await setTrusted(objects, [...(await readOurTrust(objects)).values(), authority].join(""));
-  await awaitEffect("Trust in the ingress certificate's authority", async () =>
-    holdsAll(await objects.get(PUBLISHED_BUNDLE), authority)
-      ? undefined
-      : { reason: "the operator network has not published the new trust bundle" },
-  );
+/** Makes the cluster's pods and nodes trust the authorities in `pem`, in place of those that this subject added before. */
+async function trustOnly(pem: string, { objects, rollOut, awaitEffect }: Steps): Promise<void> {
+  const write = async (): Promise<void> => {
+    await setTrusted(objects, pem);
+    await awaitEffect("Trust in the ingress certificate's authority", async () =>
+      holdsAll(await objects.get(PUBLISHED_BUNDLE), pem)
+        ? undefined
+        : { reason: "the operator network has not published the new trust bundle" },
+    );
+  };
+  await ((await changesNodes(objects, pem)) ? rollOut(TRUST, write) : write());
 }
 
 /** The routers have one default certificate. Another owner's Secret is left in place, and is used again after ours. */
@@ -105,7 +108,8 @@ async function convergeIngress({ pairs: { ingress }, privateAuthority }: Certifi
   const { objects, adopt } = steps;
   const leaf = findLeaf(ingress ?? (await readPair(objects, "ingress")));
   if (ingress && !(await objects.get(ROUTERS))) throw missingObject(ROUTERS, "ingress");
-  if (privateAuthority) await trustFirst(privateAuthority, steps);
+  // The old authority stays trusted until the routers have stopped using it.
+  if (privateAuthority) await trustOnly([...(await readOurTrust(objects)).values(), privateAuthority].join(""), steps);
   if (ingress) await objects.own(model.renderTlsSecret("ingress", ingress), { adopt });
   await pointRouters(ingress !== undefined, steps);
   if (leaf) {
@@ -116,10 +120,10 @@ async function convergeIngress({ pairs: { ingress }, privateAuthority }: Certifi
     );
   }
   const wanted = splitBundle(privateAuthority ?? "");
-  if (listNeeded(await readTrusted(objects), objects.owner).some((id) => !wanted.has(id))) {
-    await steps.passGate("The former ingress certificate's authority stays trusted");
-    await setTrusted(objects, privateAuthority ?? "");
-  }
+  if (listNeeded(await readTrusted(objects), objects.owner).some((id) => !wanted.has(id)))
+    await trustOnly(privateAuthority ?? "", steps);
+  // This wait comes last, so that a rollout that is stuck cannot hold back a renewal.
+  if (leaf) await steps.resumeRollout(TRUST);
   if (!ingress) await removeSecret("ingress", steps);
 }
 

@@ -21,6 +21,10 @@ export interface Steps {
   readonly adopt: boolean;
   /** Waits at the health gate, before a write that restarts something on the nodes. */
   readonly passGate: (refusal: string) => Promise<void>;
+  /** Makes a write that gives every node a new config: behind the health gate, and until the last node has taken it. */
+  readonly rollOut: (what: string, write: () => Promise<void>) => Promise<void>;
+  /** Waits for a rollout that an earlier deploy may have started and not seen end. */
+  readonly resumeRollout: (what: string) => Promise<void>;
   /** Waits until there is no lag, or throws. */
   readonly awaitEffect: (what: string, findLag: () => Promise<Lag | undefined>) => Promise<void>;
   /** Returns the SHA-256 fingerprint of the certificate that the API presents for a name. */

@@ -26,6 +26,12 @@ export async function readTrusted(objects: ClusterObjects): Promise<ClusterObjec
   return name === undefined ? undefined : objects.get(bundleRef(name));
 }
 
+/** Tells whether `setTrusted` would change the certificates that the nodes hold, and so give them a new config. */
+export async function changesNodes(objects: ClusterObjects, pem: string): Promise<boolean> {
+  const current = await objects.get(bundleRef((await readBundleName(objects)) ?? DEFAULT_NAME));
+  return changeBundle(current, objects.owner, pem).bundle !== readBundle(current);
+}
+
 /**
  * Makes the cluster trust the certificates in `pem` for the owner of `objects`, and drops those that only this owner
  * needed before. `installed` holds the owner's certificates that the installer put there, which may go too.

@@ -95,7 +95,12 @@ class AccessResource<Settings extends object, Wanted> {
     const found = await this.observe(state, context, PROBE_MS);
     if ("summary" in found) {
       const isOurs = Object.keys(state.in_effect).length > 0 && !state.unfinished;
-      return this.converge(subject.withdraw(state.settings), state, { ...context, adopt: isOurs, isDue: () => true });
+      return this.converge(subject.withdraw(state.settings), state, {
+        ...context,
+        adopt: isOurs,
+        isDue: () => true,
+        mayBeResumed: true,
+      });
     }
     if (!cluster.allow_destroy) throw this.unreachable(found.cause);
     // Otherwise a dead cluster could not be reinstalled by a deploy that also removes a key.
@@ -120,9 +125,10 @@ class AccessResource<Settings extends object, Wanted> {
       createDueTest(prior?.in_effect ?? {}, summary),
       createDueTest(before.summary, summary),
     ];
-    const isDue = (word: string): boolean => prior?.unfinished === true || byState(word) || byCluster(word);
+    const mayBeResumed = prior?.unfinished === true;
+    const isDue = (word: string): boolean => mayBeResumed || byState(word) || byCluster(word);
     try {
-      await this.converge(wanted, planned, { ...context, adopt: prior !== undefined, isDue });
+      await this.converge(wanted, planned, { ...context, adopt: prior !== undefined, isDue, mayBeResumed });
       const after = await this.observe(planned, context);
       if (!("summary" in after)) throw this.unreachable(after.cause);
       const undone = listDifferences(after.summary, summary);
@@ -141,7 +147,7 @@ class AccessResource<Settings extends object, Wanted> {
   private converge(
     wanted: Wanted,
     state: Access<Settings>,
-    context: SiteContext & Pick<AccessContext, "adopt" | "isDue">,
+    context: SiteContext & Pick<AccessContext, "adopt" | "isDue" | "mayBeResumed">,
   ): Promise<void> {
     const operation = { ...context, ...createOperationContext(state, context), apiAddress: state.api_address };
     return outlastRestarts(() => this.subject.converge(wanted, createSteps(this.subject.owner, operation)), operation);

@@ -6,13 +6,13 @@ import { sha256 } from "../../../../model/hash";
 import { type Json, mapValues, merge } from "../../../../model/json";
 import { locate } from "../../../../model/locate";
 import { PROBE_MS } from "../../../../model/time";
-import { exclusively } from "../../../../net/lock";
 import { announceStep } from "../../../../net/progress";
 import {
   DegradedPool,
   type RolloutContext,
   hasDegradedPool,
   prepareRollout,
+  takeTurn,
   waitForRollout,
 } from "../../../../operations/config-rollout";
 import { isApiFailure } from "../../../../operations/health";
@@ -104,7 +104,7 @@ function createRolloutContext(state: Manifest, context: SiteContext): RolloutCon
   };
 }
 
-/** Objects that reach the nodes take turns, since each rollout needs the health gate open. */
+/** Only an object that reaches the nodes waits for its turn. */
 async function inTurn(
   state: Manifest,
   context: SiteContext,
@@ -114,7 +114,7 @@ async function inTurn(
   try {
     await (findNodeEffect(loadManifest(state)).effect === "none"
       ? work(rollout)
-      : exclusively(`rollout ${rollout.client.domain}`, () => work(rollout)));
+      : takeTurn(rollout, () => work(rollout)));
   } catch (error) {
     if (!isApiFailure(error)) throw error;
     throw new SiteError(
