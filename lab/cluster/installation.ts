@@ -1,12 +1,9 @@
 /** One attempt at a cluster: it begins when a bootstrap node starts, and lives on in the control plane. */
 import { randomUUID } from "node:crypto";
-import { createServer } from "node:https";
 import type { Socket } from "node:net";
-import { type SecureContext, createSecureContext } from "node:tls";
 import { Clock } from "../clock";
 import type { Recorder } from "../events";
-import { type Answer, type Listener, NOT_FOUND, type Web, handOver, webListener } from "../network/listeners";
-import { DAY_MS, createAuthority, issueServer, validFor } from "../pki";
+import type { Listener } from "../network/listeners";
 import type { Intercept } from "../request-hook";
 import { AccessOperators } from "./access";
 import { kubernetesApi } from "./api";
@@ -14,7 +11,7 @@ import { issueSecrets, reportEndpoints, reportEtcdPod, reportOperand } from "./c
 import { type CsrRecord, Csrs } from "./csrs";
 import { Etcd } from "./etcd";
 import { createEtcdctl } from "./etcdctl";
-import { Exec, upgradesThrough } from "./exec";
+import { Exec } from "./exec";
 import { Expiry } from "./expiry";
 import { reconcileGuards } from "./guards";
 import { createInstallObjects } from "./install-objects";
@@ -26,6 +23,7 @@ import { condition, holds } from "./objects";
 import { reportOperators } from "./operators";
 import type { Payload } from "./payload";
 import { Pools } from "./pools";
+import { API_PORT, CONFIG_PORT, Ports } from "./ports";
 import { Revisions } from "./revisions";
 import { Store } from "./store";
 import { VersionOperator } from "./version-operator";
@@ -69,11 +67,6 @@ const MOMENT_MS = 120;
 /** How long one node takes over a new revision or config. */
 const STEP_MS = 40;
 const OVERDUE_MS = 20 * 60_000;
-const OK: Answer = { status: 200, body: "ok" };
-const answersAt =
-  (path: RegExp): Web =>
-  ({ url }) =>
-    path.test(url.pathname) ? OK : NOT_FOUND;
 
 export class Installation {
   readonly store: Store;
@@ -93,10 +86,8 @@ export class Installation {
   private readonly expiry: Expiry;
   private readonly sockets = new Map<Socket, Member>();
   private readonly since = new Map<string, number>();
-  private listeners: Partial<Record<number, Listener>> = {};
+  private ports?: Ports;
   private reported = "";
-  private routerChain = "";
-  private serveRoutes?: () => void;
 
   constructor(
     readonly payload: Payload,
@@ -137,48 +128,14 @@ export class Installation {
 
   async start(): Promise<void> {
     const { payload, store, csrs, nodes, around } = this;
-    const { domain } = payload;
-    // OpenSSL reads the real clock, so the certificate on the wire is a lasting one, as if always just rotated.
-    const identity = await issueServer(
-      [`api.${domain}`, `api-int.${domain}`],
-      payload.identity("kube-apiserver-lb-signer"),
-    );
-    // The ingress operator makes an authority of its own, which the installer's kubeconfig does not know.
-    const ingressAuthority = await createAuthority("ingress-operator", validFor(730 * DAY_MS, new Date()));
-    const router = await issueServer([`*.apps.${domain}`], ingressAuthority);
-    const ca = payload.identity("admin-kubeconfig-signer").cert;
-    const { certificates } = this.accessOperators;
-    const findContext = (name: string): SecureContext | undefined => {
-      const isDefect = name === `api.${domain}` && this.controls.defects.has("named-certificate");
-      const named = isDefect ? router : certificates.findNamed(name);
-      return named && createSecureContext({ cert: named.cert, key: named.key, ca });
-    };
-    const api = createServer(
-      {
-        ...identity,
-        ca,
-        SNICallback: (name, use) => use(null, findContext(name)),
-        requestCert: true,
-        rejectUnauthorized: false,
-      },
-      around.intercept("kubernetes", kubernetesApi({ store, csrs, nodes, exec: this.exec, record: around.record })),
-    );
-    api.on(
-      "upgrade",
-      upgradesThrough((request, response) => api.emit("request", request, response)),
-    );
-    const routes: Web = ({ url }) => (url.hostname.endsWith(`.apps.${domain}`) ? OK : { status: 503 });
-    this.listeners = {
-      6443: { accept: handOver(api), web: answersAt(/^\/(readyz|healthz|livez)$/), certificate: identity.cert },
-      443: webListener(routes, router),
-      80: webListener(routes),
-      1936: webListener(answersAt(/^\/healthz(\/ready)?$/)),
-    };
-    this.serveRoutes = () => {
-      this.listeners[443] = webListener(routes, certificates.routers ?? router);
-      this.routerChain = certificates.routers?.cert ?? router.cert + ingressAuthority.cert;
-    };
-    this.serveRoutes();
+    const api = kubernetesApi({ store, csrs, nodes, exec: this.exec, record: around.record });
+    this.ports = await Ports.open({
+      payload,
+      api: around.intercept("kubernetes", api),
+      certificates: this.accessOperators.certificates,
+      machineConfigs: this.machineConfigs,
+      hasStrangeCertificate: () => this.controls.defects.has("named-certificate"),
+    });
   }
 
   get bootstrapComplete(): boolean {
@@ -202,11 +159,11 @@ export class Installation {
   }
 
   listener(member: Member, port: number): Listener | undefined {
-    const open = port === 6443 || port === 22623 ? this.servesApi(member) : this.runsRouter(member);
-    const listener = !open ? undefined : port === 22623 ? this.configServer(member) : this.listeners[port];
+    const open = port === API_PORT || port === CONFIG_PORT ? this.servesApi(member) : this.runsRouter(member);
+    const listener = open ? this.ports?.find(member, port) : undefined;
     if (!listener) return undefined;
     const accept: Listener["accept"] = (socket, from) => {
-      if (port === 6443)
+      if (port === API_PORT)
         this.sockets.set(
           socket.once("close", () => this.sockets.delete(socket)),
           member,
@@ -272,7 +229,7 @@ export class Installation {
     const { store, etcd, apiServers } = this;
     const { held } = this.controls;
     this.versionOperator.reconcile(held.has("upgrade"));
-    if (!held.has("access") && this.accessOperators.reconcile()) this.serveRoutes?.();
+    if (!held.has("access") && this.accessOperators.reconcile()) this.ports?.reloadRouters();
     this.pools.reconcile(held.has("pool-update"));
     this.machineConfigs.reconcile(kubelets);
     const { masters } = this.nodes;
@@ -331,7 +288,7 @@ export class Installation {
       routesWork:
         this.accessOperators.areRoutesTrusted &&
         (kubelets[0]?.reaches(`console-openshift-console.apps.${domain}`, 443)?.endsWith(domain) ?? false),
-      routerChain: this.routerChain,
+      routerChain: this.ports?.routerChain ?? "",
       etcdDegraded: defects.has("etcd") && kubelets.length > 0,
       overdue: this.waited("install", OVERDUE_MS),
     };
@@ -340,7 +297,7 @@ export class Installation {
     if (situation.settled) {
       this.store.put("configmaps", {
         metadata: { name: "default-ingress-cert", namespace: "openshift-config-managed" },
-        data: { "ca-bundle.crt": this.routerChain },
+        data: { "ca-bundle.crt": situation.routerChain },
       });
     }
     reportOperators(this.store, this.payload, situation);
@@ -376,16 +333,5 @@ export class Installation {
 
   private runsRouter({ running, hostname }: Member): boolean {
     return running && this.bootstrapComplete && this.nodes.routerNodes().includes(hostname);
-  }
-
-  private configServer(member: Member): Listener {
-    const web: Web = ({ url }) => {
-      if (url.pathname === "/healthz") return { status: 200 };
-      const role = /^\/config\/(master|worker)$/.exec(url.pathname)?.[1];
-      if (!role) return NOT_FOUND;
-      if (member.role === "bootstrap" && role !== "master") return { status: 500 };
-      return { status: 200, body: JSON.stringify(this.machineConfigs.serve(this.payload, role)) };
-    };
-    return webListener(web, this.payload.identity("machine-config-server"));
   }
 }
