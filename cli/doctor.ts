@@ -4,6 +4,7 @@ import { checkAllFiles } from "../project/access-files";
 import { type LiveOptions, formatUnchecked, listUncheckable, createSurvey, withSite } from "./live";
 import { report } from "./output";
 import { skippedRules } from "./skip";
+import { printWrapped } from "./wrap";
 
 export function doctor(given: string | undefined, options: LiveOptions & { deep?: boolean }): Promise<number> {
   const skip = skippedRules(options.skip);
@@ -14,7 +15,7 @@ export function doctor(given: string | undefined, options: LiveOptions & { deep?
     const sorted = all.toSorted((a, b) => Number(b.severity === "error") - Number(a.severity === "error"));
     const allClear = `No errors: ${counted(passed.length, "check")} passed.`;
     const status = report(sorted, options, allClear, { passed, unchecked });
-    if (!options.json) for (const line of formatUnchecked(unchecked)) console.log(line);
+    if (!options.json) for (const line of formatUnchecked(unchecked)) printWrapped(line);
     return status;
   });
 }

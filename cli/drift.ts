@@ -5,10 +5,10 @@ import type { Finding } from "../model/findings";
 import { formatUnchecked, listUncheckableDrift } from "./live";
 import { colors, formatFindings } from "./output";
 import type { FoundSite } from "./sites";
-import { printWrapped } from "./wrap";
+import { printWrapped, readColumns } from "./wrap";
 
 export function formatDrift(domain: string, drift: readonly Finding[]): string {
-  return `${colors.bold(`What differs or falls due on ${domain}:`)}\n${formatFindings(drift)}`;
+  return `${colors.bold(`What differs or falls due on ${domain}:`)}\n${formatFindings(drift, readColumns())}`;
 }
 
 export const formatNotes = (notes: readonly Finding[]): string[] =>
@@ -19,5 +19,5 @@ export async function printDrift(survey: Survey, site: FoundSite): Promise<void>
   for (const line of formatNotes(await findNotes(survey))) printWrapped(line);
   const { findings, unchecked } = await findDrift(survey);
   if (findings.length > 0) console.log(`\n${formatDrift(survey.topology.domain, findings)}`);
-  for (const line of formatUnchecked([...unchecked, ...listUncheckableDrift(site)])) console.log(line);
+  for (const line of formatUnchecked([...unchecked, ...listUncheckableDrift(site)])) printWrapped(line);
 }

@@ -12,6 +12,7 @@ import { type Repair, takeRepairs } from "../systems/terraform/repairs";
 import { type Diagnostic, type ResourceEvent, parseLogLine, renderDiagnostics } from "./engine-log";
 import type { Interrupts } from "./interrupts";
 import { colors, printable } from "./output";
+import { printMessage } from "./wrap";
 
 /** What `plan -detailed-exitcode` ends with when there is something to apply. */
 const HAS_CHANGES = 2;
@@ -160,7 +161,7 @@ export class Engine {
   private show(diagnostics: readonly Diagnostic[], listener?: ApplyListener): number {
     const errors = renderDiagnostics(diagnostics.filter(({ severity }) => severity === "error"));
     for (const { text } of renderDiagnostics(diagnostics.filter(({ severity }) => severity !== "error"))) {
-      if (!this.warned.has(text)) console.log(`\n${colors.yellow("Warning:")} ${printable(text)}\n`);
+      if (!this.warned.has(text)) printMessage(`\n${colors.yellow("Warning:")} ${printable(text)}\n`);
       this.warned.add(text);
     }
     for (const { text, places } of errors) {
@@ -169,7 +170,7 @@ export class Engine {
         .filter((place) => this.props.isVerbose || !place.includes(PROVIDER_NAME))
         .map((place) => listener?.name(place) ?? place);
       const where = names.length > 0 ? colors.dim(`\nIn ${printable(listed(names, 3))}.`) : "";
-      console.log(`\n${colors.red("Error:")} ${printable(text)}${where}\n`);
+      printMessage(`\n${colors.red("Error:")} ${printable(text)}${where}\n`);
     }
     return errors.length;
   }

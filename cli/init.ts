@@ -18,6 +18,7 @@ import { AUTHORITY_FILE } from "./discover/proxmox";
 import { interview } from "./interview";
 import { UsageError, colors, formatFindings, printable } from "./output";
 import { ensureProject } from "./project-files";
+import { readColumns } from "./wrap";
 
 export interface InitOptions extends DiscoverOptions {
   readonly from?: string;
@@ -78,7 +79,7 @@ export async function init(options: InitOptions): Promise<number> {
   ];
   list("Found", discovery.found);
   list("Repaired", carried.repaired);
-  if (others.length > 0) console.log(`\n${formatFindings(others)}`);
+  if (others.length > 0) console.log(`\n${formatFindings(others, readColumns())}`);
   console.log(
     `\n${colors.bold("The API accounts")}${options.discover ? ", if `doctor` misses a privilege" : ""}\n${renderAccountSteps()}`,
   );

@@ -1,5 +1,6 @@
 import { createColors } from "picocolors";
 import { type Finding, onlyErrors } from "../model/findings";
+import { readColumns, wrapMessage } from "./wrap";
 
 export const colors = createColors(
   process.stdout.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb",
@@ -13,10 +14,11 @@ export class UsageError extends Error {}
 export const printable = (text: string): string => text.replace(/[\x00-\x09\x0b-\x1f\x7f-\x9f]/g, " ");
 
 /** An aligned list, each finding with its remedy below it. */
-export function formatFindings(findings: readonly Finding[]): string {
+export function formatFindings(findings: readonly Finding[], columns = Infinity): string {
   const width = findings.reduce((most, { rule }) => Math.max(most, rule.length), 0);
   const indent = " ".repeat(width + 11);
-  const hanging = (text: string): string => printable(text).replaceAll("\n", `\n${indent}`);
+  const hanging = (text: string): string =>
+    wrapMessage(printable(text), columns - indent.length).replaceAll("\n", `\n${indent}`);
   const lines = findings.map(({ severity, rule, path, line, message, fix }) => {
     const label = (severity === "error" ? colors.red : colors.yellow)(severity.padEnd(7));
     const place = [path, line && `(line ${line})`].filter(Boolean).join(" ");
@@ -36,7 +38,7 @@ export function report(
   const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
   if (options.json) console.log(JSON.stringify({ ...more, findings }, null, 2));
   else {
-    if (findings.length > 0) console.log(`${formatFindings(findings)}\n`);
+    if (findings.length > 0) console.log(`${formatFindings(findings, readColumns())}\n`);
     console.log(
       errors > 0 ? `${count(errors, "error")}, ${count(findings.length - errors, "warning")}.` : colors.green(allClear),
     );

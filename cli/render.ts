@@ -10,6 +10,7 @@ import { renderDiagram } from "../review/diagram";
 import { pictureOfSite } from "../review/picture";
 import { renderFiles } from "../systems/external/rendered-files";
 import { formatFindings } from "./output";
+import { readColumns } from "./wrap";
 
 /** What the last run wrote, in the format of sha256sum. It tells our files from someone's own. */
 const RECORD = ".okd-site-render";
@@ -18,7 +19,7 @@ export function render(given: string | undefined, { out, bootstrap }: { out: str
   const file = siteFileName(given);
   const { topology, findings } = checkSiteFile(file);
   if (!topology) throw new InvalidSite(file, findings);
-  if (findings.length > 0) console.error(`${formatFindings(findings)}\n`);
+  if (findings.length > 0) console.error(`${formatFindings(findings, readColumns(process.stderr))}\n`);
   if (statSync(out, { throwIfNoEntry: false })?.isDirectory() === false)
     throw new SiteError(`${out} is not a folder.`, "Pass a folder as --out; it is made if it does not exist.");
   const { trustBundleFile } = topology.site;

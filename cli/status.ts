@@ -20,6 +20,7 @@ import { requireReportPath } from "./report/file";
 import { skippedRules } from "./skip";
 import { formatTallies, statusOfLog } from "./status-log";
 import { formatSiteStatus } from "./status-view";
+import { printWrapped } from "./wrap";
 
 export interface StatusOptions extends LiveOptions {
   readonly watch?: boolean;
@@ -68,7 +69,7 @@ function show({ findings, ...rest }: Status, domain: string, options: LiveOption
         console.log(line);
   const exitStatus = report(findings, options, describeNoErrors(rest), rest);
   if (!options.json)
-    for (const line of [...formatNotes(rest.notes), ...formatUnchecked(rest.unchecked)]) console.log(line);
+    for (const line of [...formatNotes(rest.notes), ...formatUnchecked(rest.unchecked)]) printWrapped(line);
   return exitStatus;
 }
 

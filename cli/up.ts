@@ -31,7 +31,7 @@ import { requireReadyNodes } from "./readiness";
 import { checkFingerprint, requireExpected } from "./review";
 import { skippedRules } from "./skip";
 import { type Target, prepareTarget } from "./target";
-import { printWrapped } from "./wrap";
+import { printMessage, printWrapped } from "./wrap";
 
 export interface UpOptions {
   readonly yes?: boolean;
@@ -90,7 +90,7 @@ async function deploy(target: Target, options: UpOptions, interrupts: Interrupts
       interrupt: interrupts.stop,
     });
 
-  for (const warning of stack.warnings) console.log(`${colors.yellow("Warning:")} ${printable(warning)}\n`);
+  for (const warning of stack.warnings) printMessage(`${colors.yellow("Warning:")} ${printable(warning)}\n`);
   say(colors.bold(`Planning ${domains}`));
   await engine.init();
   await requireStateIsNotLost(target, options.skip ?? []);

@@ -189,7 +189,7 @@ export async function examineMove(
   const move = deriveMove({ name, config, isHaManaged, boundDevices, source, target }, request);
   if (!move) return undefined;
   if (config.lock && config.lock !== "migrate") {
-    const remedy = `Deploy again once that task has ended. If none is running: qm unlock ${vm.vmid}`;
+    const remedy = `Deploy again once that task has ended. If none is running:\n  qm unlock ${vm.vmid}`;
     throw new CannotMove(name, `Proxmox has locked it (${config.lock})`, "cannot-migrate", remedy);
   }
   if (changesHost && !config.lock) {
