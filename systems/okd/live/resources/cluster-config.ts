@@ -10,7 +10,7 @@ import { isApiFailure } from "../../../../operations/health";
 import { followSettings, refuseSettings } from "../../../../operations/settings";
 import { isAbsentFile } from "../../../../project/local-files";
 import { type Change, isKnown } from "../../../../provider/protocol/types";
-import { type SiteContext, known } from "../../../../provider/session";
+import type { SiteContext } from "../../../../provider/session";
 import type { cluster } from "../../attributes";
 import { describeEffect } from "../../node-effects";
 import { UNFINISHED, UNRECORDED, type Waiting, groupWaiting } from "../../settings/waiting";
@@ -100,7 +100,6 @@ export async function applyConfig(state: Cluster, prior: Cluster, context: SiteC
   if (!settings) return;
   const planned = listPlanned(prior, settings);
   if (planned.length === 0) return;
-  const { minutes } = known(provider.cluster(cluster));
   try {
     await followSettings(
       {
@@ -109,7 +108,7 @@ export async function applyConfig(state: Cluster, prior: Cluster, context: SiteC
         projectDir: provider.projectDir,
         checkWayOut: (keys) => checkWayOut({ cluster, settings, keys }, context),
       },
-      { ...createOperationContext(state, context), minutes, warn: (summary, detail) => context.warn(summary, detail) },
+      { ...createOperationContext(state, context), warn: (summary, detail) => context.warn(summary, detail) },
     );
   } catch (error) {
     if (!isApiFailure(error)) throw error;
