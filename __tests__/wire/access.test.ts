@@ -12,7 +12,7 @@ import { registrySubject } from "../../systems/okd/live/access/registry";
 import { type Subject, createDigest } from "../../systems/okd/live/access/subject";
 import { KubernetesClient } from "../../systems/okd/live/client/client";
 import { ClusterObjects } from "../../systems/okd/live/client/objects";
-import { readTrusted } from "../../systems/okd/live/client/trust-bundle";
+import { PROXY, readTrusted } from "../../systems/okd/live/client/trust-bundle";
 import { readBundle } from "../../systems/okd/trust-bundle";
 import { ByHand, startLab, stopLabs, withoutOpnsense } from "../lab/by-hand";
 import { createCompany, htpasswd, useFiles } from "../support/access";
@@ -20,7 +20,6 @@ import type { Draft } from "../support/sites";
 import { CRDS, readReleaseCrds, standInCrd } from "./support/crds";
 import { Kubernetes } from "./support/kubernetes";
 
-const PROXY = objectRef("config.openshift.io/v1", "Proxy", "cluster");
 const USER = objectRef("user.openshift.io/v1", "User", "bob");
 /** A custom resource's name cannot hold the colon that a real Identity's does. */
 const IDENTITY = objectRef("user.openshift.io/v1", "Identity", "local.bob");
@@ -45,6 +44,8 @@ async function converge<S, W>(subject: Subject<S, W>, settings: S, isRemoval = f
     isDue: () => true,
     adopt: false,
     passGate: pass,
+    rollOut: (_: string, write: () => Promise<void>) => write(),
+    resumeRollout: pass,
     awaitEffect: pass,
     readServed: async () => "",
     warn() {},

@@ -10,15 +10,10 @@ import { Session } from "../../provider/session";
 import { objectRef, readSecretKey } from "../../systems/okd/cluster-object";
 import { KubernetesClient } from "../../systems/okd/live/client/client";
 import { ClusterObjects } from "../../systems/okd/live/client/objects";
+import { PROXY } from "../../systems/okd/live/client/trust-bundle";
 import { manifestResource } from "../../systems/okd/live/resources/manifest";
 import { compareSettings, saveRecord } from "../../systems/okd/live/settings";
-import {
-  INSTALLED_BUNDLE,
-  MIRRORS,
-  PROXY,
-  PULL_SECRET,
-  sshConfigRef,
-} from "../../systems/okd/live/settings/shared-objects";
+import { INSTALLED_BUNDLE, MIRRORS, PULL_SECRET, sshConfigRef } from "../../systems/okd/live/settings/shared-objects";
 import { STAGES } from "../../systems/okd/live/settings/step";
 import { listSiteManifests, machineConfigRef } from "../../systems/okd/settings/manifests";
 import { renderFirstRecord } from "../../systems/okd/settings/record";
