@@ -9,7 +9,14 @@ import type { Lag, Steps } from "../systems/okd/live/access/subject";
 import { KubernetesError } from "../systems/okd/live/client/client";
 import { ClusterObjects } from "../systems/okd/live/client/objects";
 import { ALL_ROLES } from "../systems/okd/node-effects";
-import { type RolloutContext, isRollingOut, listAwaited, takeTurn, waitForRollout } from "./config-rollout";
+import {
+  type Awaited,
+  type RolloutContext,
+  isRollingOut,
+  listAwaited,
+  takeTurn,
+  waitForRollout,
+} from "./config-rollout";
 import { isApiFailure, waitForHealth } from "./health";
 
 /** An operator retries within this time, so a complaint that outlasts it is about today's settings. */
@@ -63,6 +70,8 @@ export function createSteps(owner: string, context: AccessContext): Steps {
   const { client, minutes, signal, report, isDue, adopt, warn } = context;
   const passGate = (refusal: string): Promise<void> =>
     waitForHealth(client, { refusal, timeoutMs: minutes.ready * MINUTE_MS, signal, report });
+  // A write may have reached the cluster although it failed, and its repeat then finds nothing left to roll out.
+  let begun: Awaited | undefined;
   return {
     objects: new ClusterObjects(client, owner),
     isDue,
@@ -72,12 +81,14 @@ export function createSteps(owner: string, context: AccessContext): Steps {
     rollOut: (what, write) =>
       takeTurn(context, async () => {
         await passGate(`The change to ${what} is not rolled out`);
-        const awaited = await listAwaited(ALL_ROLES, context);
+        begun = await listAwaited(ALL_ROLES, context);
         await write();
-        await waitForRollout(what, awaited, context);
+        await waitForRollout(what, begun, context);
+        begun = undefined;
       }),
     async resumeRollout(what) {
-      if (context.mayBeResumed && (await isRollingOut(context))) await waitForRollout(what, {}, context);
+      if (begun) await waitForRollout(what, begun, context);
+      else if (context.mayBeResumed && (await isRollingOut(context))) await waitForRollout(what, {}, context);
     },
     awaitEffect: (what, findLag) => awaitEffect(context, what, findLag),
     readServed: (name) => readServed(name, context.apiAddress),

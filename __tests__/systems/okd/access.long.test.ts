@@ -239,6 +239,7 @@ describe("certificates", () => {
   const expectOnEveryNode = (bundle: string) => expect(bundlesOnNodes()).toEqual([bundle]);
   const isUpdating = () => stored("machineconfigpools", "worker").status.updatedMachineCount === 0;
   const THEIRS = { names: ["k8s.example.com"], servingCertificate: { name: "theirs" } };
+  const UNFINISHED = /rollout of the trust in the ingress certificate is not done/;
   let first: Company;
   let second: Company;
   let proxy: string;
@@ -328,7 +329,6 @@ describe("certificates", () => {
     const cluster = site.lab.cluster();
     const { ingress } = (await issueBoth(first)).keys.certificates;
     const keys = { certificates: { ingress } };
-    const UNFINISHED = /rollout of the trust in the ingress certificate is not done/;
     await other().edit(ROUTERS, () => ({ spec: { defaultCertificate: null } }));
     await until(() => bundlesOnNodes().join() === "");
 
@@ -342,6 +342,23 @@ describe("certificates", () => {
       expectOnEveryNode(wanted ? first.root.cert : "");
     }
     expect(warnings).toEqual([]);
+  });
+
+  test("wait for the nodes when the API goes away just after it took the new trust bundle", async () => {
+    const { ingress } = (await issueBoth(first)).keys.certificates;
+    const keys = { certificates: { ingress } };
+    // The client tries a request four times before it gives up.
+    let repliesToLose = 4;
+    site.lab.requestHook = ({ method, path }) =>
+      method === "PATCH" && path.includes("/user-ca-bundle?") && repliesToLose-- > 0 ? "lose-reply" : "pass";
+    site.lab.cluster().hold("pool-update");
+    await certificates.expectStuck(keys, UNFINISHED, "upgrade");
+    expect(repliesToLose).toBeLessThanOrEqual(0);
+    site.lab.requestHook = undefined;
+    site.lab.cluster().release("pool-update");
+    await certificates.deploy(keys);
+    expectOnEveryNode(first.root.cert);
+    await certificates.remove();
   });
 
   test("are renewed under the same root while another rollout is stuck", async () => {

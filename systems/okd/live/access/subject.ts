@@ -23,7 +23,7 @@ export interface Steps {
   readonly passGate: (refusal: string) => Promise<void>;
   /** Makes a write that gives every node a new config: behind the health gate, and until the last node has taken it. */
   readonly rollOut: (what: string, write: () => Promise<void>) => Promise<void>;
-  /** Waits for a rollout that an earlier deploy may have started and not seen end. */
+  /** Waits for a rollout that an earlier attempt or deploy may have started and not seen end. */
   readonly resumeRollout: (what: string) => Promise<void>;
   /** Waits until there is no lag, or throws. */
   readonly awaitEffect: (what: string, findLag: () => Promise<Lag | undefined>) => Promise<void>;

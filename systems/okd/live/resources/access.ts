@@ -150,7 +150,8 @@ class AccessResource<Settings extends object, Wanted> {
     context: SiteContext & Pick<AccessContext, "adopt" | "isDue" | "mayBeResumed">,
   ): Promise<void> {
     const operation = { ...context, ...createOperationContext(state, context), apiAddress: state.api_address };
-    return outlastRestarts(() => this.subject.converge(wanted, createSteps(this.subject.owner, operation)), operation);
+    const steps = createSteps(this.subject.owner, operation);
+    return outlastRestarts(() => this.subject.converge(wanted, steps), operation);
   }
 
   private async observe(
