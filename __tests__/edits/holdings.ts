@@ -40,12 +40,22 @@ export function readHoldings({ proxmox, opnsense }: Lab): Holdings {
   };
 }
 
+const holdsDataOf = (volume: Volume | undefined, old: Volume): boolean =>
+  volume !== undefined && (volume === old || holdsDataOf(volume.copyOf, old));
+
+/** A boot host with a fixed VM id stays when the cluster gets another name, and is only renamed. */
+const isSameVm = (one: string, other: string): boolean =>
+  one === other || [one, other].every((name) => name.startsWith("boot-host."));
+
 /** The disks that are no longer at their place in their VM, or that were written over. */
 export function findLostDisks(before: Holdings, after: Holdings): Disk[] {
   const isKept = (old: Disk): boolean =>
     after.disks.some(
       ({ vm, position, volume, content }) =>
-        volume === old.volume && vm === old.vm && position === old.position && content === (old.content ?? content),
+        holdsDataOf(volume, old.volume) &&
+        isSameVm(vm, old.vm) &&
+        position === old.position &&
+        content === (old.content ?? content),
     );
   return before.disks.filter((disk) => !isKept(disk));
 }

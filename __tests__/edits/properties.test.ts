@@ -54,6 +54,16 @@ test("a disk that is written over counts as lost", () => {
   expect(checkDisks({ ...deploy, after: { ...deploy.after, disks } })).toHaveLength(1);
 });
 
+test("a moved disk is kept only if its own data was copied", () => {
+  const deploy = losing([]);
+  const lostIn = (move: (disk: Disk) => Partial<Disk>) =>
+    checkDisks({ ...deploy, after: { ...deploy.after, disks: DISKS.map((disk) => ({ ...disk, ...move(disk) })) } });
+  const copy = (copyOf: Volume) => ({ copyOf }) as Volume;
+  expect(lostIn(({ volume }) => ({ volume: copy(copy(volume)) }))).toEqual([]);
+  expect(lostIn(() => ({ volume: copy({} as Volume) }))).toHaveLength(DISKS.length);
+  expect(lostIn(({ vm }) => ({ vm: `other-${vm}` }))).toHaveLength(DISKS.length);
+});
+
 test("only a state's own objects may change", () => {
   expect(checkForeignObjects(losing([]), new Set())).toHaveLength(1);
   expect(checkForeignObjects(losing([]), new Set([RECORD[0]]))).toEqual([]);

@@ -44,7 +44,7 @@ function existing(host: Host, volid: string): Volume {
   return volume;
 }
 
-export function allocate(host: Host, vmId: number, drive: Properties, sizeBytes: number): Volume {
+function allocate(host: Host, vmId: number, drive: Properties, sizeBytes: number): Volume {
   const { file = "", "import-from": importedFrom } = drive;
   const id = storageIdOf(file);
   const storage = storageOf(host, id);
@@ -91,13 +91,18 @@ export function createDrive(host: Host, vm: Vm, device: string, text: string): s
   return printDrive({ ...settled, file: volume.volid, size: printSize(volume.sizeBytes) });
 }
 
-/** Copies a disk, with all that is on it, to another storage. The old one is deleted, or kept as `unusedN`. */
+/** Copies a disk, with all that is on it, to a storage of that host. */
+export function copyVolume(old: Volume, host: Host, vmId: number, storage: string): Volume {
+  const file = `${storage}:${isCloudInitVolume(old.volid) ? "cloudinit" : 0}`;
+  const copy = allocate(host, vmId, { file, "import-from": old.importedFrom }, old.sizeBytes);
+  return Object.assign(copy, { installed: old.installed, copyOf: old });
+}
+
+/** Moves a disk to another storage. The old one is deleted, or kept as `unusedN`. */
 export function moveDrive(host: Host, vm: Vm, device: string, storage: string, deleteOld: boolean): void {
   const drive = parseDrive(vm.config[device]);
   const old = existing(host, drive.file ?? "");
-  const file = `${storage}:${isCloudInitVolume(old.volid) ? "cloudinit" : 0}`;
-  const copy = allocate(host, vm.id, { file, "import-from": old.importedFrom }, old.sizeBytes);
-  copy.installed = old.installed;
+  const copy = copyVolume(old, host, vm.id, storage);
   // QEMU is not switched over to a new cloud-init drive, so a running VM holds on to the old one, which is left behind.
   const isHeld = vm.running && isCloudInitVolume(old.volid);
   if (deleteOld && !isHeld) freeVolume(host, old.volid);

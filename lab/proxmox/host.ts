@@ -16,6 +16,8 @@ export interface Volume {
   readonly importedFrom?: string;
   /** For whoever plays the guest: what is on the disk. It is lost with the disk. */
   installed?: unknown;
+  /** The disk whose data a move has copied into this one. */
+  copyOf?: Volume;
 }
 
 export interface Storage {

@@ -1,5 +1,5 @@
 /** Moves a VM between hosts, and refuses what qemu-server refuses. */
-import { allocate } from "./drives";
+import { copyVolume } from "./drives";
 import { ApiError } from "./errors";
 import { type Host, type Volume, findVolume, freeVolume, isShared, storageIdOf, storageOf } from "./host";
 import { isDrive } from "./options";
@@ -74,9 +74,7 @@ export function migrate(world: World, vm: Vm, migration: Migration): void {
   if (complaint) throw new ApiError(`online migrate failure - ${complaint}`);
 
   for (const [key, old] of volumes.filter(([, { volid }]) => !isShared(storageOf(source, storageIdOf(volid))))) {
-    const file = `${migration.mapStorage(storageIdOf(old.volid))}:${isCloudInitVolume(old.volid) ? "cloudinit" : 0}`;
-    const copy = allocate(target, vm.id, { file, "import-from": old.importedFrom }, old.sizeBytes);
-    copy.installed = old.installed;
+    const copy = copyVolume(old, target, vm.id, migration.mapStorage(storageIdOf(old.volid)));
     freeVolume(source, old.volid);
     vm.config[key] = printDrive({ ...parseDrive(vm.config[key]), file: copy.volid });
   }
