@@ -33,8 +33,8 @@ export const siteProvider: Provider<typeof providerAttributes, Session> = {
   sealing: passphraseSealing,
   functions: { [UNSEAL_FUNCTION]: (text) => passphraseSealing.open(text) },
   start: (context) => checkPassphrase(listDeclarations(), context),
-  async configure(config) {
-    const session = new Session(config);
+  async configure(config, engineVersion) {
+    const session = new Session(config, engineVersion);
     await Promise.all([session.checkFirewalls(), session.checkProxmoxTrust()]);
     return session;
   },

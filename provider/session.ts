@@ -25,7 +25,10 @@ export class Session {
   readonly projectDir: string;
   private readonly made = new Map<string, unknown>();
 
-  constructor(private readonly config: Planned<Settings>) {
+  constructor(
+    private readonly config: Planned<Settings>,
+    readonly engineVersion?: string,
+  ) {
     this.projectDir = typeof config.project_dir === "string" ? config.project_dir : process.cwd();
   }
 

@@ -129,7 +129,10 @@ export class Sequence {
     stack: Stack,
     flags: string[],
   ): Promise<{ refusal?: string; report?: Report; failure?: string }> {
-    const refusal = findError(await this.terraform(stack, "plan", "-out=plan", ...flags));
+    const plan = async () => findError(await this.terraform(stack, "plan", "-out=plan", ...flags));
+    let refusal = await plan();
+    // `up` makes this repair and plans again.
+    if (refusal?.includes("[vm-host-outdated]")) refusal = await this.rig.repair().then(plan);
     if (refusal) return { refusal };
     const { stdout } = succeeded(await this.terraform(stack, "show", "-json", "plan"));
     const report = buildReport(readPlan(JSON.parse(stdout), "plan"));

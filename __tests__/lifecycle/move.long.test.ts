@@ -5,7 +5,7 @@ import { buildReport } from "../../review/report";
 import { between, lines } from "../review/support";
 import { listLeftovers } from "../support/power";
 import { Rig, succeeded } from "../support/rig";
-import { sample } from "../support/sites";
+import { type Draft, sample } from "../support/sites";
 import { eventsDuring } from "../support/world";
 
 let rig: Rig;
@@ -83,12 +83,44 @@ test("a site leaves its host and its datastore with all its disks, and stops onl
   expect([listLeftovers(rig), (await rig.plan()).summary]).toEqual([[], []]);
 });
 
+test("a VM is removed where it is, right after a deploy or a person has moved it", async () => {
+  const site = sample("single-node");
+  const nodes: Draft = Object.fromEntries([0, 1, 2].map((at) => [`worker-${at}`, { ip: `192.168.60.2${at}` }]));
+  rig = await Rig.start({ ...site, controlPlane: { ...site.controlPlane, schedulable: true }, workers: { nodes } });
+  await rig.install();
+  const { proxmox } = rig.lab;
+  const ids = rig.topology.workers.map(({ vm }) => vm!.id);
+  const listHosts = () => ids.map((id) => proxmox.vms.get(id)?.host);
+  nodes["worker-0"].proxmoxNode = "pve2";
+  await rig.apply();
+  expect(listHosts()).toEqual(["pve2", "pve", "pve"]);
+
+  delete nodes["worker-0"];
+  const { text } = succeeded(await rig.cli("up", "--yes"));
+  expect(text).toContain("Told the state that worker-0.solo.example.com is on pve2.");
+  expect(listHosts()).toEqual([undefined, "pve", "pve"]);
+
+  proxmox.migrate(ids[1]!, "pve2");
+  delete nodes["worker-1"];
+  const before = rig.snapshot();
+  expect(await rig.tryApply()).toMatchObject({ status: 1, text: expect.stringContaining("[vm-host-outdated]") });
+  expect(rig.snapshot()).toEqual(before);
+  succeeded(await rig.cli("up", "--yes"));
+  expect(listHosts()).toEqual([undefined, undefined, "pve"]);
+
+  proxmox.migrate(ids[2]!, "pve2");
+  rig.site.allowDestroy = true;
+  await rig.apply("-destroy");
+  expect(listHosts()).toEqual([undefined, undefined, undefined]);
+});
+
 test("a ClusterVm alone migrates, and a guarded one also moves its disks while it runs", async () => {
   const place = { proxmoxNode: "pve", datastore: "local-lvm" };
+  let isGuardedWanted = true;
   rig = await Rig.of((stack) => {
     const common = { ...place, bridge: "vmbr0", dataDisksGiB: [10] };
     new ClusterVm(stack, "plain", { ...common, name: "plain", datastore: "local-lvm" });
-    new ClusterVm(stack, "guarded", { ...common, name: "guarded", guarded: true });
+    if (isGuardedWanted) new ClusterVm(stack, "guarded", { ...common, name: "guarded", guarded: true });
   });
   // This gives the lab a second host, and a shared datastore.
   rig.site.bootstrap = { ...rig.site.bootstrap, proxmoxNode: "pve2" };
@@ -102,4 +134,10 @@ test("a ClusterVm alone migrates, and a guarded one also moves its disks while i
   ]);
   expect(await applyPlan()).toEqual([]);
   expect(listPlaces()).toEqual(["guarded pve2 scsi0@ceph scsi1@ceph", "plain pve2 scsi0@local-lvm scsi1@local-lvm"]);
+
+  isGuardedWanted = false;
+  expect((await rig.tryApply()).text).toContain("[vm-host-outdated]");
+  await rig.repair();
+  await rig.apply();
+  expect(listPlaces()).toEqual(["plain pve2 scsi0@local-lvm scsi1@local-lvm"]);
 });

@@ -9,6 +9,7 @@ import { Lab, type LabProps } from "../../lab";
 import { packageRoot, programPath } from "../../model/package";
 import { resolveSite } from "../../model/site/check";
 import { OkdSiteStack } from "../../stacks/okd-site-stack";
+import { takeRepairs } from "../../systems/terraform/repairs";
 import { type Draft, sample } from "./sites";
 
 export interface Ran {
@@ -119,6 +120,12 @@ export class Rig {
     app.synth();
     if (!this.initialised.has(this.stack)) succeeded(await this.terraform("init", "-no-color").done);
     this.initialised.add(this.stack);
+  }
+
+  /** Makes the noted repairs. Synthesis would block this process meanwhile, and with it the lab that they may ask. */
+  async repair(): Promise<void> {
+    for (const args of takeRepairs(this.stackDir).flatMap(({ commands }) => commands))
+      succeeded(await this.terraform(...args).done);
   }
 
   /** Starts Terraform on what was last synthesized. */

@@ -109,7 +109,7 @@ export class Service<A extends Attributes, C> {
     const diagnostics: Diagnostic[] = [];
     await this.provider.start?.({ engineVersion, warn: warnInto(diagnostics) });
     const values = decodeValues(this.provider.attributes, config) as Planned<State<A>>;
-    this.configured = { provider: await this.provider.configure(values) };
+    this.configured = { provider: await this.provider.configure(values, engineVersion) };
     return { diagnostics };
   }
 

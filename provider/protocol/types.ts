@@ -105,6 +105,6 @@ export interface Provider<A extends Attributes, C> {
   /** This is called before `configure`, and throws to keep Terraform from touching any resource. */
   start?(context: StartContext): Promise<void>;
   /** During a plan the configuration may hold unknowns. */
-  configure(config: Planned<State<A>>): C | Promise<C>;
+  configure(config: Planned<State<A>>, engineVersion: string): C | Promise<C>;
   readonly resources: readonly Resource<Attributes, C>[];
 }

@@ -1,5 +1,5 @@
 /**
- * A provider cannot change the state during a plan. When it finds that an interrupted deploy has left the state wrong,
+ * A provider cannot change the state during a plan. When it finds that an earlier deploy has left the state wrong,
  * it leaves a note in the stack's folder, and `okd-site up` or the next synthesis makes that repair.
  */
 import { appendFileSync, readFileSync, rmSync, statSync } from "node:fs";
@@ -10,7 +10,7 @@ const repairSchema = z.object({
   /** This sentence tells the user what was done. */
   news: z.string(),
   /** Each command is a list of the engine's arguments. */
-  commands: z.array(z.tuple([z.enum(["import", "taint", "untaint"])], z.string())),
+  commands: z.array(z.tuple([z.enum(["import", "refresh", "taint", "untaint"])], z.string())),
 });
 
 export type Repair = z.output<typeof repairSchema>;

@@ -5,6 +5,7 @@ import { type SshSession, expectedHostKey, hashFiles, waitForSsh, withSsh, withS
 import { requireIdIsFree, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
 import { checkBootHostSurroundings } from "../../../../operations/guards/gates";
 import { requireHostIsNew, requireVmIsNew } from "../../../../operations/guards/lost-vm";
+import { requireStateKnowsHost } from "../../../../operations/guards/moved-vm";
 import { NO_MOVE, applyMove, planMove, readMisplacement } from "../../../../operations/move/follower";
 import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
 import type { Session, SiteContext } from "../../../../provider/session";
@@ -79,7 +80,9 @@ export const bootHostResource: Resource<typeof bootHost.attributes, Session> = {
   },
 
   async planDelete({ vm }, { provider }) {
-    if (vm) await requireVmIsOurs(vm, provider);
+    if (!vm) return;
+    await requireVmIsOurs(vm, provider);
+    await requireStateKnowsHost(vm, provider);
   },
 
   async create(planned, context) {

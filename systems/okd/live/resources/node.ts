@@ -18,6 +18,7 @@ import { checkBootChain, checkPlacement, checkSurroundings } from "../../../../o
 import { storedGeneration } from "../../../../operations/guards/generation";
 import { checkWorkerCanLeave, waitUntilWorkerCanLeave } from "../../../../operations/guards/healthy-cluster";
 import { requireVmIsIdle, requireVmIsNew } from "../../../../operations/guards/lost-vm";
+import { requireStateKnowsHost } from "../../../../operations/guards/moved-vm";
 import { checkNotDisplaced, storedDomain, storedResources } from "../../../../operations/guards/ownership";
 import { checkReplacement, dataDisks, requireDisksStay } from "../../../../operations/guards/replacement";
 import { chooseDeparture, clearPredecessor, releaseMaster } from "../../../../operations/members/apply";
@@ -147,8 +148,11 @@ export const nodeResource: Resource<typeof node.attributes, Session> = {
   async planDelete(state, context) {
     const { provider } = context;
     if ((await checkNotDisplaced(storedDomain(state, provider), provider)) === "refused") return;
-    if (state.vm) await requireVmIsOurs(state.vm, provider);
-    if (state.vm) await warnOfDisksAddedByHand(state.vm, context);
+    if (state.vm) {
+      await requireVmIsOurs(state.vm, provider);
+      await requireStateKnowsHost(state.vm, provider);
+      await warnOfDisksAddedByHand(state.vm, context);
+    }
     const isLeaving = isUndeclared(state, provider);
     if (state.role === "master") {
       await requireRemovalConsent(state, provider);

@@ -1,4 +1,5 @@
 import { checkVmChanges, requireVmIsOurs } from "../../../../operations/guards/existing-vm";
+import { requireStateKnowsHost } from "../../../../operations/guards/moved-vm";
 import { NO_MOVE, applyMove, planMove, readMisplacement } from "../../../../operations/move/follower";
 import { type Resource, UNKNOWN } from "../../../../provider/protocol/types";
 import type { Session } from "../../../../provider/session";
@@ -17,7 +18,10 @@ export const vmGuardResource: Resource<typeof vmGuard.attributes, Session> = {
     await checkVmChanges(prior.vm, vm, context);
     await planMove(prior, planned, context);
   },
-  planDelete: ({ vm }, { provider }) => requireVmIsOurs(vm, provider),
+  async planDelete({ vm }, { provider }) {
+    await requireVmIsOurs(vm, provider);
+    await requireStateKnowsHost(vm, provider);
+  },
   create: (planned) => planned,
   update: (planned, prior, context) => applyMove(planned, prior, context),
 };
