@@ -108,11 +108,16 @@ export class Sequence {
     const forecast = buildReport(predictPlan(old, fresh));
     // Two files cannot tell that bootstrap is still there.
     const hadBootstrap = before.disks.some(({ vm }) => vm === `bootstrap.${old?.domain}`);
+    // Nor can they tell that the first site had workers at its install, so that its control plane takes no pods.
+    const isMisjudged = (violation: string): boolean =>
+      old?.workers.length === 0 && stack === this.first && /haproxy\.server .*-https?-master-/.test(violation);
     const violations = [
       ...checkDisks(deploy),
       ...checkForeignObjects(deploy, refusal ? new Set() : stack.owned),
       ...(report ? checkReview(deploy, report, "the plan") : []),
-      ...(report && !hadBootstrap ? checkReview(deploy, forecast, "the two files") : []),
+      ...(report && !hadBootstrap
+        ? checkReview(deploy, forecast, "the two files").filter((each) => !isMisjudged(each))
+        : []),
       ...checkForecast(forecast, refusal),
       ...(refusal && ACCIDENT.test(refusal) ? ["the plan broke, and no guard refused it"] : []),
       ...(failure ? ["the plan passed, and its apply failed"] : []),
