@@ -8,7 +8,8 @@ import { bootFiles, bootHost, bootIso } from "../../systems/boot-host/attributes
 import { admission, cluster, node } from "../../systems/okd/attributes";
 import { vmHa } from "../../systems/proxmox/attributes";
 import type { FoundCluster, FoundNode, FoundVm } from "./proof";
-import { type DeclaredVm, type StackConfig, VM_TYPE, listBlocks } from "./stack";
+import { VM_TYPE } from "../../systems/proxmox/review";
+import { type DeclaredVm, type StackConfig, listBlocks } from "./stack";
 
 export interface FoundHost {
   /** The boot host's resources share this name. */

@@ -3,7 +3,8 @@ import { type Json, valueAt } from "../../model/json";
 import { member } from "../../systems/proxmox/vm-changes";
 import type { FoundStack } from "./config";
 import type { FoundVm } from "./proof";
-import { type StackConfig, VM_TYPE } from "./stack";
+import { VM_TYPE } from "../../systems/proxmox/review";
+import type { StackConfig } from "./stack";
 
 interface StoredResource {
   readonly type: string;

@@ -4,8 +4,6 @@ import { type Json, valueAt } from "../../model/json";
 import { admission, installation } from "../../systems/okd/attributes";
 import { bootHost } from "../../systems/boot-host/attributes";
 
-export const VM_TYPE = "proxmox_virtual_environment_vm";
-
 /** This is the content of cdk.tf.json. */
 export interface StackConfig extends Json {
   resource?: Record<string, Record<string, Json>>;
